@@ -1,0 +1,38 @@
+"""Identify an echo path in real time with Feature-LMS.
+
+Names load on first use, so that `rtflms --help` does not wait for numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .errors import DivergenceError, InputError, RtflmsError
+    from .filters import LMS, NLMS, PLMS, FeatureLMS, features
+    from .identification import Finding, Identifier, Result, identify
+
+__all__ = [
+    "LMS",
+    "NLMS",
+    "PLMS",
+    "DivergenceError",
+    "FeatureLMS",
+    "Finding",
+    "Identifier",
+    "InputError",
+    "Result",
+    "RtflmsError",
+    "features",
+    "identify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'rtflms' has no attribute {name!r}")
+    homes = (import_module(home, __name__) for home in (".errors", ".filters", ".identification"))
+    return next(getattr(home, name) for home in homes if hasattr(home, name))
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""A run: a source, the ring, the worker, its snapshots and its recording."""

@@ -1,0 +1,1 @@
+"""The papers' ensembles of learning curves."""

@@ -1,0 +1,1 @@
+"""Feature matrices, penalties and the sample-exact LMS family. Arrays in, arrays out."""

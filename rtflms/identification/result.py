@@ -1,0 +1,70 @@
+"""What an identifier reports."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One reason why a result is limited, and what to do about it."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Bands:
+    """How well each frequency was measured, on a linear grid from 0 Hz to half the rate."""
+
+    frequencies_hz: Samples
+    coherence: Samples
+    """The share of the microphone's power that the taps predict, from 0 to 1."""
+    measured: NDArray[np.bool_]
+    """False where the reference was too weak to measure the path."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """The path as one algorithm sees it. Lags are in samples, positive when the microphone is late."""
+
+    samplerate: int
+    algorithm: str
+    impulse_response: Samples
+    """The taps, at true gain. With no path they are all zero."""
+    offset: int
+    """The lag of the first tap."""
+    bands: Bands
+    delay: float | None = None
+    """The lag of the strongest arrival, or None when there is no path."""
+    polarity: int = 0
+    """The sign of the strongest arrival: 1, -1, or 0 with no path."""
+    confidence: float = 0.0
+    """How sure it is that the path is real, from 0 to 1."""
+    drift_ppm: float = 0.0
+    """Positive when the delay grows."""
+    erle_db: float = 0.0
+    """Echo removed over the last few seconds with an active reference."""
+    unpenalised: Samples | None = None
+    """From `auto`: the taps before any penalty."""
+    feature: str | None = None
+    """The feature in use, as `--feature` spells it."""
+    penalty_gain_db: float | None = None
+    """From `auto`: its estimate of how much closer to the true path the penalties brought it."""
+    diverged: str | None = None
+    """Why the filter stopped adapting, where divergence is shown and not raised."""
+    findings: tuple[Finding, ...] = ()
+    residual: Samples | None = None
+    """From `identify`: the microphone minus the predicted echo."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """The stretch of audio that became final in one call."""
+
+    microphone: Samples
+    residuals: Samples
+    """One row for each algorithm, the main one first."""

@@ -1,0 +1,1 @@
+"""The files and figures that a run leaves behind."""

@@ -1,0 +1,167 @@
+"""The one definition of the settings.
+
+A field's name is its TOML key and, with hyphens, its flag. Its type, range, unit and description
+give the help text, the checks and the window's forms. None means "choose for me".
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+MAX_TAPS = 1 << 20
+MIN_SAMPLERATE = 1_000
+MAX_SAMPLERATE = 384_000
+MAX_ALGORITHMS = 4
+
+Algorithm = Literal["auto", "lms", "nlms", "plms", "flms", "l0-flms"]
+Penalty = Literal["l1", "reweighted", "l0"]
+Source = Literal["live", "simulate", "replay"]
+
+_PLAYING = ("live", "simulate")
+_SIMULATED = ("simulate",)
+
+
+def _about(
+    label: str, text: str, unit: str = "", sources: tuple[str, ...] = (*_PLAYING, "replay")
+) -> Meta:
+    return Meta(title=label, description=text, extra={"unit": unit, "sources": sources})
+
+
+_Taps = Annotated[int, Meta(ge=1, le=MAX_TAPS)]
+_Positive = Annotated[float, Meta(gt=0, le=1e9)]
+_Weight = Annotated[float, Meta(ge=0, le=1e9)]
+_Channel = Annotated[int, Meta(ge=1, le=1024)]
+
+
+class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the identifier needs to know. All of it may change during a run."""
+
+    algorithm: Annotated[Algorithm, _about("Algorithm", "The filter that gives the result")] = (
+        "auto"
+    )
+    compare: Annotated[
+        tuple[Algorithm, ...],
+        Meta(max_length=MAX_ALGORITHMS - 1),
+        _about("Compare", "Other algorithms to run beside it on the same audio"),
+    ] = ()
+    taps: Annotated[
+        _Taps | None, _about("Length", "Filter length; follows the path when not given", "taps")
+    ] = None
+    feature: Annotated[
+        str,
+        _about(
+            "Feature",
+            "For flms and l0-flms: lowpass, highpass, bandpass:hz=F, linear-phase, antisymmetric "
+            "or a .npy matrix. Options follow a colon and + joins several, as in "
+            "lowpass:spacing=2,nested=1+linear-phase:weight=0.5",
+        ),
+    ] = "lowpass"
+    penalty: Annotated[
+        Penalty | None,
+        _about("Penalty", "The penalty on Fw; l1 with mu and l0 without, when not given"),
+    ] = None
+    step: Annotated[
+        float,
+        Meta(gt=0, lt=2),
+        _about("Step", "Normalised step of every filter but auto, unless mu is given"),
+    ] = 0.5
+    mu: Annotated[
+        _Positive | None, _about("Step μ", "Step size; selects the papers' exact recursion")
+    ] = None
+    alpha: Annotated[_Weight, _about("Weight α", "With mu: weight of the penalty on Fw")] = 0.05
+    lam: Annotated[_Weight, _about("Weight λ", "With mu: weight of l0-flms's penalty on w")] = 0.005
+    beta: Annotated[_Positive, _about("Sharpness β", "With mu: sharpness of the l0 penalty")] = 20.0
+
+    @property
+    def algorithms(self) -> tuple[Algorithm, ...]:
+        """Every algorithm that runs, once each, with the main one first."""
+        return tuple(dict.fromkeys((self.algorithm, *self.compare)))
+
+
+class Settings(FilterSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Everything that describes a run, apart from its source and the files that it writes."""
+
+    seconds: Annotated[_Positive | None, _about("Duration", "Stop after this long", "s")] = None
+
+    input: Annotated[
+        str | None, _about("Input", "Input device, by name or index", "", ("live",))
+    ] = None
+    output: Annotated[
+        str | None, _about("Output", "Output device, by name or index", "", ("live",))
+    ] = None
+    input_channel: Annotated[
+        _Channel | None,
+        _about(
+            "Microphone channel",
+            "The microphone's channel, from 1; 2 in a single recording and otherwise 1",
+            "",
+            ("live", "replay"),
+        ),
+    ] = None
+    output_channel: Annotated[
+        _Channel, _about("Output channel", "The channel that plays, from 1", "", ("live",))
+    ] = 1
+    reference_channel: Annotated[
+        _Channel | None,
+        _about(
+            "Reference channel",
+            "The input channel that holds the reference, from 1; "
+            "otherwise the signal played, or a file's channel 1",
+            "",
+            ("live", "replay"),
+        ),
+    ] = None
+    blocksize: Annotated[
+        int,
+        Meta(ge=0, le=16384),
+        _about("Block size", "Frames per callback; 0 lets the driver choose", "frames", ("live",)),
+    ] = 256
+
+    samplerate: Annotated[
+        Annotated[int, Meta(ge=MIN_SAMPLERATE, le=MAX_SAMPLERATE)] | None,
+        _about("Sample rate", "The device's or the path's own when not given", "Hz", _PLAYING),
+    ] = None
+    stimulus: Annotated[
+        str, _about("Stimulus", "pink, white, sweep, none or an audio file", "", _PLAYING)
+    ] = "pink"
+    level: Annotated[
+        float, Meta(ge=-120, le=0), _about("Level", "RMS level of the stimulus", "dBFS", _PLAYING)
+    ] = -30.0
+    seed: Annotated[
+        int, Meta(ge=0), _about("Seed", "Seed of the stimulus and simulated noise", "", _PLAYING)
+    ] = 0
+
+    path: Annotated[
+        str, _about("Path", "A built-in path's name, or an impulse-response file", "", _SIMULATED)
+    ] = "room"
+    snr: Annotated[
+        float,
+        Meta(ge=-40, le=200),
+        _about("Signal to noise", "How far the echo stands above the noise", "dB", _SIMULATED),
+    ] = 40.0
+    delay: Annotated[
+        float,
+        Meta(ge=-500, le=1000),
+        _about("Delay", "Bulk delay before the path", "ms", _SIMULATED),
+    ] = 10.0
+    drift: Annotated[
+        float,
+        Meta(ge=-1000, le=1000),
+        _about("Drift", "Clock drift; positive makes the delay grow", "ppm", _SIMULATED),
+    ] = 0.0
+    talker: Annotated[
+        Annotated[float, Meta(ge=-60, le=40)] | None,
+        _about("Talker", "Add a near-end talker, this loud against the echo", "dB", _SIMULATED),
+    ] = None
+    change_at: Annotated[
+        _Positive | None, _about("Path change", "Move the path at this time", "s", _SIMULATED)
+    ] = None
+    dropout_every: Annotated[
+        Annotated[float, Meta(ge=0.1, le=1e9)] | None,
+        _about("Dropouts", "Lose a block of the microphone this often", "s", _SIMULATED),
+    ] = None
+    speed: Annotated[
+        float,
+        Meta(ge=0.001, le=100),
+        _about("Speed", "Pace in the window; 1 is real time", "×", ("simulate", "replay")),
+    ] = 1.0
