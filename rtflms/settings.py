@@ -4,7 +4,7 @@ A field's name is its TOML key and, with hyphens, its flag. Its type, range, uni
 give the help text, the checks and the window's forms. None means "choose for me".
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -99,8 +99,14 @@ class Settings(FilterSettings, frozen=True, kw_only=True, forbid_unknown_fields=
         ),
     ] = None
     output_channel: Annotated[
-        _Channel, _about("Output channel", "The channel that plays, from 1", "", ("live",))
-    ] = 1
+        _Channel | None,
+        _about(
+            "Output channel",
+            "The only channel that plays, from 1; otherwise mono, as the driver routes it",
+            "",
+            ("live",),
+        ),
+    ] = None
     reference_channel: Annotated[
         _Channel | None,
         _about(
@@ -158,10 +164,27 @@ class Settings(FilterSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     ] = None
     dropout_every: Annotated[
         Annotated[float, Meta(ge=0.1, le=1e9)] | None,
-        _about("Dropouts", "Lose a block of the microphone this often", "s", _SIMULATED),
+        _about("Dropouts", "Lose or gain a block of the microphone this often", "s", _SIMULATED),
     ] = None
     speed: Annotated[
         float,
         Meta(ge=0.001, le=100),
         _about("Speed", "Pace in the window; 1 is real time", "×", ("simulate", "replay")),
     ] = 1.0
+
+
+FILTER_KEYS = FilterSettings.__struct_fields__
+SCENE_KEYS = ("level", "path", "snr", "delay", "drift", "talker", "change_at", "dropout_every")
+LIVE_KEYS = frozenset((*FILTER_KEYS, *SCENE_KEYS, "speed"))
+"""The settings that can change during a run. The others need a new run."""
+
+
+def filter_settings(settings: FilterSettings) -> FilterSettings:
+    """The part of `settings` that the identifier needs, and no more."""
+    return FilterSettings(**{key: getattr(settings, key) for key in FILTER_KEYS})
+
+
+def differences(old: FilterSettings, new: FilterSettings) -> dict[str, Any]:
+    """The keys of `old` whose values differ in `new`, with the new values."""
+    values = {key: getattr(new, key) for key in old.__struct_fields__}
+    return {key: value for key, value in values.items() if value != getattr(old, key)}

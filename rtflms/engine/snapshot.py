@@ -4,13 +4,17 @@ A snapshot and its arrays never change once published, and publishing is one ass
 reader can block the worker or see half of an update.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ..errors import RtflmsError
-from ..identification.result import Result, Samples
 from ..settings import Settings, Source
+
+if TYPE_CHECKING:
+    from ..identification.result import Result, Samples
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ class Snapshot:
     dropouts: int = 0
     """Gaps from any cause: the driver's flags, a full ring, or the simulator."""
     lost_frames: int = 0
-    """Frames that found the ring full."""
+    """Frames that the worker was too late for."""
     load: float = 0.0
     """The worker's recent time per second of audio; above 1 it cannot keep up with a sound card."""
     peak_ring_fill: float = 0.0
@@ -87,5 +91,7 @@ class Snapshot:
     recording: Path | None = None
     notice: str | None = None
     """The latest trouble that did not end the run, such as a refused command or a full disk."""
+    notice_count: int = 0
+    """Notices so far, so that a reader can tell when the same one comes again."""
     error: RtflmsError | None = None
     """What ended the run, if it did not end by itself or on request."""

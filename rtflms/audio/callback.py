@@ -1,0 +1,136 @@
+"""PortAudio's callback, as a C function: it plays the stimulus and fills the ring.
+
+It runs on the driver's real-time thread. So it never takes the GIL, a lock or new memory, and it
+cannot raise. What it plays comes from the stimulus table alone, never from an input.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import carray, cfunc, njit, types
+from numpy.typing import NDArray
+
+from .atomics import load_acquire, pointer, store_release
+from .ring import HEADER_WORDS, Ring, load, push, store
+from .stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus
+
+# Indices into the state. These are fixed before the stream starts:
+_RING, _TABLE, _TABLE_FRAMES, _RISE_FRAMES, _FALL_FRAMES, _SETTLED_FRAME = range(6)
+_INPUTS, _OUTPUTS, _MICROPHONE, _REFERENCE, _LOUDSPEAKER = range(6, 11)
+# These are written by the worker alone:
+_WANTED_GAIN, _END_FRAME = 16, 17
+# And these by the callback alone:
+_FRAMES, _GAIN, _GOAL, _STEP = range(32, 36)
+_STATE_WORDS = 48
+
+# Gains are fixed-point numbers, so that they fit an atomic word and reach their goal exactly.
+_UNIT_GAIN = 1 << 56
+_NEVER = 1 << 62
+# paInputUnderflow, paInputOverflow, paOutputUnderflow and paOutputOverflow.
+_DROPOUT_FLAGS = 0xF
+_CONTINUE = 0
+# Drivers raise those flags while their buffers first fill. Nothing has been measured by then.
+_SETTLING_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Routing:
+    """How many channels a stream has, and which of them, from 0, carries what."""
+
+    inputs: int
+    outputs: int
+    microphone: int
+    reference: int | None
+    """None when the reference is the signal played."""
+    loudspeaker: int
+
+
+class Callback:
+    """The worker's side of the callback. It owns all the memory that the callback touches."""
+
+    def __init__(
+        self, ring: Ring, stimulus: Stimulus, routing: Routing, samplerate: int, frames: int | None
+    ) -> None:
+        self._ring, self._stimulus = ring, stimulus
+        self._state = state = np.zeros(_STATE_WORDS, np.int64)
+        state[_RING] = ring.header.ctypes.data
+        state[_TABLE], state[_TABLE_FRAMES] = stimulus.table.ctypes.data, len(stimulus.table)
+        state[_RISE_FRAMES] = RISE_SECONDS * samplerate
+        state[_FALL_FRAMES] = FALL_SECONDS * samplerate
+        state[_SETTLED_FRAME] = _SETTLING_SECONDS * samplerate
+        state[_INPUTS], state[_OUTPUTS] = routing.inputs, routing.outputs
+        state[_MICROPHONE], state[_LOUDSPEAKER] = routing.microphone, routing.loudspeaker
+        state[_REFERENCE] = -1 if routing.reference is None else routing.reference
+        store(state, _END_FRAME, _NEVER if frames is None else frames)
+        self.function_address: int = _compiled().address
+        self.state_address: int = state.ctypes.data
+
+    @property
+    def frames(self) -> int:
+        """Frames that the device has exchanged so far. If this stands still, the device is gone."""
+        return load(self._state, _FRAMES)
+
+    @property
+    def frames_past_end(self) -> int:
+        """Negative while capturing. From 0 on, nothing more enters the ring."""
+        return self.frames - int(self._state[_END_FRAME])
+
+    def set_level(self, level_dbfs: float) -> None:
+        """Glide to this RMS level."""
+        store(self._state, _WANTED_GAIN, int(self._stimulus.gain(level_dbfs) * _UNIT_GAIN))
+
+    def end(self) -> None:
+        """Stop capturing, and fade the stimulus out."""
+        # One frame ahead, so that a callback that is running now still counts as before the end.
+        if self.frames_past_end < 0:
+            store(self._state, _END_FRAME, self.frames + 1)
+
+
+@njit(cache=True, error_model="numpy")
+def _play(state: NDArray[np.int64], goal: int, out: NDArray[np.float32]) -> None:
+    gain = state[_GAIN]
+    if goal != state[_GOAL]:
+        state[_GOAL] = goal
+        state[_STEP] = abs(goal - gain) // state[_RISE_FRAMES if goal > gain else _FALL_FRAMES] + 1
+    table = carray(pointer(state[_TABLE]), (state[_TABLE_FRAMES],), np.float32)
+    position, step = state[_FRAMES] % len(table), state[_STEP]
+    for n in range(len(out)):
+        out[n] = table[position] * (gain / _UNIT_GAIN)
+        gain += min(max(goal - gain, -step), step)
+        position = position + 1 if position + 1 < len(table) else 0
+    state[_GAIN] = gain
+
+
+def _exchange(source: Any, sink: Any, frames: int, _times: Any, flags: int, user: Any) -> int:
+    state = carray(user, (_STATE_WORDS,), np.int64)
+    count, done = np.int64(frames), state[_FRAMES]
+    wanted = min(load_acquire(state, _END_FRAME) - done, count)
+    heard = carray(source, (count, state[_INPUTS]), np.float32)
+    reference = heard[:, max(state[_REFERENCE], 0)]
+    if state[_OUTPUTS]:
+        # The driver's buffer arrives uninitialised.
+        played = carray(sink, (count, state[_OUTPUTS]), np.float32)
+        for n in range(count):
+            for channel in range(state[_OUTPUTS]):
+                played[n, channel] = 0
+        loudspeaker = played[:, state[_LOUDSPEAKER]]
+        _play(state, load_acquire(state, _WANTED_GAIN) if wanted > 0 else 0, loudspeaker)
+        if state[_REFERENCE] < 0:
+            reference = loudspeaker
+    if wanted > 0:
+        ring = carray(pointer(state[_RING]), (HEADER_WORDS,), np.int64)
+        broken = flags & _DROPOUT_FLAGS != 0 and done >= state[_SETTLED_FRAME]
+        push(ring, reference, heard[:wanted, state[_MICROPHONE]], broken)
+    # Release: a worker that sees the end passed also sees the last frames in the ring.
+    store_release(state, _FRAMES, done + count)
+    return _CONTINUE
+
+
+@cache
+def _compiled() -> Any:
+    # `ulong` follows the platform, as PortAudio's `unsigned long` does: 32 bits on Windows.
+    buffer, number = types.voidptr, types.ulong
+    signature = types.intc(buffer, buffer, number, buffer, number, buffer)
+    return cfunc(signature, cache=True, error_model="numpy")(_exchange)

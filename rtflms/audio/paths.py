@@ -1,0 +1,111 @@
+"""Echo paths to simulate. The built-in ones are synthetic, and the same for every seed."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .responses import read_response
+
+Taps = NDArray[np.float64]
+
+DEFAULT_SAMPLERATE = 48_000
+SHORT_PATH_SAMPLERATE = 8_000
+"""For paths of a few dozen or hundred taps, which converge too fast to watch at higher rates."""
+
+
+def _times(seconds: float, samplerate: int) -> Taps:
+    return np.arange(round(seconds * samplerate)) / samplerate
+
+
+def _scaled(taps: Taps, gain_db: float) -> Taps:
+    """The taps with their frequency response peaking at `gain_db`."""
+    return taps * 10 ** (gain_db / 20) / np.abs(np.fft.rfft(taps, 4 * len(taps))).max()
+
+
+def _bandpass(seconds: float, samplerate: int, low_hz: float, high_hz: float, q: float) -> Taps:
+    """The response of a second-order highpass and two such lowpasses in series."""
+    frames = len(_times(seconds, samplerate))
+    s = 1j * np.fft.rfftfreq(4 * frames, 1 / samplerate)
+    low, high = s / low_hz, s / high_hz
+    response = low**2 / (low**2 + low / q + 1) / (high**2 + high / q + 1) ** 2
+    return np.fft.irfft(response)[:frames]
+
+
+def _loopback(samplerate: int) -> Taps:
+    """A cable from the output to the input."""
+    return np.ones(1)
+
+
+def _hybrid(samplerate: int) -> Taps:
+    """The leak across a telephone's two-to-four-wire hybrid: a few ms in the voice band."""
+    return _scaled(_bandpass(0.008, samplerate, 300, min(2500, 0.3 * samplerate), 0.9), -6)
+
+
+def _subwoofer(samplerate: int) -> Taps:
+    """A smooth, slow response between 30 and 100 Hz."""
+    return _scaled(_bandpass(0.12, samplerate, 30, 100, 0.8), 0)
+
+
+def _room(samplerate: int) -> Taps:
+    """Direct sound, a few reflections, and a dense tail that falls by 60 dB in 0.25 s."""
+    reverberation_seconds = 0.25
+    time = _times(reverberation_seconds, samplerate)
+    tail = np.random.default_rng(1).standard_normal(len(time))
+    tail *= 10 ** (-3 * time / reverberation_seconds) * np.minimum(time / 0.015, 1) ** 2
+    # Walls and air absorb the treble.
+    taps = np.convolve(tail, [0.7, 0.3])[: len(time)]
+    taps *= 0.6 / np.linalg.norm(taps)
+    for ms, gain in ((0, 1.0), (2.9, 0.42), (5.3, -0.31), (8.1, 0.26), (12.4, -0.18)):
+        taps[round(ms * samplerate / 1000)] += gain
+    return 0.3 * taps
+
+
+def _steps(samplerate: int) -> Taps:
+    """Hidden sparsity: no tap is zero, yet only eight differ from the one before."""
+    levels = (1.0, 0.55, -0.7, -0.3, 0.45, -0.2, 0.12)
+    lengths = (20, 28, 32, 36, 40, 48, 52)
+    return _scaled(np.repeat(levels, lengths), 0)
+
+
+BUILT_IN: dict[str, tuple[Callable[[int], Taps], int]] = {
+    "loopback": (_loopback, DEFAULT_SAMPLERATE),
+    "hybrid": (_hybrid, SHORT_PATH_SAMPLERATE),
+    "room": (_room, DEFAULT_SAMPLERATE),
+    "subwoofer": (_subwoofer, DEFAULT_SAMPLERATE),
+    "steps": (_steps, SHORT_PATH_SAMPLERATE),
+}
+"""Each path's maker, which takes any sample rate, and the rate to use when none is given."""
+
+
+def built_in_path(name: str, samplerate: int | None) -> tuple[Taps, int]:
+    """A built-in path's taps and their rate."""
+    make, own_rate = BUILT_IN[name]
+    return make(samplerate or own_rate), samplerate or own_rate
+
+
+def path_from_file(file: Path, samplerate: int | None) -> tuple[Taps, int, int]:
+    """A file's taps, their rate and the lag of the first.
+
+    Resampling keeps the path's gain at each frequency. It also spreads each tap both ways, so
+    the first lag is then negative.
+    """
+    taps, own_rate = read_response(file)
+    taps = np.asarray(taps, np.float64)
+    if not own_rate or not samplerate or own_rate == samplerate:
+        return taps, samplerate or own_rate or DEFAULT_SAMPLERATE, 0
+    import soxr
+
+    # The margin is a whole number of samples at both rates, so no fraction of delay creeps in.
+    spread = 128 * max(own_rate / samplerate, 1)
+    unit = own_rate // np.gcd(own_rate, samplerate)
+    margin = int(np.ceil(spread / unit)) * int(unit)
+    resampled = soxr.resample(np.pad(taps, margin), own_rate, samplerate, "VHQ")
+    return resampled * own_rate / samplerate, samplerate, -margin * samplerate // own_rate
+
+
+def moved(taps: Taps, samplerate: int) -> Taps:
+    """The path after a move: half a metre longer, a little weaker, and with a new reflection."""
+    later, reflected = (max(round(seconds * samplerate), 1) for seconds in (0.0015, 0.004))
+    return 0.8 * np.pad(taps, (later, reflected - later)) - 0.3 * np.pad(taps, (reflected, 0))

@@ -1,0 +1,84 @@
+"""The one door to PortAudio.
+
+When a sound server dies or freezes, any PortAudio call may hang for good, its start-up and its exit
+handler included. So every call runs on one daemon thread, and the caller waits for a limited time.
+Using a single thread also suits the host APIs that tie a device to the thread that opened it.
+"""
+
+import atexit
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import cache
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from ..errors import DeviceError
+
+T = TypeVar("T")
+
+OPEN_SECONDS = 6.0
+"""Listing or opening devices can take seconds on a healthy system."""
+CLOSE_SECONDS = 1.5
+
+_overdue: list[Future] = []
+
+
+def call(job: Callable[[Any], T], seconds: float = OPEN_SECONDS) -> T:
+    """Run `job(sounddevice)` on PortAudio's thread, or raise DeviceError if that takes too long."""
+    if not is_stuck():
+        future: Future[T] = Future()
+        _jobs().put((job, future))
+        if wait([future], seconds).done:
+            return future.result()
+        _overdue.append(future)
+    raise DeviceError(
+        "The sound system does not answer. Restart it, and then rtflms. "
+        "Simulation and replay still work."
+    )
+
+
+def is_stuck() -> bool:
+    """Whether a call that ran out of time has still not returned."""
+    return not all(future.done() for future in _overdue)
+
+
+@cache
+def _jobs() -> SimpleQueue:
+    jobs: SimpleQueue = SimpleQueue()
+    threading.Thread(target=_serve, args=(jobs,), name="rtflms PortAudio", daemon=True).start()
+    return jobs
+
+
+def _serve(jobs: SimpleQueue) -> None:
+    while True:
+        job, future = jobs.get()
+        try:
+            future.set_result(job(_sounddevice()))
+        except Exception as error:
+            future.set_exception(error)
+        # A finished job must not keep a closed stream's buffers alive.
+        del job, future
+
+
+@cache
+def _sounddevice() -> Any:
+    try:
+        import sounddevice
+    except OSError as error:
+        raise DeviceError(
+            f"PortAudio could not be loaded ({error}). Install it: on Debian or Ubuntu, "
+            "sudo apt install libportaudio2. Simulation and replay work without it."
+        ) from error
+    except Exception as error:
+        # sounddevice starts PortAudio on import, so its own error class cannot be named here.
+        raise DeviceError(f"PortAudio could not start: {error}") from error
+    atexit.unregister(sounddevice._exit_handler)
+    atexit.register(_terminate)
+    return sounddevice
+
+
+def _terminate() -> None:
+    with suppress(DeviceError):
+        call(lambda sounddevice: sounddevice._exit_handler(), CLOSE_SECONDS)

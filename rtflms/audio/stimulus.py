@@ -1,0 +1,125 @@
+"""The signals that rtflms plays. Each is a table that loops, at an RMS of 1."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..settings import Settings
+from .files import AudioReader
+
+NAMES = ("pink", "white", "sweep", "none")
+CEILING_DBFS = -1.0
+RISE_SECONDS = 1.0
+"""The level takes this long to rise, so that a loud setting can be stopped in time."""
+FALL_SECONDS = 0.05
+"""The level takes this long to fall: at once to the ear, but with no click."""
+MAX_FILE_FRAMES = 1 << 27
+"""The table is held in memory. This is 46 minutes at 48 kHz, in 512 MB."""
+
+# A signal that repeats makes every arrival reappear one period away. The delay can lie anywhere
+# in 1.5 s and a path can ring for 2 s more, so no period may be shorter than their sum.
+_SHORTEST_PERIOD_SECONDS = 4
+_NOISE_PERIOD_SECONDS = 20
+# Pink is flat below this, so that the lowest band is measured but takes little of the power.
+_PINK_CORNER_HZ = 20.0
+# Clipping one sample in 16,000 fixes the crest factor at 12 dB, whatever the seed.
+_NOISE_CREST = 4.0
+_EDGE_SECONDS = 0.005
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """One period of a signal, and its largest magnitude."""
+
+    table: NDArray[np.float32]
+    peak: float
+
+    @property
+    def loudest_dbfs(self) -> float:
+        """The highest RMS level whose peaks stay under the ceiling."""
+        rounding_db = 1e-4
+        return CEILING_DBFS - rounding_db - 20 * float(np.log10(max(self.peak, 0.5)))
+
+    def gain(self, level_dbfs: float) -> float:
+        """The factor that gives this RMS level, or the highest level that is allowed."""
+        return 10 ** (min(level_dbfs, self.loudest_dbfs) / 20)
+
+
+def make_stimulus(settings: Settings, samplerate: int) -> Stimulus:
+    """The stimulus that the settings name."""
+    period = max(_SHORTEST_PERIOD_SECONDS * samplerate, 2 * (settings.taps or 0))
+    match settings.stimulus:
+        case "none":
+            table = np.zeros(period, np.float32)
+        case "pink" | "white":
+            frames = _power_of_two(max(period, _NOISE_PERIOD_SECONDS * samplerate))
+            table = _noise(frames, samplerate, settings.stimulus == "pink", settings.seed)
+        case "sweep":
+            table = _sweep(period, samplerate)
+        case file:
+            table = _from_file(Path(file), samplerate)
+            table = np.pad(table, (0, period - len(table))) if len(table) < period else table
+    return Stimulus(table, float(max(table.max(), -table.min())))
+
+
+def looped(table: NDArray[np.float32], start: int, frames: int) -> NDArray[np.float32]:
+    """A copy of `frames` samples of an endless repetition of `table`."""
+    start %= len(table)
+    if start + frames <= len(table):
+        return table[start : start + frames].copy()
+    return table.take(np.arange(start, start + frames), mode="wrap")
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
+
+
+def _to_unit_rms(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    samples /= np.sqrt(np.einsum("i,i", samples, samples, dtype=np.float64) / len(samples))
+    return samples
+
+
+def _pink_power(frames: int, samplerate: int) -> NDArray[np.float64]:
+    return 1 / np.maximum(np.fft.rfftfreq(frames, 1 / samplerate), _PINK_CORNER_HZ)
+
+
+def _noise(frames: int, samplerate: int, pink: bool, seed: int) -> NDArray[np.float32]:
+    noise = np.random.default_rng(seed).standard_normal(frames + 2, np.float32)
+    if pink:
+        # Read in pairs, white noise is also the spectrum of white noise.
+        spectrum = noise.view(np.complex64)
+        spectrum *= np.sqrt(_pink_power(frames, samplerate), dtype=np.float32)
+        noise = np.fft.irfft(spectrum).astype(np.float32, copy=False)
+    noise = _to_unit_rms(noise[:frames])
+    return np.clip(noise, -_NOISE_CREST, _NOISE_CREST, out=noise)
+
+
+def _sweep(frames: int, samplerate: int) -> NDArray[np.float32]:
+    """A rising sweep with a pink spectrum. Built from that spectrum, it loops without a seam."""
+    power = _pink_power(frames, samplerate)
+    # Dwelling on each frequency in proportion to its power keeps the envelope level.
+    arrival = np.cumsum(power) / power.sum()
+    spectrum = np.sqrt(power) * np.exp(-2j * np.pi * np.cumsum(arrival))
+    return _to_unit_rms(np.fft.irfft(spectrum, frames).astype(np.float32))
+
+
+def _from_file(file: Path, samplerate: int) -> NDArray[np.float32]:
+    if not file.exists():
+        raise InputError(f"The stimulus '{file}' is neither a file nor one of {', '.join(NAMES)}.")
+    with AudioReader(file, samplerate=samplerate) as reader:
+        if reader.frames > MAX_FILE_FRAMES:
+            raise InputError(
+                f"{file} lasts {reader.frames / samplerate / 60:.0f} minutes. At {samplerate} Hz "
+                f"a stimulus can last {MAX_FILE_FRAMES // samplerate // 60}."
+            )
+        samples = np.require(reader.read(reader.frames), np.float32, ["C", "W"])
+    # Without these fades the loop would click at its seam.
+    edge = np.linspace(0, 1, min(round(_EDGE_SECONDS * samplerate), len(samples) // 2))
+    samples[: len(edge)] *= edge
+    samples[len(samples) - len(edge) :] *= edge[::-1]
+    if not samples.any():
+        raise InputError(f"The first channel of {file} is silent, so it cannot be the stimulus.")
+    return _to_unit_rms(samples)

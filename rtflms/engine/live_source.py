@@ -1,0 +1,126 @@
+"""A sound card as a source: the callback fills the ring, and the worker drains it here."""
+
+import time
+
+from ..audio.block import Block
+from ..audio.callback import Callback
+from ..audio.ring import Ring
+from ..audio.stimulus import FALL_SECONDS, make_stimulus
+from ..audio.stream import Stream, plan_connection
+from ..errors import DeviceError
+from ..settings import Settings
+from .source import AudioSource, Notify, frames_wanted, warn_if_limited
+
+RING_SECONDS = 8
+"""The most that the worker can fall behind. It covers the identifier's bursts many times over."""
+
+# A device is lost when its callback has not run for this long, beyond two of its blocks.
+_SILENCE_SECONDS = 1.2
+# Some devices, wireless ones above all, take seconds to deliver their first block.
+_FIRST_BLOCK_SECONDS = 4.0
+# When the whole process was paused, the callback was too. Such a pause counts as no more than this.
+_LONGEST_STEP_SECONDS = 0.4
+# Processor time for what is left in the ring at the end. A filter that needs more skips the rest.
+_DRAIN_CPU_SECONDS = 1.5
+# Closing discards what the driver has buffered, so the fade-out gets this long to be heard.
+_OUTPUT_LATENCY_SECONDS = 0.25
+
+
+class Watchdog:
+    """Watches the callback's frame count, which is the only sign that shows every kind of loss."""
+
+    def __init__(self, block_seconds: float) -> None:
+        self._block_seconds = block_seconds
+        self._frames = 0
+        self._checked = time.monotonic()
+        self._still_seconds = 0.0
+
+    def is_lost(self, frames: int) -> bool:
+        """Whether the count has now stood still for too long."""
+        now = time.monotonic()
+        step, self._checked = min(now - self._checked, _LONGEST_STEP_SECONDS), now
+        self._still_seconds = self._still_seconds + step if frames == self._frames else 0.0
+        self._frames = frames
+        patience = _SILENCE_SECONDS if frames else _FIRST_BLOCK_SECONDS
+        return self._still_seconds > patience + 2 * self._block_seconds
+
+
+class LiveSource(AudioSource):
+    """Plays the stimulus on one device, and listens on the same or another."""
+
+    can_wait = False
+
+    def __init__(self, settings: Settings, notify: Notify) -> None:
+        self._connection = connection = plan_connection(settings)
+        self.samplerate = rate = connection.samplerate
+        self.total_frames = frames_wanted(settings, rate)
+        self._notify = notify
+        self._stimulus = make_stimulus(settings, rate)
+        self._ring = Ring(max(RING_SECONDS * rate, 4 * settings.blocksize))
+        # An empty read compiles the ring's side before the audio starts.
+        self._ring.read(0)
+        self._callback = Callback(
+            self._ring, self._stimulus, connection.routing, rate, self.total_frames
+        )
+        self._level: float | None = None
+        self.configure(settings)
+        self._watchdog = Watchdog(settings.blocksize / rate)
+        self._started = self._lost = self._drained = False
+        self._drain_deadline: float | None = None
+        self._gap_frames = 0
+        self._stream = Stream(connection, self._callback, settings.blocksize)
+
+    def start(self) -> None:
+        self._stream.start()
+        self._started = True
+
+    def read(self, most: int) -> Block | None:
+        if self._drained and self._lost:
+            raise self._loss()
+        if self._drained:
+            return None
+        if self._is_over() and self._out_of_audio_or_time():
+            self._drained = True
+            skipped = self._ring.lost - self._gap_frames + self._ring.backlog
+            return Block(self._ring.read(0).frames, skipped or None)
+        block = self._ring.read(most)
+        self._gap_frames += block.gap or 0
+        self.peak_ring_fill = self._ring.peak_fill
+        return block
+
+    def configure(self, settings: Settings) -> None:
+        if settings.level != self._level:
+            self._level = settings.level
+            self._callback.set_level(settings.level)
+            warn_if_limited(self._stimulus, settings.level, self._notify)
+
+    def stop(self) -> None:
+        self._callback.end()
+
+    def close(self) -> None:
+        self.stop()
+        fade_frames = (FALL_SECONDS + _OUTPUT_LATENCY_SECONDS) * self.samplerate
+        while self._started and self._connection.output and not self._is_lost():
+            if self._callback.frames_past_end >= fade_frames:
+                break
+            time.sleep(FALL_SECONDS / 4)
+        self._stream.close()
+
+    def _is_lost(self) -> bool:
+        self._lost = self._lost or self._watchdog.is_lost(self._callback.frames)
+        return self._lost
+
+    def _is_over(self) -> bool:
+        return self._callback.frames_past_end >= 0 or self._is_lost()
+
+    def _out_of_audio_or_time(self) -> bool:
+        self._drain_deadline = self._drain_deadline or time.thread_time() + _DRAIN_CPU_SECONDS
+        return not self._ring.backlog or time.thread_time() > self._drain_deadline
+
+    def _loss(self) -> DeviceError:
+        seconds = self._callback.frames / self.samplerate
+        what = f"was lost after {seconds:.1f} s" if seconds else "opened, but delivers no audio"
+        return DeviceError(
+            f"The {self._connection.name} {what}. "
+            "Check that it is plugged in and that the sound server is running."
+        )

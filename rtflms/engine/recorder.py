@@ -1,0 +1,77 @@
+"""Recording what the identifier is given, so that a replay can give it the very same."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from ..audio.files import FloatWavWriter
+from ..errors import InputError
+from .sidecar import Event, Header, encode, sidecar_of
+from .spool import Spool, reason
+
+# About this much audio, and the worker's backlog, is what a crash can cost.
+_FLUSH_SECONDS = 0.2
+
+
+def check_destination(file: Path, overwrite: bool, in_use: Iterable[Path]) -> None:
+    """Refuse a name under which a recording would mislead, or destroy something."""
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Name a file to record to, such as take.wav.")
+    if file.suffix.lower() not in ("", ".wav"):
+        raise InputError(f"A recording is a WAV file, so end its name in .wav, not {file.suffix}.")
+    if file.exists() and any(other.exists() and file.samefile(other) for other in in_use):
+        raise InputError(f"This run reads {file}, so it cannot also record to it.")
+    for taken in (file, sidecar_of(file)):
+        if taken.exists() and not overwrite:
+            raise InputError(f"{taken} already exists. Choose another name, or give --overwrite.")
+
+
+class Recorder:
+    """A float WAV and its sidecar. An event reaches the disk before the audio that follows it."""
+
+    def __init__(self, file: Path, header: Header, may_wait: bool) -> None:
+        self.file = file
+        self._header = header
+        self._frames = 0
+        self._unflushed = 0
+        try:
+            with ExitStack() as files:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                self._sidecar = files.enter_context(sidecar_of(file).open("wb"))
+                self._append(header)
+                self._audio = FloatWavWriter(file, header.samplerate, 2)
+                files.callback(self._audio.close)
+                self.spool = Spool(may_wait, files.pop_all().close)
+        except OSError as error:
+            raise InputError(f"Cannot record to {file}: {reason(error)}.") from error
+
+    def add(self, frames: NDArray[np.float32]) -> None:
+        """Record frames, which the caller must not change afterwards."""
+        self._frames += len(frames)
+        self.spool.put(partial(self._write, frames), frames.nbytes)
+
+    def note(self, event: Event) -> None:
+        """Record that something happened just before the next frame."""
+        self.spool.put(partial(self._append, replace(event, frame=self._frames)))
+
+    def close(self) -> None:
+        """End the recording. `spool.join` waits until it is on the disk."""
+        self.spool.put(self._audio.flush)
+        self.note(Event(0, "end"))
+        self.spool.close()
+
+    def _append(self, entry: Header | Event) -> None:
+        self._sidecar.write(encode(entry))
+        self._sidecar.flush()
+
+    def _write(self, frames: NDArray[np.float32]) -> None:
+        self._audio.write(frames)
+        self._unflushed += len(frames)
+        if self._unflushed >= _FLUSH_SECONDS * self._header.samplerate:
+            self._audio.flush()
+            self._unflushed = 0

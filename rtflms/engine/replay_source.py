@@ -1,0 +1,78 @@
+"""Files as a source, with a recording's gaps and changes of setting played back in their places."""
+
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..audio.block import Block
+from ..audio.files import open_pair
+from ..settings import FILTER_KEYS, Settings, differences
+from .sidecar import Event, Header, read_sidecar, sidecar_of, with_filter_values
+from .source import AudioSource, Notify, frames_wanted
+
+
+class ReplaySource(AudioSource):
+    """Reads one recording, or a pair of files."""
+
+    def __init__(self, files: Sequence[Path], settings: Settings, notify: Notify) -> None:
+        sidecar = read_sidecar(files[0]) if len(files) == 1 else None
+        self._pair = open_pair(files, settings.reference_channel, settings.input_channel)
+        self.samplerate = self._pair.samplerate
+        self._end = frames_wanted(settings, self.samplerate)
+        self.total_frames = min(self._pair.frames, self._end or self._pair.frames)
+        self._settings = settings
+        self._position = 0
+        self._events: deque[Event] = deque()
+        # What the user has set for this replay wins over what was set during the recording.
+        self._overridden: set[str] = set()
+        if sidecar:
+            self._follow(files[0], *sidecar, notify)
+
+    def read(self, most: int) -> Block | Event | None:
+        while self._events and self._events[0].frame <= self._position:
+            event = self._events.popleft()
+            if event.kind != "settings":
+                return event
+            if values := self._usable_values(event):
+                self._settings = with_filter_values(self._settings, values)
+                return replace(event, values=values)
+        if self._position == self._end:
+            return None
+        for end in (self._end, self._events[0].frame if self._events else None):
+            most = most if end is None else min(most, end - self._position)
+        frames = self._pair.read(most)
+        self._position += len(frames)
+        return Block(frames) if len(frames) or not most else None
+
+    def configure(self, settings: Settings) -> None:
+        self._overridden |= differences(self._settings, settings).keys()
+        self._settings = settings
+
+    def stop(self) -> None:
+        self._end = self._position
+
+    def close(self) -> None:
+        self._pair.close()
+
+    def _follow(self, file: Path, header: Header, events: list[Event], notify: Notify) -> None:
+        resized = any(event.kind == "end" and event.frame != self._pair.frames for event in events)
+        if resized or header.samplerate != self.samplerate:
+            notify(
+                f"{file} has been edited since it was recorded, so the gaps and changes of "
+                f"setting in {sidecar_of(file).name} are left out."
+            )
+            return
+        if header.first_frame:
+            notify(
+                f"This recording began {header.first_frame / self.samplerate:.1f} s into its run. "
+                "The replay has not heard that part, so its taps will differ a little."
+            )
+        self._events.extend(event for event in events if event.kind != "end")
+        recorded = with_filter_values(self._settings, header.settings)
+        self._overridden |= differences(recorded, self._settings).keys()
+
+    def _usable_values(self, event: Event) -> dict[str, object]:
+        keys = set(FILTER_KEYS) - self._overridden
+        return {key: value for key, value in event.values.items() if key in keys}

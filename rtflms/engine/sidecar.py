@@ -1,0 +1,93 @@
+"""The file beside a recording: what it was made with, and what happened when.
+
+It is JSON Lines, a header and then one event a line. Lines are only ever appended, so a crash can
+spoil nothing but the last.
+"""
+
+from pathlib import Path
+from typing import Any, Final, Literal
+
+import msgspec
+from msgspec import Struct
+
+from ..errors import InputError
+from ..settings import FILTER_KEYS, Settings
+
+FORMAT: Final = "rtflms-recording"
+VERSION = 1
+
+
+class _Stamp(Struct):
+    format: Literal["rtflms-recording"]
+    version: int
+
+
+class Header(_Stamp):
+    """The first line."""
+
+    source: str
+    samplerate: int
+    first_frame: int
+    """How many frames the run had taken in when the recording began."""
+    settings: dict[str, Any]
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    """Something that happened just before one frame of the recording."""
+
+    frame: int
+    kind: Literal["gap", "settings", "freeze", "thaw", "reset", "end"]
+    lost: int = 0
+    """The frames missing in a gap, or 0 when that is unknown."""
+    values: dict[str, Any] = {}
+    """The settings that changed."""
+
+
+def sidecar_of(recording: Path) -> Path:
+    """Where a recording's sidecar lies."""
+    return recording.with_name(f"{recording.name}.jsonl")
+
+
+def encode(entry: Header | Event) -> bytes:
+    """One line of a sidecar."""
+    return msgspec.json.encode(entry) + b"\n"
+
+
+def read_sidecar(recording: Path) -> tuple[Header, list[Event]] | None:
+    """A recording's header and events, or None for a file that has no sidecar."""
+    file = sidecar_of(recording)
+    if not file.is_file():
+        return None
+    try:
+        lines = file.read_text("utf-8-sig").splitlines()
+        # A last line with no closing brace was cut short by a crash or a full disk.
+        if lines and lines[-1].count("{") > lines[-1].count("}"):
+            lines.pop()
+        if not lines:
+            return None
+        if (version := msgspec.json.decode(lines[0], type=_Stamp).version) > VERSION:
+            raise ValueError(f"it has format version {version}, which needs a newer rtflms")
+        header = msgspec.json.decode(lines[0], type=Header)
+        events = msgspec.json.Decoder(Event).decode_lines("\n".join(lines[1:]))
+        for values in (header.settings, *(event.values for event in events)):
+            with_filter_values(Settings(), values)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise InputError(
+            f"{file} cannot be read: {error}. Move it away to replay the audio by itself."
+        ) from error
+    return header, events
+
+
+def with_filter_values(settings: Settings, values: dict[str, Any]) -> Settings:
+    """`settings` with those of the recorded `values` that bear on a replay."""
+    wanted = {key: value for key, value in values.items() if key in FILTER_KEYS}
+    return msgspec.convert(msgspec.structs.asdict(settings) | wanted, Settings)
+
+
+def recorded_settings(file: Path) -> Settings | None:
+    """The settings that replay a recording as it was made, or None for a plain audio file.
+
+    Devices, channels and duration are left out: they say how the audio got into the file.
+    """
+    sidecar = read_sidecar(Path(file))
+    return None if sidecar is None else with_filter_values(Settings(), sidecar[0].settings)

@@ -1,0 +1,59 @@
+"""What the worker expects of a source of audio."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from ..audio.block import Block
+from ..audio.stimulus import CEILING_DBFS, Stimulus
+from ..settings import Settings
+from .sidecar import Event
+from .snapshot import TruePath
+
+Notify = Callable[[str], None]
+"""Tells the user of trouble that does not end the run."""
+
+
+class AudioSource(ABC):
+    """A sound card, a simulation or files. Only the worker calls it."""
+
+    samplerate: int
+    total_frames: int | None
+    can_wait = True
+    """A simulation or a file is read when the worker is ready. A sound card needs the ring."""
+    peak_ring_fill = 0.0
+
+    @abstractmethod
+    def read(self, most: int) -> Block | Event | None:
+        """Up to `most` frames without waiting, or a recorded event, or None at the end."""
+
+    @abstractmethod
+    def configure(self, settings: Settings) -> None:
+        """Take up changed settings, or raise InputError and leave all as it was."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Take in no more. `read` still gives what is already on its way."""
+
+    def start(self) -> None:  # noqa: B027
+        """Let the audio flow, now that all is compiled."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release devices and files."""
+
+    def true_path(self, frame: int) -> TruePath | None:
+        """The path at a recent frame, if it is known."""
+        return None
+
+
+def frames_wanted(settings: Settings, samplerate: int) -> int | None:
+    """The length of the run, if the settings limit it."""
+    return None if settings.seconds is None else max(round(settings.seconds * samplerate), 1)
+
+
+def warn_if_limited(stimulus: Stimulus, level_dbfs: float, notify: Notify) -> None:
+    """Say so when the stimulus cannot be as loud as was asked."""
+    if level_dbfs > stimulus.loudest_dbfs:
+        notify(
+            f"The stimulus plays at {stimulus.loudest_dbfs:.1f} dBFS, not {level_dbfs:g}, "
+            f"so that its peaks stay under {CEILING_DBFS:g} dBFS."
+        )

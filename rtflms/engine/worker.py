@@ -1,0 +1,223 @@
+"""The worker thread: it takes audio from a source to the identifier, obeys commands, and publishes.
+
+Everything that reaches the identifier passes through `_take` or `_apply`, which also record it.
+That is why a recording replays to the same bits.
+"""
+
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from ..audio.block import Block
+from ..errors import InputError
+from ..settings import LIVE_KEYS, Settings, differences, filter_settings
+from . import pacing
+from .analysis import Analysis, prepared_identifier
+from .commands import Command, Configure, Freeze, Record, Reset
+from .outputs import Outputs
+from .recorder import check_destination
+from .rehearsal import Rehearsal
+from .session import Job, Mailbox
+from .sidecar import FORMAT, VERSION, Event, Header, with_filter_values
+from .source import AudioSource
+
+# Where snapshots are few, misalignment is sampled by audio time: about this often in a run, and
+# no closer together than this. A run with no end is sampled as if it lasted this long.
+_MISALIGNMENT_POINTS = 100
+_MISALIGNMENT_SECONDS = 0.2
+_ENDLESS_RUN_SECONDS = 100
+
+
+def run(job: Job, mailbox: Mailbox) -> None:
+    """Do the whole job. Whatever ends it, the files are closed and the results are published."""
+    if job.record:
+        check_destination(Path(job.record), job.overwrite, _files_read(job))
+    with closing(_open_source(job, mailbox)) as source:
+        Worker(job, mailbox, source).run()
+
+
+def _open_source(job: Job, mailbox: Mailbox) -> AudioSource:
+    # Each source brings libraries that the others can do without.
+    if job.source == "live":
+        from .live_source import LiveSource
+
+        return LiveSource(job.settings, mailbox.notify)
+    if job.source == "simulate":
+        from .simulated_source import SimulatedSource
+
+        return SimulatedSource(job.settings, mailbox.notify)
+    from .replay_source import ReplaySource
+
+    return ReplaySource(job.files, job.settings, mailbox.notify)
+
+
+def _files_read(job: Job) -> list[Path]:
+    return [*job.files, Path(job.settings.stimulus), Path(job.settings.path)]
+
+
+class Worker:
+    """One run, from a source that is open to the final snapshot."""
+
+    def __init__(self, job: Job, mailbox: Mailbox, source: AudioSource) -> None:
+        self._job, self._mailbox, self._source = job, mailbox, source
+        self._settings = job.settings
+        rate, total = source.samplerate, source.total_frames
+        mailbox.update(samplerate=rate, total_seconds=None if total is None else total / rate)
+        identifier = prepared_identifier(job.settings, rate, job.source == "simulate")
+        self._analysis = Analysis(identifier, job.settings, source.true_path)
+        self._outputs = Outputs(rate, source.can_wait, job.residual_sink, mailbox.notify)
+        self._watched = job.paced or not source.can_wait
+        self._cadence = pacing.Cadence(self._watched)
+        self._pacer = pacing.Pacer(rate) if job.paced and source.can_wait else None
+        self._load = pacing.Load(rate)
+        self._rehearsal: Rehearsal | None = None
+        self._probe_frames = 0
+        if job.source == "simulate" and not job.paced:
+            spacing = (total or _ENDLESS_RUN_SECONDS * rate) / _MISALIGNMENT_POINTS
+            self._probe_frames = round(max(spacing, _MISALIGNMENT_SECONDS * rate))
+
+    def run(self) -> None:
+        """Work until the source ends, the user stops it, or something fails."""
+        with closing(self._outputs):
+            if self._mailbox.stop:
+                return
+            if self._job.record:
+                self._record(Record(Path(self._job.record), self._job.overwrite))
+            self._source.start()
+            try:
+                while self._step():
+                    pass
+            except Exception:
+                # The first fault is the one to report, and may well have caused a second.
+                with suppress(Exception):
+                    self._finish()
+                raise
+            self._finish()
+
+    def _step(self) -> bool:
+        self._obey()
+        if self._mailbox.stop:
+            self._source.stop()
+        item = self._source.read(self._frames_allowed())
+        if isinstance(item, Event):
+            self._apply(item, with_filter_values(self._settings, item.values))
+        elif item is not None:
+            self._take(item)
+        if self._cadence.is_due():
+            with self._cadence.publishing():
+                self._outputs.check()
+                self._publish()
+        if self._watched and isinstance(item, Block):
+            self._load.rest_after(len(item.frames))
+        return item is not None
+
+    def _frames_allowed(self) -> int:
+        most = self._load.block_frames
+        if self._probe_frames:
+            most = min(most, self._probe_frames - self._analysis.frames % self._probe_frames)
+        if self._pacer:
+            # While the identifier holds back to find the delay, there is nothing to slow down for.
+            slowest = 0 if self._analysis.final_frames else 1
+            most = min(most, self._pacer.frames_due(max(self._settings.speed, slowest)))
+        return most
+
+    def _take(self, block: Block) -> None:
+        if block.gap is not None:
+            self._apply(Event(0, "gap", lost=block.gap), self._settings)
+        if not len(block.frames):
+            return
+        with self._load.working_on(len(block.frames)):
+            self._outputs.add_frames(block.frames)
+            self._outputs.add_residual(self._analysis.take(block.frames))
+        if self._pacer:
+            self._pacer.took(len(block.frames))
+        if self._probe_frames and not self._analysis.frames % self._probe_frames:
+            self._analysis.traces()
+
+    def _apply(self, event: Event, settings: Settings) -> None:
+        self._analysis.apply(event, settings)
+        self._outputs.add_event(event)
+        self._settings = settings
+
+    def _obey(self) -> None:
+        commands = self._mailbox.commands
+        while commands or (self._rehearsal and self._rehearsal.done):
+            try:
+                if commands:
+                    self._carry_out(commands.popleft())
+                else:
+                    self._end_rehearsal()
+            except InputError as refusal:
+                self._mailbox.notify(str(refusal))
+
+    def _carry_out(self, command: Command) -> None:
+        match command:
+            case Configure(settings):
+                self._configure(settings)
+            case Freeze(frozen):
+                self._apply(Event(0, "freeze" if frozen else "thaw"), self._settings)
+            case Reset():
+                self._apply(Event(0, "reset"), self._settings)
+            case Record():
+                self._record(command)
+
+    def _configure(self, wanted: Settings) -> None:
+        if fixed := sorted(differences(self._settings, wanted).keys() - LIVE_KEYS):
+            raise InputError(f"Start a new run to change {', '.join(fixed)}.")
+        self._rehearsal = None
+        if filter_settings(wanted) != filter_settings(self._settings):
+            if self._source.can_wait:
+                prepared_identifier(wanted, self._source.samplerate)
+            else:
+                # The filter follows once it is compiled. A lower level must not wait for that.
+                self._rehearsal = Rehearsal(wanted, self._source.samplerate)
+                wanted = with_filter_values(wanted, structs.asdict(self._settings))
+        self._change_to(wanted)
+
+    def _end_rehearsal(self) -> None:
+        rehearsal, self._rehearsal = self._rehearsal, None
+        if rehearsal:
+            self._change_to(rehearsal.outcome())
+
+    def _change_to(self, settings: Settings) -> None:
+        changes = differences(self._settings, settings)
+        self._source.configure(settings)
+        if changes.keys() - {"speed"}:
+            self._apply(Event(0, "settings", values=changes), settings)
+        self._settings = settings
+
+    def _record(self, command: Record) -> None:
+        if command.file is None:
+            self._outputs.stop_recording()
+            return
+        file, rate = Path(command.file), self._source.samplerate
+        check_destination(file, command.overwrite, _files_read(self._job))
+        values = structs.asdict(self._settings)
+        header = Header(FORMAT, VERSION, self._job.source, rate, self._analysis.frames, values)
+        self._outputs.start_recording(file, header)
+
+    def _finish(self) -> None:
+        self._source.stop()
+        self._outputs.stop_recording()
+        if not self._analysis.frames:
+            self._mailbox.update(traces=())
+            return
+        try:
+            self._outputs.add_residual(self._analysis.flush())
+        finally:
+            self._publish(final=True)
+
+    def _publish(self, *, final: bool = False) -> None:
+        snapshot = self._analysis.fill_in(self._mailbox.snapshot, final=final)
+        if not self._source.can_wait:
+            snapshot = self._load.warn_if_behind(snapshot)
+        self._mailbox.snapshot = replace(
+            snapshot,
+            state="running",
+            settings=self._settings,
+            load=self._load.share,
+            peak_ring_fill=self._source.peak_ring_fill,
+            recording=self._outputs.recording,
+        )
