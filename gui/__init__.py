@@ -1,1 +1,55 @@
-"""The window."""
+"""The window. It reads snapshots and sends commands; Qt loads only when it opens."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rtflms.engine import Snapshot
+    from rtflms.settings import Settings, Source
+
+__all__ = ["run"]
+
+
+def run(
+    source: Source,
+    settings: Settings,
+    *,
+    files: Sequence[Path] = (),
+    record: Path | None = None,
+    out: Path | None = None,
+    overwrite: bool = False,
+    screenshot: Path | None = None,
+) -> Snapshot | None:
+    """Open the window on a run, and return the last run's final snapshot once it has closed.
+
+    Each run's results go to `out` when it ends. With `screenshot` the window is saved there when
+    the run ends, and closes; it then has the standard layout and remembers nothing.
+    Ctrl-C and SIGTERM close the window in good order.
+    """
+    with _noting_signals() as received:
+        from . import application
+
+        window = application.open_window(
+            source, settings, files, record, out, overwrite, remember=screenshot is None
+        )
+        return application.run_until_closed(window, lambda: bool(received), screenshot)
+
+
+@contextmanager
+def _noting_signals() -> Iterator[list[int]]:
+    """Collect SIGINT and SIGTERM, so that neither can cut into Qt or the writing of results."""
+    received: list[int] = []
+    before = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

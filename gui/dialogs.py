@@ -1,0 +1,50 @@
+"""Asking the user for a file."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+AUDIO = "Audio (*.wav *.flac *.aiff *.aif *.ogg *.mp3 *.w64 *.caf *.bwf);;All files (*)"
+RESPONSES = "Impulse responses (*.wav *.flac *.aiff *.npy *.txt *.csv);;All files (*)"
+MATRICES = "Feature matrices (*.npy)"
+PRESETS = "Presets (*.toml)"
+
+
+def _ask(dialog: QFileDialog) -> list[Path]:
+    chosen = dialog.selectedFiles() if dialog.exec() else []
+    dialog.deleteLater()
+    return [Path(name) for name in chosen]
+
+
+def files_to_open(parent: QWidget, title: str, kinds: str, *, several: bool = False) -> list[Path]:
+    """Files that exist; none if the user cancels."""
+    dialog = QFileDialog(parent, title, filter=kinds)
+    modes = QFileDialog.FileMode
+    dialog.setFileMode(modes.ExistingFiles if several else modes.ExistingFile)
+    return _ask(dialog)
+
+
+def file_to_save(parent: QWidget, title: str, name: str) -> Path | None:
+    """A file that is new, or that the user agreed to replace. `name` is the suggestion."""
+    suffix = Path(name).suffix
+    dialog = QFileDialog(parent, title, filter=f"{suffix[1:].upper()} (*{suffix})")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    # Added by the dialog, so that its question about replacing covers the name really written.
+    dialog.setDefaultSuffix(suffix)
+    dialog.selectFile(name)
+    return next(iter(_ask(dialog)), None)
+
+
+def folder(parent: QWidget, title: str) -> Path | None:
+    """A folder, or None if the user cancels."""
+    dialog = QFileDialog(parent, title)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    return next(iter(_ask(dialog)), None)
+
+
+def confirm(parent: QWidget, title: str, question: str) -> bool:
+    """Whether the user says yes. Enter and Esc both say no."""
+    buttons = QMessageBox.StandardButton
+    answer = QMessageBox.question(parent, title, question, buttons.Yes | buttons.No, buttons.No)
+    return answer == buttons.Yes

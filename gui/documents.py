@@ -1,0 +1,132 @@
+"""The commands that read and write files."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import structs
+from PySide6.QtWidgets import QWidget
+
+from rtflms.audio.responses import is_audio_name
+from rtflms.engine import Record, presets, recorded_settings
+from rtflms.errors import InputError
+from rtflms.reports import atomic, write_results
+from rtflms.reports.folder import NAMES
+from rtflms.settings import Settings
+
+from . import dialogs, overlays
+from .background import Background
+from .display import Display
+from .memory import DEVICE_SETTINGS
+from .plan import Plan
+from .runner import Runner
+
+
+def save_picture(window: QWidget, file: Path) -> None:
+    """Write the window as it looks now, in the format that the file's extension names."""
+    with atomic.replacing(file) as draft:
+        if not window.grab().save(str(draft), None if file.suffix else "PNG"):
+            raise InputError(f"Cannot write {file} as a picture. Try a name that ends in .png.")
+
+
+def _dated(suffix: str) -> str:
+    return f"rtflms-{datetime.now():%Y%m%d-%H%M%S}{suffix}"
+
+
+class Documents:
+    """Each command raises an RtflmsError for a bad file, which the window then shows."""
+
+    def __init__(self, window: QWidget, plan: Plan, runner: Runner, display: Display) -> None:
+        self._window, self._plan, self._runner, self._display = window, plan, runner, display
+        self.exports = Background(lambda error: display.banner.warn(str(error)))
+
+    def open_recording(self) -> None:
+        title = "Open a recording, or a reference and a microphone file"
+        if files := dialogs.files_to_open(self._window, title, dialogs.AUDIO, several=True):
+            self.replay(files)
+
+    def replay(self, files: Sequence[Path]) -> None:
+        """Play one recording, as it was made if it says how, or a pair of files."""
+        if len(files) > 2:
+            raise InputError(
+                f"That is {len(files)} files. Give one recording, or a reference and a microphone."
+            )
+        before = self._plan.settings_of["replay"]
+        settings = structs.replace(before, input_channel=None, reference_channel=None)
+        if len(files) == 1 and (recorded := recorded_settings(files[0])):
+            settings = structs.replace(recorded, speed=before.speed)
+        self._plan.replay(sorted(files, key=lambda file: "mic" in file.stem.lower()), settings)
+        self._runner.start()
+
+    def take_dropped(self, files: Sequence[Path]) -> None:
+        """Open presets, replay audio, and lay impulse responses over the plots."""
+        recordings = []
+        for file in files:
+            if file.suffix.lower() == ".toml":
+                self.use_preset(file)
+            elif is_audio_name(file) and not file.name.startswith("impulse_response"):
+                recordings.append(file)
+            else:
+                self._overlay(file)
+        if recordings:
+            self.replay(recordings)
+
+    def open_preset(self) -> None:
+        for file in dialogs.files_to_open(self._window, "Open a preset", dialogs.PRESETS):
+            self.use_preset(file)
+
+    def use_preset(self, name_or_file: str | Path) -> None:
+        """Take a preset's settings. The devices stay as they are unless it names others."""
+        plan = self._plan
+        kept = {key: getattr(plan.settings, key) for key in DEVICE_SETTINGS}
+        if plan.source != "live":
+            del kept["samplerate"]
+        settings = presets.load(name_or_file, Settings(**kept))
+        if plan.source == "live" and self._runner.active:
+            self._runner.stop()
+            self._display.banner.tell("Stopped for the preset. Check its level, then press Start.")
+        plan.adopt(settings)
+
+    def save_preset(self) -> None:
+        if file := dialogs.file_to_save(self._window, "Save a preset", "preset.toml"):
+            presets.save(self._plan.settings, file)
+            self._display.banner.tell(f"The preset is in {file}.")
+
+    def keep_trace(self) -> None:
+        if main := self._display.main:
+            name = f"{main.name} at {self._display.snapshot.seconds:.1f} s"
+            self._display.add_overlay(replace(main, name=name))
+
+    def load_overlay(self) -> None:
+        for file in dialogs.files_to_open(self._window, "Load an overlay", dialogs.RESPONSES):
+            self._overlay(file)
+
+    def _overlay(self, file: Path) -> None:
+        self._display.add_overlay(overlays.load(file, self._display.main))
+
+    def toggle_recording(self) -> None:
+        if self._runner.armed or self._runner.snapshot.recording:
+            self._runner.record(Record(None))
+        elif file := dialogs.file_to_save(self._window, "Record", _dated(".wav")):
+            # If the file exists, the dialog has asked.
+            self._runner.record(Record(file, overwrite=file.exists()))
+
+    def export(self) -> None:
+        """Write the results as they stood when the user asked."""
+        snapshot = self._display.snapshot
+        if not (folder := dialogs.folder(self._window, "Export the results to a folder")):
+            return
+        taken = [name for name in NAMES if (folder / name).exists()]
+        question = f"{folder} already holds {', '.join(taken)}. Replace them?"
+        if taken and not dialogs.confirm(self._window, "Export", question):
+            return
+        self.exports.submit(
+            lambda: write_results(snapshot, folder, overwrite=bool(taken)),
+            lambda _: self._display.banner.tell(f"The results are in {folder}."),
+        )
+
+    def picture(self) -> None:
+        if file := dialogs.file_to_save(self._window, "Save a picture", _dated(".png")):
+            save_picture(self._window, file)
+            self._display.banner.tell(f"The picture is in {file}.")

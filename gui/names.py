@@ -1,0 +1,18 @@
+"""How the window spells algorithms, sources and numbers."""
+
+ALGORITHMS = {
+    "auto": "auto",
+    "lms": "LMS",
+    "nlms": "NLMS",
+    "plms": "PLMS",
+    "flms": "F-LMS",
+    "l0-flms": "l0-F-LMS",
+}
+SOURCES = {"live": "Sound card", "simulate": "Simulation", "replay": "Recording"}
+NOTHING = "–"
+"""Stands in for a figure that is not known."""
+
+
+def number(value: float, spec: str = ".1f", unit: str = "") -> str:
+    """A figure with a true minus sign, and none on zero."""
+    return f"{value:{spec.replace('.', 'z.')}} {unit}".replace("-", "−").rstrip()

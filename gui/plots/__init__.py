@@ -1,0 +1,1 @@
+"""The plots: taps, power over time, frequency response and the feature vector."""

@@ -1,0 +1,84 @@
+"""Where the axes start and end, and where their ticks go."""
+
+import math
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QFontMetricsF
+
+Range = tuple[float, float]
+
+_MOST_TICKS = 11
+_LEAST_FILL = 0.55
+"""An axis closes in once the data fills less of it than this."""
+
+
+def round_step(rough: float) -> float:
+    """The first of 1, 2, 5, 10, 20 ... that is at least `rough`."""
+    decade = 10.0 ** math.floor(math.log10(rough))
+    return next(m * decade for m in (1, 2, 5, 10) if m * decade >= rough * (1 - 1e-9))
+
+
+def steady_range(shown: Range, data: Range, least_span: float, margin: float) -> Range:
+    """A range that holds `data`: the one shown for as long as it will do.
+
+    An axis that moves with every frame is hard to read, and makes each frame paint twice.
+    `margin` is the room that a new range leaves on each side, as a share of the data's span.
+    """
+    low, high = data
+    span = max(high - low, least_span) or abs(high) or 1.0
+    if shown[0] <= low and high <= shown[1] and span >= _LEAST_FILL * (shown[1] - shown[0]):
+        return shown
+    middle, half = (low + high) / 2, span * (0.5 + margin)
+    return middle - half, middle + half
+
+
+class Axis(pg.AxisItem):
+    """A linear axis with one level of round ticks, far enough apart to read."""
+
+    def __init__(self, side: str, step: float | None = None) -> None:
+        super().__init__(side)
+        self._step = step
+        self._least_gap_px = 18 if side == "left" else 56
+        self.enableAutoSIPrefix(False)
+        self.setStyle(tickAlpha=255, maxTickLevel=0)
+
+    def boundingRect(self) -> QRectF:
+        """With room for half a label at each end; pyqtgraph leaves out one that sticks out."""
+        return super().boundingRect().adjusted(-12, -8, 12, 8)
+
+    def set_title(self, title: str | None) -> None:
+        """Name an x axis, or with None strip it of text, as for the upper of two stacked plots."""
+        self.setStyle(showValues=title is not None)
+        self.setLabel(title or "")
+        self.setHeight(2 if title is None else 2.3 * QFontMetricsF(self.label.font()).height())
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        span = abs(high - low)
+        if not (span and size):
+            return []
+        rough = span * min(max(self._least_gap_px / size, 1 / _MOST_TICKS), 0.4)
+        if self._step and self._step / 4 < rough:
+            return [(self._step * math.ceil(rough / self._step), 0)]
+        return [(round_step(rough), 0)]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [f"{round(value / spacing) * spacing:.7g}".replace("-", "−") for value in values]
+
+
+class FrequencyAxis(Axis):
+    """An axis whose coordinate is log10 of the frequency in Hz."""
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        if high - low < 1:
+            ticks = super().tickValues(10**low, 10**high, size / 2)
+            return [(1, [math.log10(hz) for _, values in ticks for hz in values])]
+        per_decade = size / (high - low)
+        multiples = (1, 2, 5) if per_decade > 120 else (1, 3) if per_decade > 70 else (1,)
+        decades = np.arange(math.floor(low), math.ceil(high))
+        places = np.add.outer(decades, np.log10(multiples)).ravel()
+        return [(1, [place for place in places if low <= place <= high])]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [f"{10**v / 1000:.5g}k" if v > 2.99999 else f"{10**v:.5g}" for v in values]

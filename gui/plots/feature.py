@@ -1,0 +1,85 @@
+"""The feature vector Fw, in which a path's hidden sparsity shows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
+
+from rtflms.engine.snapshot import Snapshot
+from rtflms.errors import InputError
+
+from ..controls.form import FEATURES
+from ..shown import Shown
+from ..widgets import label
+from .coefficients import CoefficientPlot, positions
+from .line import Series, Values
+
+IN_USE = "in use"
+
+
+def _over_lags_of(main: Shown, path: Shown) -> Values:
+    """A path's taps at the main filter's lags, so that each row of F means the same for both."""
+    taps = np.zeros(len(main.taps), path.taps.dtype)
+    shift = path.offset - main.offset
+    start, stop = max(shift, 0), min(shift + len(path.taps), len(taps))
+    if start < stop:
+        taps[start:stop] = path.taps[start - shift : stop - shift]
+    return taps
+
+
+class FeaturePage(QWidget):
+    """One feature matrix applied to every path on show."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plot = CoefficientPlot("Fw", "row {:.0f}".format)
+        self.plot.x_axis.set_title("Row of F")
+        self.plots = (self.plot,)
+        self.options = self.plot.scale_switch
+        self.matrix = QComboBox()
+        self.matrix.addItems([IN_USE, *FEATURES])
+        self.matrix.setToolTip("The matrix to look through; choosing one here changes no filter")
+        self.matrix.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.note = label("Values near zero are the sparsity that F-LMS exploits.", "muted")
+        self.note.setWordWrap(True)
+        row = QHBoxLayout()
+        row.setSpacing(8)
+        row.addWidget(label("Matrix F"))
+        row.addWidget(self.matrix, 1)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 4, 0, 0)
+        column.setSpacing(4)
+        column.addLayout(row)
+        column.addWidget(self.note)
+        column.addWidget(self.plot, 1)
+        self.matrix.currentIndexChanged.connect(self.changed)
+        self.plot.fitted.connect(self.changed)
+
+    def present(self, paths: Sequence[Shown], snapshot: Snapshot) -> None:
+        """Draw Fw of each path that shares the first one's sample rate."""
+        chosen = (trace.result.feature for trace in snapshot.traces)
+        in_use = next(filter(None, chosen), snapshot.settings.feature)
+        self.matrix.setItemText(0, f"{IN_USE}: {in_use[-24:]}")
+        name = self.matrix.currentText() if self.matrix.currentIndex() else in_use
+        self.plot.placeholder = ""
+        try:
+            series = self._apply(name, paths) if paths else []
+        except InputError as error:
+            self.plot.placeholder, series = str(error), []
+        self.plot.draw_whole(series, 1)
+
+    def _apply(self, name: str, paths: Sequence[Shown]) -> list[Series]:
+        # Only now: the filters bring numba, which the window does not wait for at its start.
+        from rtflms.filters import features
+
+        main = paths[0]
+        feature = features.parse(name, main.samplerate)
+        return [
+            Series(path.name, path.ink, positions(0, len(values), 1.0), values, path.stroke)
+            for path in paths
+            if path.samplerate == main.samplerate
+            for values in (feature.apply(_over_lags_of(main, path)),)
+        ]

@@ -1,0 +1,100 @@
+"""One curve: what to draw, and how to draw it at a cost that follows pixels and not samples."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+Values = NDArray[np.floating]
+Stroke = Literal["solid", "dashed", "broad"]
+
+_DOT_SPACING_PX = 9
+"""Samples this far apart are drawn as dots as well."""
+_DOT_PX = 5
+_CROWDED_PX = 0.6
+"""Points closer together than this fill an area, which a plain thin pen does fastest."""
+_BROAD_PX = 4
+_BOLD_SHIFT_PX = 0.6
+"""Qt is far slower with a pen over one pixel wide, so a bold line is a thin one drawn twice."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """A curve in the plot's own units, with x ascending."""
+
+    name: str
+    ink: str
+    """A key of `Theme.inks`."""
+    x: Values
+    y: Values
+    stroke: Stroke = "solid"
+
+    def at(self, x: float) -> int | None:
+        """The index of the point nearest to `x`, or None beyond the curve's ends."""
+        if not len(self.x):
+            return None
+        half_step = (self.x[-1] - self.x[0]) / max(len(self.x) - 1, 1) / 2
+        if not self.x[0] - half_step <= x <= self.x[-1] + half_step:
+            return None
+        first = max(int(np.searchsorted(self.x, x)) - 1, 0)
+        return first + int(np.argmin(abs(self.x[first : first + 2] - x)))
+
+
+def visible_part(series: Series, left: float, right: float) -> tuple[Values, Values]:
+    """The points between two x values, and one more on each side so that the line runs off."""
+    first, last = np.searchsorted(series.x, (left, right))
+    part = slice(max(first - 1, 0), last + 1)
+    return series.x[part], series.y[part]
+
+
+def envelope(x: Values, y: Values, column_width: float) -> tuple[Values, Values]:
+    """The lowest and the highest value in each pixel column, in turn. No peak is lost."""
+    starts = np.unique(np.searchsorted(x, np.arange(x[0], x[-1], column_width)))
+    extremes = np.column_stack((np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)))
+    # Down one column and up the next, which halves the length of the line.
+    extremes[1::2] = extremes[1::2, ::-1]
+    return np.repeat(x[starts], 2), extremes.ravel()
+
+
+class Line(pg.PlotCurveItem):
+    """A curve that is bold and smooth while it has few points, and dotted once they are sparse."""
+
+    def __init__(self) -> None:
+        super().__init__(skipFiniteCheck=True)
+        self.dotted = False
+        self._bold = False
+        self._look: tuple[str, Stroke, bool] | None = None
+        self._dot_pen = QPen()
+
+    def style(self, colour: str, stroke: Stroke, spacing_px: float, *, discrete: bool) -> None:
+        """Choose the pen for points that lie `spacing_px` apart on the screen."""
+        crowded = discrete and spacing_px < _CROWDED_PX
+        self.dotted = discrete and spacing_px >= _DOT_SPACING_PX
+        if self._look == (colour, stroke, crowded):
+            return
+        self._look = colour, stroke, crowded
+        broad = stroke == "broad" and not crowded
+        pen = pg.mkPen(colour, width=_BROAD_PX if broad else 1)
+        pen.setCapStyle(Qt.PenCapStyle.SquareCap)
+        if stroke == "dashed" and not crowded:
+            pen.setDashPattern([5, 3])
+        self._bold = not (crowded or broad)
+        self.opts["antialias"] = self._bold
+        self.setPen(pen)
+        self._dot_pen = pg.mkPen(QColor(colour), width=_DOT_PX + (_BROAD_PX if broad else 0))
+        self._dot_pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+
+    def paint(self, painter: QPainter, option: Any, widget: Any) -> None:
+        super().paint(painter, option, widget)
+        if self.dotted:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(self._dot_pen)
+            painter.drawPoints(pg.arrayToQPolygonF(*self.getData()))
+        if self._bold:
+            scale = painter.transform()
+            painter.translate(_BOLD_SHIFT_PX / scale.m11(), _BOLD_SHIFT_PX / scale.m22())
+            super().paint(painter, option, widget)

@@ -1,0 +1,257 @@
+"""A plot of several curves that fits itself to them, zooms, and reads out under the cursor."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtWidgets import QLabel
+
+from ..theme import LIGHT, Theme, scaled_font
+from .axes import Axis, Range, steady_range
+from .line import Line, Series, Values, envelope, visible_part
+from .view import View
+
+SMALL_TEXT = 0.88
+"""The size of axis text, against the desktop's font."""
+_CURSOR_GAP_PX = 14
+_Y_MARGIN = 0.1
+
+
+class Plot(pg.GraphicsView):
+    """Curves over one pair of axes. The first series is drawn on top."""
+
+    fitted = Signal()
+
+    def __init__(
+        self,
+        y_title: str,
+        y_format: str,
+        describe_x: Callable[[float], str],
+        *,
+        x_axis: Axis | None = None,
+        y_axis: Axis | None = None,
+    ) -> None:
+        super().__init__(background=None)
+        self.y_format, self._describe_x = y_format, describe_x
+        self.least_y_span = 0.0
+        self.fixed_y: Range | None = None
+        self.discrete = False
+        """Whether each point is a thing in itself, as a tap is."""
+        self.closest_px = 0.5
+        """Points closer together than this are thinned."""
+        self.placeholder = ""
+        self.theme = LIGHT
+        self.series: Sequence[Series] = ()
+        self.lines: dict[str, Line] = {}
+        # Lines are reused and never dropped: the collector might free one on the worker's thread.
+        self._pool: list[Line] = []
+        self._pointer: QPointF | None = None
+        self._drawing = False
+
+        self.view = View()
+        self.x_axis, self.y_axis = x_axis or Axis("bottom"), y_axis or Axis("left")
+        self._lay_out()
+        self.y_axis.setLabel(y_title)
+        self.cursor_label = QLabel(self)
+        self.cursor_label.setObjectName("cursor")
+        self.cursor_label.setFont(scaled_font(SMALL_TEXT))
+        self.cursor_label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.cursor_label.hide()
+        self.view.sigXRangeChanged.connect(self._redraw)
+        self.view.sigResized.connect(self._redraw)
+
+    def _lay_out(self) -> None:
+        grid = pg.GraphicsLayout()
+        grid.setContentsMargins(0, 7, 10, 3)
+        grid.setSpacing(0)
+        grid.addItem(self.y_axis, 0, 0)
+        grid.addItem(self.view, 0, 1)
+        grid.addItem(self.x_axis, 1, 1)
+        self.setCentralItem(grid)
+        for axis in (self.x_axis, self.y_axis):
+            axis.linkToView(self.view)
+            axis.setGrid(255)
+            axis.setZValue(-1000)
+            axis.setTickFont(scaled_font(SMALL_TEXT))
+            axis.label.setFont(scaled_font(SMALL_TEXT))
+        # A fixed width keeps stacked plots in line, and still while the numbers change.
+        self.y_axis.setWidth(self.fontMetrics().horizontalAdvance("Ag −0.005"))
+        self.setMinimumSize(200, 56)
+        self.setAcceptDrops(False)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self.setBackground(theme.card)
+        for axis in (self.x_axis, self.y_axis):
+            axis.setPen(theme.border)
+            axis.setTickPen(theme.grid)
+            axis.setTextPen(theme.muted)
+        self._redraw()
+
+    def draw(self, series: Sequence[Series], x_range: Range | None = None) -> None:
+        """Show these curves, over `x_range` unless the user has zoomed."""
+        self.series = series
+        if x_range and self.view.following[0] and list(x_range) != self.view.viewRange()[0]:
+            self._drawing = True
+            self.view.setXRange(*x_range)
+            self._drawing = False
+        self._redraw()
+
+    def fit(self) -> None:
+        """Follow the data again."""
+        self.view.following = [True, True]
+        self.fitted.emit()
+
+    def shape(self, y: Values) -> Values:
+        """The height at which values are drawn."""
+        return y
+
+    def thin(self, x: Values, y: Values, column_width: float) -> tuple[Values, Values]:
+        """What to draw of a curve that has several points to a pixel."""
+        return envelope(x, y, column_width)
+
+    def joins(self, y: Values) -> Any:
+        """Which neighbouring points to join, as pyqtgraph's `connect` takes it."""
+        return "all"
+
+    def _redraw(self) -> None:
+        if self._drawing:
+            return
+        while len(self._pool) < len(self.series):
+            self._pool.append(Line())
+            self._pool[-1].setZValue(-len(self._pool))
+            self.view.addItem(self._pool[-1], ignoreBounds=True)
+        for index, line in enumerate(self._pool):
+            line.setVisible(index < len(self.series))
+        self.lines = {s.name: line for s, line in zip(self.series, self._pool, strict=False)}
+        heights = [self._place(s, self.lines[s.name]) for s in self.series]
+        if self.view.following[1]:
+            self._follow([y for y in heights if len(y)])
+        self._read_out()
+        self.viewport().update()
+
+    def _place(self, series: Series, line: Line) -> Values:
+        left, right = self.view.viewRange()[0]
+        column_width = (right - left) / max(self.view.width(), 1)
+        x, y = visible_part(series, left, right)
+        if 0 < _spacing(x) < self.closest_px * column_width:
+            x, y = self.thin(x, y, column_width)
+        y = self.shape(y)
+        spacing_px = _spacing(x) / column_width
+        line.style(self.theme.inks[series.ink], series.stroke, spacing_px, discrete=self.discrete)
+        line.setData(x, y, connect=self.joins(y))
+        return y
+
+    def wanted_y(self, heights: Sequence[Values]) -> Range:
+        """The range that the curves need."""
+        return float(min(y.min() for y in heights)), float(max(y.max() for y in heights))
+
+    def _follow(self, heights: Sequence[Values]) -> None:
+        shown = tuple(self.view.viewRange()[1])
+        if self.fixed_y or heights:
+            wanted = self.fixed_y or steady_range(
+                shown, self.wanted_y(heights), self.least_y_span, _Y_MARGIN
+            )
+            if wanted != shown:
+                self.view.setYRange(*wanted)
+
+    def pixel(self, x: float) -> float:
+        """Where on the widget an x value lies."""
+        return float(self.view.mapViewToScene(QPointF(x, 0)).x())
+
+    def readable(self) -> Sequence[Series]:
+        """The curves whose values the cursor reads."""
+        return self.series
+
+    def notes_at(self, x: float) -> list[str]:
+        """Remarks to add to the cursor's read-out."""
+        return []
+
+    def _read_out(self) -> None:
+        area = self.view.sceneBoundingRect()
+        if self._pointer is None or not self.series or not area.contains(self._pointer):
+            self.cursor_label.hide()
+            return
+        x = self.view.mapSceneToView(self._pointer).x()
+        curves = self.readable()
+        if (nearest := curves[0].at(x)) is not None:
+            x = float(curves[0].x[nearest])
+        rows = "".join(self._row(s, i) for s in curves if (i := s.at(x)) is not None)
+        notes = "".join(f"<br>{escape(note)}" for note in self.notes_at(x))
+        self.cursor_label.setText(f"<b>{self._describe_x(x)}</b>{notes}<table>{rows}</table>")
+        self._move_label(self._pointer)
+
+    def _row(self, series: Series, index: int) -> str:
+        value = self.y_format.format(self.shape(series.y[index : index + 1])[0]).replace("-", "−")
+        swatch = f"<font color='{self.theme.inks[series.ink]}'>■</font>"
+        return f"<tr><td>{swatch} {escape(series.name)}&nbsp;&nbsp;<td align=right>{value}</tr>"
+
+    def _move_label(self, pointer: QPointF) -> None:
+        """The label belongs to the window, since it may be taller than a small plot."""
+        label, window = self.cursor_label, self.window()
+        if label.parent() is not window:
+            label.setParent(window)
+        label.adjustSize()
+        corner = self.mapTo(window, pointer.toPoint())
+        x = corner.x() + _CURSOR_GAP_PX
+        if pointer.x() + _CURSOR_GAP_PX + label.width() > self.width():
+            x = corner.x() - _CURSOR_GAP_PX - label.width()
+        label.move(max(x, 0), min(corner.y() + _CURSOR_GAP_PX, window.height() - label.height()))
+        label.show()
+        label.raise_()
+
+    def annotate(self, painter: QPainter, area: QRectF) -> None:
+        """Draw over the curves, in pixels."""
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+        area = self.view.sceneBoundingRect()
+        painter.setClipRect(area)
+        painter.setFont(self.cursor_label.font())
+        self.annotate(painter, area)
+        painter.setPen(QColor(self.theme.muted))
+        if not self.series:
+            painter.setFont(self.font())
+            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+            painter.drawText(area, flags, self.placeholder)
+        elif self._pointer is not None:
+            x = self._pointer.x()
+            painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        self._point_at(event.position())
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self._point_at(None)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.fit()
+
+    def _point_at(self, pointer: QPointF | None) -> None:
+        self._pointer = pointer
+        self._read_out()
+        self.viewport().update()
+
+
+def _spacing(x: Values) -> float:
+    return float(x[-1] - x[0]) / (len(x) - 1) if len(x) > 1 else np.inf
+
+
+def share_x(plots: Sequence[Plot]) -> None:
+    """Make stacked plots zoom, pan and fit together."""
+
+    def spread(source: Plot) -> None:
+        for plot in plots:
+            plot.view.following[0] = source.view.following[0]
+            plot.view.setXRange(*source.view.viewRange()[0])
+
+    for plot in plots:
+        plot.view.sigRangeChangedManually.connect(lambda _, source=plot: spread(source))
+        plot.fitted.connect(lambda source=plot: spread(source))

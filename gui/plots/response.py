@@ -1,0 +1,145 @@
+"""Magnitude, phase and coherence on a logarithmic frequency axis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
+
+from rtflms.engine.snapshot import Snapshot
+from rtflms.reports import response
+
+from ..shown import Shown
+from ..theme import faded
+from .axes import Axis, FrequencyAxis, Range
+from .line import Series, Values
+from .plot import Plot, share_x
+
+SMOOTHINGS = {"Unsmoothed": None} | {f"1/{n} octave": n for n in (48, 24, 12, 6, 3, 1)}
+NOT_MEASURED = "not measured"
+_FIRST_SMOOTHING = "1/12 octave"
+_DEEPEST_DB = 70.0
+"""How far below the peak the magnitude axis follows the data by itself."""
+_VEIL_OPACITY = 0.78
+_OUTER_LIMITS = (0.0, 6.0)
+"""1 Hz to 1 MHz, in the axis's own coordinate."""
+
+
+class FrequencyPlot(Plot):
+    """Curves against log frequency, faded where the stimulus did not measure the path."""
+
+    def __init__(self, y_title: str, y_format: str, y_axis: Axis | None = None) -> None:
+        super().__init__(
+            y_title,
+            y_format,
+            lambda x: f"{10**x:,.{int(x < 3)}f} Hz",
+            x_axis=FrequencyAxis("bottom"),
+            y_axis=y_axis,
+        )
+        self.unmeasured: list[Range] = []
+        self.view.setLimits(xMin=_OUTER_LIMITS[0], xMax=_OUTER_LIMITS[1], minXRange=0.02)
+
+    def thin(self, x: Values, y: Values, column_width: float) -> tuple[Values, Values]:
+        """About one point to a column. These curves are smooth, and the phase has no extremes."""
+        stride = max(int(column_width / (x[1] - x[0])), 1)
+        return x[::stride], y[::stride]
+
+    def notes_at(self, x: float) -> list[str]:
+        return [NOT_MEASURED for low, high in self.unmeasured if low <= x <= high]
+
+    def annotate(self, painter: QPainter, area: QRectF) -> None:
+        painter.setPen(QColor(self.theme.muted))
+        for low, high in self.unmeasured:
+            band = QRectF(area)
+            band.setLeft(max(self.pixel(low), area.left()))
+            band.setRight(min(self.pixel(high), area.right()))
+            if band.width() > 0:
+                painter.fillRect(band, faded(self.theme.window, _VEIL_OPACITY))
+            if band.width() > painter.fontMetrics().horizontalAdvance(NOT_MEASURED):
+                painter.drawText(band, Qt.AlignmentFlag.AlignCenter, NOT_MEASURED)
+
+
+class _Magnitude(FrequencyPlot):
+    def thin(self, x: Values, y: Values, column_width: float) -> tuple[Values, Values]:
+        """Every point, so that no narrow peak or notch is missed."""
+        return x, y
+
+    def wanted_y(self, heights: Sequence[Values]) -> Range:
+        low, high = super().wanted_y(heights)
+        return max(low, high - _DEEPEST_DB), high
+
+
+class _Phase(FrequencyPlot):
+    def joins(self, y: Values) -> Any:
+        """A wrap from one edge to the other is not a slope, so it is left open."""
+        return np.append(abs(np.diff(y)) < 180, False)
+
+
+class ResponsePage(QWidget):
+    """The three plots, on one frequency axis."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.magnitude = _Magnitude("Magnitude (dB)", "{:.2f} dB")
+        self.phase = _Phase("Phase (°)", "{:.1f}°", Axis("left", step=90))
+        self.coherence = FrequencyPlot("Coherence", "{:.3f}", Axis("left", step=0.5))
+        self.plots = (self.magnitude, self.phase, self.coherence)
+        self.magnitude.least_y_span = 12.0
+        self.phase.fixed_y, self.coherence.fixed_y = (-195.0, 195.0), (-0.05, 1.08)
+        self.options = QComboBox()
+        self.options.addItems(list(SMOOTHINGS))
+        self.options.setCurrentText(_FIRST_SMOOTHING)
+        self.options.setToolTip("Smoothing of magnitude and phase, as a fraction of an octave")
+        self.options.currentIndexChanged.connect(self.changed)
+        self._curves: dict[str, tuple[Any, Values, tuple[response.Column, ...]]] = {}
+
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        share_x(self.plots)
+        for plot, height in zip(self.plots, (14, 9, 10), strict=True):
+            column.addWidget(plot, height)
+            plot.x_axis.set_title("Frequency (Hz)" if plot is self.coherence else None)
+            plot.fitted.connect(self.changed)
+
+    def present(self, paths: Sequence[Shown], snapshot: Snapshot) -> None:
+        """Draw each path's response. The main algorithm says which bands were measured."""
+        self._curves = {path.name: self._transform(path) for path in paths if path.taps.any()}
+        magnitudes, phases, coherences = [], [], []
+        for path in (path for path in paths if path.name in self._curves):
+            hz, db, degrees = self._curves[path.name][2]
+            x = np.log10(hz)
+            magnitudes.append(Series(path.name, path.ink, x, db, path.stroke))
+            phases.append(Series(path.name, path.ink, x, degrees, path.stroke))
+            if path.trace:
+                share = response.coherence(path.trace.result.bands, hz)
+                coherences.append(Series(path.name, path.ink, x, share))
+        rate = max((path.samplerate for path in paths), default=48000)
+        whole = (float(np.log10(response.LOWEST_HZ)), float(np.log10(rate / 2)))
+        unmeasured = _unmeasured(snapshot) if coherences else []
+        for plot, series in zip(self.plots, (magnitudes, phases, coherences), strict=True):
+            plot.unmeasured = unmeasured
+            plot.draw(series, whole)
+
+    def _transform(self, path: Shown) -> tuple[Any, Values, tuple[response.Column, ...]]:
+        """A path's response with what it was made from, so that one which stands still is kept."""
+        fraction = SMOOTHINGS[self.options.currentText()]
+        delay = None if path.delay is None else path.delay - path.offset
+        recipe = (path.samplerate, fraction, delay)
+        known = self._curves.get(path.name)
+        if known and known[0] == recipe and known[1] is path.taps:
+            return known
+        return recipe, path.taps, response.taps_response(path.taps, *recipe)
+
+
+def _unmeasured(snapshot: Snapshot) -> list[Range]:
+    """The stretches of the frequency axis where the reference was too weak."""
+    hz = response.log_grid(snapshot.samplerate)
+    weak = ~response.measured(snapshot.traces[0].result.bands, hz)
+    edges = np.flatnonzero(np.diff(weak, prepend=False, append=False))
+    x = np.log10(np.append(hz, snapshot.samplerate / 2))
+    return [(x[start], x[stop]) for start, stop in edges.reshape(-1, 2)]

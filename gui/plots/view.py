@@ -1,0 +1,30 @@
+"""Zooming and panning."""
+
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+
+
+class View(pg.ViewBox):
+    """The mouse moves the x axis; over the y axis, or with Shift, it moves that one.
+
+    An axis follows the data until the user moves it.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(enableMenu=False, defaultPadding=0)
+        self.disableAutoRange()
+        self.following = [True, True]
+
+    def wheelEvent(self, event: Any, axis: int | None = None) -> None:
+        super().wheelEvent(event, self._take_over(event, axis))
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        super().mouseDragEvent(event, self._take_over(event, axis))
+
+    def _take_over(self, event: Any, axis: int | None) -> int:
+        if axis is None:
+            axis = int(bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        self.following[axis] = False
+        return axis

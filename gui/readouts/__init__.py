@@ -1,0 +1,1 @@
+"""The numbers, meters and words beside the plots."""

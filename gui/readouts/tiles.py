@@ -1,0 +1,130 @@
+"""The row of large figures above the plots."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
+
+from rtflms.engine.snapshot import Snapshot
+from rtflms.identification.result import Result
+
+from ..names import ALGORITHMS, NOTHING, number
+from ..theme import Theme, scaled_font
+from ..widgets import Card
+from .meters import LevelMeter
+
+_HIGH_LOAD = 0.8
+"""Above this a sound card is about to outrun the worker."""
+_POLARITIES = {1: "normal", -1: "inverted", 0: "no polarity"}
+
+
+class _Text(QLabel):
+    """One line that shortens itself to fit, and never asks the layout for room."""
+
+    def __init__(self, size: float, role: str = "") -> None:
+        super().__init__()
+        self.setObjectName(role)
+        self.setFont(scaled_font(size))
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        QPainter(self).drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
+
+
+class Tile(QWidget):
+    """A caption, a figure and a line of detail."""
+
+    def __init__(self, caption: str, tip: str) -> None:
+        super().__init__()
+        self.setToolTip(tip)
+        self.setAccessibleName(caption)
+        heading, self.figure, self.detail = _Text(0.9, "muted"), _Text(1.6), _Text(0.9, "muted")
+        heading.setText(caption)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(1)
+        for line in (heading, self.figure, self.detail):
+            column.addWidget(line)
+        self.present(NOTHING)
+
+    def present(self, figure: str, detail: str = "", colour: str | None = None) -> None:
+        self.figure.setText(figure)
+        self.detail.setText(detail)
+        style = f"color: {colour};" if colour else ""
+        if style != self.figure.styleSheet():
+            self.figure.setStyleSheet(style)
+
+
+class Tiles(Card):
+    """The main algorithm's result, and the health of the run."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.delay = Tile(
+            "Delay", "Lag of the strongest arrival in ms and samples, and its polarity"
+        )
+        self.removed = Tile(
+            "Echo removed",
+            "Microphone power over error power in the last few seconds (ERLE), in dB",
+        )
+        self.drift = Tile("Drift", "Clock drift in parts per million; positive as the delay grows")
+        self.feature = Tile("Feature", "The structure that the filter's penalty on Fw favours")
+        self.dropouts = Tile(
+            "Dropouts", "Gaps in the audio, and frames that the worker had to drop"
+        )
+        self.load = Tile("Load", "The worker's time per second of audio; over 100 % is too slow")
+        self.meter = LevelMeter()
+        row = QHBoxLayout()
+        row.setSpacing(10)
+        widths = (
+            (self.delay, 19),
+            (self.removed, 12),
+            (self.drift, 14),
+            (self.feature, 15),
+            (self.dropouts, 9),
+            (self.load, 8),
+            (self.meter, 26),
+        )
+        for widget, width in widths:
+            row.addWidget(widget, width)
+        self.body.addLayout(row)
+
+    def present(self, snapshot: Snapshot, theme: Theme) -> None:
+        if not snapshot.traces:
+            for tile in self.findChildren(Tile):
+                tile.present(NOTHING)
+            return
+        self._present_result(snapshot.traces[0].result)
+        lost = f"{snapshot.lost_frames} lost" if snapshot.lost_frames else ""
+        self.dropouts.present(
+            str(snapshot.dropouts), lost, theme.warning if snapshot.dropouts else None
+        )
+        strained = snapshot.source == "live" and snapshot.load > _HIGH_LOAD
+        self.load.present(
+            number(100 * snapshot.load, ".0f", "%"),
+            "too high" if strained else "",
+            theme.danger if strained else None,
+        )
+
+    def _present_result(self, result: Result) -> None:
+        feature, _, options = (result.feature or "none").partition(":")
+        if result.penalty_gain_db is not None:
+            options = f"{options} gains {number(result.penalty_gain_db, unit='dB')}".lstrip()
+        self.feature.present(feature, options)
+        if result.delay is None:
+            self.delay.present(NOTHING, "no path found")
+            self.removed.present(NOTHING)
+            self.drift.present(NOTHING)
+            return
+        self.delay.present(
+            number(1000 * result.delay / result.samplerate, ".2f", "ms"),
+            f"{number(result.delay)} samples, {_POLARITIES[result.polarity]}",
+        )
+        self.removed.present(
+            number(result.erle_db, unit="dB"), f"by {ALGORITHMS[result.algorithm]}"
+        )
+        self.drift.present(number(result.drift_ppm, unit="ppm"))

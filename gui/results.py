@@ -1,0 +1,41 @@
+"""The folder that `--out` names, which in a window may see more than one run."""
+
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+from rtflms.engine import Snapshot
+from rtflms.reports import Report, atomic
+from rtflms.reports.folder import NAMES
+
+
+class ResultsFolder:
+    """Holds the latest run's results. Those of earlier runs move into run-1, run-2 and so on."""
+
+    def __init__(self, folder: Path, overwrite: bool) -> None:
+        self._folder = folder
+        self._overwrite = overwrite
+        self._holds_ours = False
+
+    def begin(self, inputs: Sequence[Path]) -> Report:
+        """The report for a run that is about to start."""
+        return Report(self._folder, self._overwrite or self._holds_ours, inputs)
+
+    def finish(self, report: Report, snapshot: Snapshot) -> Path | None:
+        """Write a run's results, and say where, if it had any."""
+        if snapshot.traces and self._holds_ours:
+            self._shelve()
+        report.finish(snapshot)
+        if not snapshot.traces:
+            return None
+        self._holds_ours = report.folder == self._folder
+        return report.folder
+
+    def _shelve(self) -> None:
+        shelves = (self._folder / f"run-{number}" for number in count(1))
+        shelf = next(shelf for shelf in shelves if not shelf.exists())
+        with atomic.as_input_error(shelf):
+            shelf.mkdir(parents=True)
+            for name in NAMES:
+                if (self._folder / name).exists():
+                    (self._folder / name).rename(shelf / name)

@@ -1,0 +1,154 @@
+"""The window's colours, on a light desktop and on a dark one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtWidgets import QApplication
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Every colour in the window, by its role."""
+
+    window: str
+    card: str
+    field: str
+    button: str
+    border: str
+    grid: str
+    text: str
+    muted: str
+    accent: str
+    good: str
+    warning: str
+    danger: str
+    inks: Mapping[str, str]
+    """The colour of each curve. Algorithms differ in lightness as well as in hue, so that they
+    stay apart for colour-blind eyes; an algorithm has the same colour in every plot."""
+
+
+DARK = Theme(
+    window="#0f1216",
+    card="#191d24",
+    field="#2a303b",
+    button="#232933",
+    border="#303743",
+    grid="#272d37",
+    text="#e3e7ed",
+    muted="#97a1b0",
+    accent="#2f74d0",
+    good="#3fc9a0",
+    warning="#f0b040",
+    danger="#ff6b5e",
+    inks={
+        "auto": "#52f0c0",
+        "flms": "#4da3ff",
+        "l0-flms": "#e8609a",
+        "nlms": "#f0a020",
+        "lms": "#f5f07a",
+        "plms": "#cfc0ff",
+        "truth": "#565f6d",
+        "microphone": "#97a1b0",
+        "unpenalised": "#3d8f7c",
+        "overlay-0": "#e3e7ed",
+        "overlay-1": "#c9a27e",
+        "overlay-2": "#8fb8c9",
+        "overlay-3": "#b58fa8",
+    },
+)
+
+LIGHT = Theme(
+    window="#eceef2",
+    card="#ffffff",
+    field="#ffffff",
+    button="#f6f7f9",
+    border="#d0d5dd",
+    grid="#e9ecf0",
+    text="#1b2029",
+    muted="#5c6675",
+    accent="#0a62d0",
+    good="#00866c",
+    warning="#a86200",
+    danger="#c62f22",
+    inks={
+        "auto": "#009e80",
+        "flms": "#0a62d0",
+        "l0-flms": "#9c1a5c",
+        "nlms": "#d47c00",
+        "lms": "#6b4a00",
+        "plms": "#9a86e0",
+        "truth": "#c3c9d2",
+        "microphone": "#6f7987",
+        "unpenalised": "#7cc7b5",
+        "overlay-0": "#1b2029",
+        "overlay-1": "#9a7148",
+        "overlay-2": "#4d8499",
+        "overlay-3": "#96708a",
+    },
+)
+
+_STYLE = """
+QToolBar {{ border: 0; spacing: 4px; padding: 4px 6px 4px 6px; background: {window}; }}
+QToolBar::separator {{ background: {border}; width: 1px; margin: 5px 6px; }}
+QToolButton {{ border: 1px solid transparent; border-radius: 4px; padding: 3px 6px; }}
+QToolButton:hover {{ background: {button}; border-color: {border}; }}
+QToolButton:focus {{ border-color: {accent}; }}
+QToolButton:checked, QToolButton:pressed {{ background: {border}; }}
+QToolButton#primary {{ background: {accent}; color: white; font-weight: bold; }}
+QToolButton#primary:disabled {{ background: {button}; color: {muted}; }}
+QToolButton#option {{ padding: 1px 4px; color: {muted}; }}
+QToolButton#option:checked {{ color: {text}; }}
+QFrame#card, QFrame#banner {{ background: {card}; border: 1px solid {border}; border-radius: 6px; }}
+QFrame#banner {{ border-color: {accent}; }}
+QFrame#banner[trouble="true"] {{ border-color: {danger}; }}
+QScrollArea, QWidget#clear {{ background: transparent; border: 0; }}
+QLabel#title {{ font-weight: bold; }}
+QLabel#muted {{ color: {muted}; }}
+QLabel#cursor, QToolTip {{
+    background: {window}; color: {text}; border: 1px solid {border}; padding: 4px;
+}}
+QTabBar::tab {{
+    color: {muted}; font-weight: bold; padding: 3px 0; margin-right: 14px;
+    border-bottom: 2px solid transparent;
+}}
+QTabBar::tab:selected {{ color: {text}; border-color: {accent}; }}
+QSplitter::handle {{ background: transparent; }}
+"""
+
+
+def style_sheet(theme: Theme) -> str:
+    """The rules for frames and flat buttons. Input fields keep Qt's drawing and use the palette."""
+    return _STYLE.format_map(vars(theme))
+
+
+def palette(theme: Theme) -> QPalette:
+    """The theme as Qt's widgets take it."""
+    role = QPalette.ColorRole
+    colours = QPalette(QColor(theme.button), QColor(theme.window))
+    for colour, roles in (
+        (theme.text, (role.WindowText, role.Text, role.ButtonText)),
+        (theme.field, (role.Base,)),
+        (theme.muted, (role.PlaceholderText,)),
+        (theme.accent, (role.Highlight, role.Accent)),
+        ("white", (role.HighlightedText,)),
+    ):
+        for each in roles:
+            colours.setColor(each, QColor(colour))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        colours.setColor(QPalette.ColorGroup.Disabled, each, faded(theme.muted, 0.6))
+    return colours
+
+
+def faded(colour: str, opacity: float) -> QColor:
+    """A colour that lets what is behind it show through."""
+    result = QColor(colour)
+    result.setAlphaF(opacity)
+    return result
+
+
+def scaled_font(factor: float) -> QFont:
+    """The desktop's font, larger or smaller."""
+    font = QApplication.font()
+    font.setPointSizeF(font.pointSizeF() * factor)
+    return font
