@@ -1,0 +1,78 @@
+"""Read an impulse response from audio, a NumPy array or text."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..settings import MAX_TAPS
+from .files import AudioReader
+from .text_response import read_text_response
+
+# Names that audio goes by, beside libsndfile's own names for its formats.
+_OTHER_AUDIO = {"aif", "aifc", "bwf", "oga", "opus", "snd", "wave"}
+
+
+def is_audio_name(path: Path) -> bool:
+    """Whether the file's extension is that of an audio format."""
+    extension = path.suffix[1:].lower()
+    return extension in _OTHER_AUDIO or extension.upper() in soundfile.available_formats()
+
+
+def read_response(path: Path | str) -> tuple[NDArray[np.float64], int | None]:
+    """The taps, and their sample rate if the file states one. Of several channels, the first."""
+    path = Path(path)
+    samplerate = None
+    if path.suffix.lower() == ".npy":
+        taps = _read_array(path)
+    elif is_audio_name(path) or _opens_as_audio(path):
+        with AudioReader(path) as reader:
+            _check_length(path, reader.frames)
+            taps, samplerate = reader.read(MAX_TAPS).astype(np.float64), reader.samplerate
+    else:
+        taps, samplerate = read_text_response(path)
+        _check_length(path, len(taps))
+    if not taps.any():
+        raise InputError(f"{path} is no impulse response: it has no tap other than zero.")
+    return taps, samplerate
+
+
+def _opens_as_audio(path: Path) -> bool:
+    try:
+        # The mark that starts UTF-16 text is also how an MPEG frame starts.
+        with path.open("rb") as file:
+            return file.read(1) != b"\xff" and bool(soundfile.info(path))
+    except (OSError, soundfile.LibsndfileError):
+        return False
+
+
+def _check_length(path: Path, taps: int) -> None:
+    if taps > MAX_TAPS:
+        raise InputError(f"{path} has {taps:,} taps; the limit is {MAX_TAPS:,}.")
+
+
+def _read_array(path: Path) -> NDArray[np.float64]:
+    try:
+        array = np.lib.format.open_memmap(path, "r")  # mapped, so that a huge one is never loaded
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"Cannot read {path} as a NumPy array of numbers: {error}") from None
+    if array.dtype.kind == "c":
+        raise InputError(
+            f"{path} holds complex numbers, as a frequency response does. "
+            "An impulse response is needed: real taps against time."
+        )
+    if array.dtype.kind not in "fiu" or array.squeeze().ndim > 1:
+        raise InputError(
+            f"{path} holds {array.dtype} with shape {array.shape}; one row or column of numbers "
+            "is needed."
+        )
+    _check_length(path, array.size)
+    taps = np.array(array, np.float64).ravel()
+    if not np.isfinite(taps).all():
+        index = int(np.argmin(np.isfinite(taps)))
+        raise InputError(f"{path} has {taps[index]} at index {index}; every tap must be finite.")
+    return taps

@@ -1,0 +1,23 @@
+"""Read a text file that a user wrote."""
+
+from pathlib import Path
+
+import webencodings
+
+from ..errors import InputError
+
+
+def read_text(path: Path, max_megabytes: int) -> str:
+    """The file's text, in UTF-8 or as its byte-order mark says, with every line ending in \\n."""
+    limit = max_megabytes << 20
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > limit:
+        raise InputError(f"{path} is over the limit of {max_megabytes} MB for such a file.")
+    text, _ = webencodings.decode(data, "utf-8")
+    if "\0" in text:
+        raise InputError(f"{path} is not text, or not in UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

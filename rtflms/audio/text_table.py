@@ -1,0 +1,124 @@
+"""Find the table of numbers in a text file, as people, spreadsheets and scripts write one."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from .text_file import read_text
+
+MAX_MEGABYTES = 64
+
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
+# A spreadsheet's errors start with # too, but stand where a number should.
+_COMMENT = re.compile(r'^"?[*%!]|^;+\s*[^\W\d]|//|#(?!N/A|(?:DIV/0|NUM|REF|VALUE)!|NAME\?|##+$)')
+_STARTS_AS_NUMBER = re.compile(r"""[\s"',;]*(?:[-+]?(?:[.,]?\d|(?:nan|inf)\b)|#)""", re.I)
+_WORD = re.compile(r"(?!nan|inf)\b[^\W\d]{2}|\d[-/:]\d+[-/:]\d|\d\.\d+\.\d", re.I)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+")
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\xa0": " ", "[": " ", "]": " "})
+_FILLERS = " \t,;\"'"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of finite numbers, and the text above them."""
+
+    header: list[str]
+    values: NDArray[np.float64]
+    line_numbers: list[int]
+
+
+def read_table(path: Path) -> Table:
+    """The file's numbers. A line among them that is not a full row is an error, never skipped."""
+    header, lines = _split(read_text(path, MAX_MEGABYTES))
+    if not lines:
+        raise InputError(f"{path} holds no rows of numbers.")
+    numbers, texts = list(lines), list(lines.values())
+    rows = _cells(texts, _delimiter(path, lines))
+    if len(rows) > 1 and rows[0][0] == "" and rows[1][0] != "":  # pandas heads its columns ",0"
+        numbers, rows = numbers[1:], rows[1:]
+    width = max(map(len, rows))
+    used = [column for column in range(width) if any(row[column:][:1] > [""] for row in rows)]
+    cells = [[row[column] if column < len(row) else "" for column in used] for row in rows]
+    return Table(header, _numbers(path, cells, numbers), numbers)
+
+
+def _split(text: str) -> tuple[list[str], dict[int, str]]:
+    """The lines above the numbers, and from there on the lines that count, without comments."""
+    header: list[str] = []
+    lines: dict[int, str] = {}
+    for number, whole in enumerate(text.translate(_TYPOGRAPHY).split("\n"), 1):
+        line = _COMMENT.split(whole.lstrip(" "), 1)[0].rstrip()
+        # Room EQ Wizard's "NUMBER // label" describes the taps, and is not one of them.
+        is_row = _STARTS_AS_NUMBER.match(line) and not _WORD.search(line) and "//" not in whole
+        if line.strip(_FILLERS) and (lines or is_row):
+            lines[number] = line
+        elif not lines and whole.strip(_FILLERS):
+            header.append(whole.strip())
+    return header, lines
+
+
+def _delimiter(path: Path, lines: dict[int, str]) -> str:
+    body = "\n".join(lines.values())
+    for delimiter in ";\t":
+        if delimiter in body:
+            return delimiter
+    if "," not in body:
+        return " "
+    if "." in body or '"' in body or not all(map(_NUMBER.fullmatch, body.split())):
+        return ","
+    # Every comma could be a decimal one. But in "0,5", "1,3", "2,8" it could follow an index.
+    before = [line.partition(",")[0].strip() for line in lines.values()]
+    if all("," in line and " " not in line for line in lines.values()) and len(lines) > 2:
+        counts = all(text.isdecimal() for text in before) and np.diff(list(map(int, before)))
+        if np.all(counts == 1):
+            raise _ambiguous(path, *next(iter(lines.items())), "an index and a tap")
+    return " "
+
+
+def _cells(lines: list[str], delimiter: str) -> list[list[str]]:
+    if delimiter == " ":
+        rows = [line.split() for line in lines]
+    else:
+        rows = [
+            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in lines
+        ]
+    return [[cell.strip(" \t\"'") for cell in row] for row in rows]
+
+
+def _numbers(path: Path, rows: list[list[str]], line_numbers: list[int]) -> NDArray[np.float64]:
+    with_comma: dict[str, int] = {}
+    with_point = False
+    for number, row in zip(line_numbers, rows, strict=True):
+        for cell in row:
+            if not cell:
+                raise InputError(
+                    f"{path}, line {number}: {sum(map(bool, row))} of {len(row)} columns hold a "
+                    "number. Every row needs the same columns."
+                )
+            if not _NUMBER.fullmatch(cell):
+                raise InputError(f"{path}, line {number}: {cell[:40]!r} is not a number.")
+            if "," in cell:
+                with_comma.setdefault(cell, number)
+            with_point = with_point or "." in cell
+    if with_comma and (with_point or all(map(_GROUPED.fullmatch, with_comma))):
+        cell, number = next(iter(with_comma.items()))
+        raise _ambiguous(path, number, cell, "thousands")
+    values = np.array([[float(cell.replace(",", ".")) for cell in row] for row in rows])
+    for row_index, column in np.argwhere(~np.isfinite(values))[:1]:
+        raise InputError(
+            f"{path}, line {line_numbers[row_index]}: {rows[row_index][column]} is not a finite "
+            "number."
+        )
+    return values
+
+
+def _ambiguous(path: Path, number: int, text: str, other_reading: str) -> InputError:
+    return InputError(
+        f"{path}, line {number}: the comma in {text!r} could mark decimals or separate "
+        f"{other_reading}. Write the numbers with decimal points and no other commas in them."
+    )

@@ -1,0 +1,133 @@
+"""The two things about WAV files that libsndfile leaves to us: writing one that outlives a crash,
+and reading one whose header was never finished."""
+
+import io
+import struct
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# The largest size that a RIFF header holds. RF64 (EBU Tech 3306) puts it there to say "see ds64".
+RIFF_LIMIT = 0xFFFFFFFF
+_IEEE_FLOAT = 3
+_SAMPLE_BYTES = 4
+
+
+class FloatWavWriter:
+    """Writes a 32-bit float WAV, which turns into RF64 only if it passes 4 GB.
+
+    Nothing is buffered in the process, so a killed program loses nothing that it wrote. A file
+    that exists is replaced. Trouble with the disk is raised as OSError.
+    """
+
+    def __init__(self, path: Path | str, samplerate: int, channels: int) -> None:
+        self._samplerate, self._channels = samplerate, channels
+        self.frames = 0
+        self._file = io.FileIO(path, "w")
+        try:
+            self._put(self._header(), 0)
+        except OSError:
+            self._file.close()
+            raise
+        self._data_start = self._file.tell()
+
+    def write(self, frames: ArrayLike) -> None:
+        """Append frames, shaped (n, channels), or (n,) for one channel."""
+        block = np.asarray(frames, "<f4").reshape(-1, self._channels)
+        self._put(block.tobytes(), self._data_start + self._data_bytes)
+        self.frames += len(block)
+
+    def flush(self) -> None:
+        """Bring the header up to date, so that any editor sees all that was written."""
+        self._put(self._header(), 0)
+
+    def close(self) -> None:
+        """Finish the header, and drop what a failed write left half done."""
+        if not self._file.closed:
+            with self._file:
+                self.flush()
+                self._file.truncate(self._data_start + self._data_bytes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def _data_bytes(self) -> int:
+        return self.frames * self._channels * _SAMPLE_BYTES
+
+    def _put(self, data: bytes, position: int) -> None:
+        self._file.seek(position)
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._file.write(rest) :]
+
+    def _header(self) -> bytes:
+        frame_bytes = self._channels * _SAMPLE_BYTES
+        layout = (self._channels, self._samplerate, self._samplerate * frame_bytes, frame_bytes)
+        form = struct.pack("<4sIHHIIHHH", b"fmt ", 18, _IEEE_FLOAT, *layout, 8 * _SAMPLE_BYTES, 0)
+        form += struct.pack("<4sII", b"fact", 4, min(self.frames, RIFF_LIMIT))
+        sizes = struct.Struct("<4sIQQQI")
+        riff_bytes = len(b"WAVE") + sizes.size + len(form) + 8 + self._data_bytes
+        if riff_bytes < RIFF_LIMIT:
+            head = struct.pack("<4sI4s", b"RIFF", riff_bytes, b"WAVE")
+            head += sizes.pack(b"JUNK", sizes.size - 8, 0, 0, 0, 0)  # keeps room for ds64
+            return head + form + struct.pack("<4sI", b"data", self._data_bytes)
+        head = struct.pack("<4sI4s", b"RF64", RIFF_LIMIT, b"WAVE")
+        head += sizes.pack(b"ds64", sizes.size - 8, riff_bytes, self._data_bytes, self.frames, 0)
+        return head + form + struct.pack("<4sI", b"data", RIFF_LIMIT)
+
+
+class Tail(io.FileIO):
+    """A file as if it began at `start`."""
+
+    def __init__(self, path: Path, start: int) -> None:
+        super().__init__(path)
+        self._start = start
+        self.seek(0)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        shift = self._start if whence == io.SEEK_SET else 0
+        return super().seek(offset + shift, whence) - self._start
+
+    def tell(self) -> int:
+        return super().tell() - self._start
+
+
+def unfinished_data_start(path: Path) -> int | None:
+    """Where the samples start, if this is a WAV that holds more than its header admits.
+
+    A recorder that was killed leaves a length of zero, or the last one that it wrote down.
+    """
+    with path.open("rb") as file:
+        head = file.read(12)
+        if head[:4] not in (b"RIFF", b"RF64") or head[8:] != b"WAVE":
+            return None
+        long_size = None
+        while len(chunk := file.read(8)) == 8:
+            name, size = struct.unpack("<4sI", chunk)
+            start = file.tell()
+            if name == b"ds64":
+                long_size = int.from_bytes(file.read(16)[8:], "little")
+            if name == b"data":
+                end = start + (size if long_size is None else long_size)
+                return start if _samples_follow(file, end) else None
+            file.seek(start + size + size % 2)
+    return None
+
+
+def _samples_follow(file: Any, end: int) -> bool:
+    """Whether the bytes from `end` on are anything but padding, another chunk or a tag."""
+    left = file.seek(0, io.SEEK_END) - end
+    if left < 8:
+        return False
+    file.seek(end)
+    chunk = file.read(9)
+    chunk = chunk[end % 2 :] if chunk[0] == 0 else chunk
+    named = all(32 <= letter < 127 for letter in chunk[:4])
+    is_chunk = named and int.from_bytes(chunk[4:8], "little") <= left
+    return not (is_chunk or chunk.startswith((b"ID3", b"TAG", b"LIST")))

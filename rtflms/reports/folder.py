@@ -1,0 +1,135 @@
+"""The folder that `--out` names."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ..audio.wav import FloatWavWriter
+from ..engine.snapshot import Snapshot
+from ..errors import InputError
+from ..identification.result import Result, Samples
+from . import atomic
+from .outcome import summary, to_json
+from .response import frequency_response
+
+SUMMARY = "summary.json"
+TAPS = "impulse_response.wav"
+UNPENALISED = "impulse_response_unpenalised.wav"
+RESIDUAL = "residual.wav"
+RESPONSE = "frequency_response.frd"
+FIGURE = "report.png"
+# The summary comes last, so a folder that has one is complete.
+NAMES = (TAPS, UNPENALISED, RESPONSE, RESIDUAL, FIGURE, SUMMARY)
+
+
+def check_free(out_dir: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a folder that cannot be written, or where results would replace other files."""
+    atomic.check_writable((Path(out_dir) / name for name in NAMES), overwrite, inputs)
+
+
+def write_results(snapshot: Snapshot, out_dir: Path, overwrite: bool = False) -> None:
+    """Write all that a snapshot holds, which is everything but the residual."""
+    Report(out_dir, overwrite).finish(snapshot)
+
+
+class Report:
+    """One run's files. Make it before the run starts, so that a bad folder is refused then."""
+
+    def __init__(self, out_dir: Path, overwrite: bool = False, inputs: Iterable[Path] = ()) -> None:
+        self.folder = Path(out_dir)
+        check_free(self.folder, overwrite, inputs)
+        self._overwrite = overwrite
+        self._drafts = {name: atomic.draft_of(self.folder / name) for name in NAMES}
+        self._residual: FloatWavWriter | None = None
+        self._residual_error: OSError | None = None
+
+    def add_residual(self, samples: Samples, samplerate: int) -> None:
+        """Stream residual to disk. A full disk does not end the run; `finish` reports it."""
+        if self._residual_error:
+            return
+        try:
+            if self._residual is None:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                self._residual = FloatWavWriter(self._drafts[RESIDUAL], samplerate, 1)
+            self._residual.write(samples)
+        except OSError as error:
+            self._residual_error = error
+            self.discard()  # which frees room for the taps
+
+    def finish(self, snapshot: Snapshot) -> None:
+        """Write the results, and only then put them in the place of an earlier run's."""
+        try:
+            if snapshot.traces:
+                with atomic.as_input_error(self.folder):
+                    self._write_drafts(snapshot)
+                    self._publish()
+        finally:
+            self.discard()
+        if self._residual_error:
+            raise InputError(
+                f"Cannot write {self.folder / RESIDUAL}: {self._residual_error.strerror}. "
+                "The other results were saved."
+            )
+
+    def discard(self) -> None:
+        """Remove whatever is unfinished."""
+        with suppress(OSError):
+            if self._residual:
+                self._residual.close()
+        self._residual = None
+        for draft in self._drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+    def _write_drafts(self, snapshot: Snapshot) -> None:
+        from .figure import save_figure
+
+        result = snapshot.traces[0].result
+        writers: dict[str, Callable[[Path], object]] = {
+            TAPS: partial(_write_taps, result.impulse_response, result.samplerate),
+            RESPONSE: partial(_write_response, result),
+            FIGURE: partial(save_figure, snapshot),
+            SUMMARY: lambda file: file.write_text(to_json(summary(snapshot)) + "\n"),
+        }
+        if result.unpenalised is not None:
+            writers[UNPENALISED] = partial(_write_taps, result.unpenalised, result.samplerate)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if self._residual:
+            self._residual.close()
+        for name, write in writers.items():
+            write(self._drafts[name])
+
+    def _publish(self) -> None:
+        self._keep_if_taken()
+        (self.folder / SUMMARY).unlink(missing_ok=True)
+        for name, draft in self._drafts.items():
+            if draft.exists():
+                atomic.publish(draft, self.folder / name)
+            else:
+                (self.folder / name).unlink(missing_ok=True)
+
+    def _keep_if_taken(self) -> None:
+        """Move to a subfolder if another run has written here since this one started."""
+        if not self._overwrite and any((self.folder / name).exists() for name in NAMES):
+            from tempfile import mkdtemp
+
+            self.folder = Path(mkdtemp(prefix="run-", dir=self.folder))
+
+
+def _write_taps(taps: Samples, samplerate: int, file: Path) -> None:
+    with FloatWavWriter(file, samplerate, 1) as writer:
+        writer.write(taps)
+
+
+def _write_response(result: Result, file: Path) -> None:
+    delay = "no path was found" if result.delay is None else f"{result.delay:.3f} samples"
+    header = (
+        f"Frequency response from rtflms ({result.algorithm}) at {result.samplerate} Hz\n"
+        f"Delay taken out of the phase: {delay}\n"
+        "Freq(Hz) Magnitude(dB) Phase(degrees)"
+    )
+    rows = np.column_stack(frequency_response(result))
+    np.savetxt(file, rows, fmt=("%.4f", "%.3f", "%.2f"), header=header, comments="* ")

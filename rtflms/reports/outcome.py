@@ -1,0 +1,69 @@
+"""A run's outcome as plain data, for summary.json and `--json`."""
+
+import json
+import math
+from importlib import metadata
+from typing import Any
+
+import msgspec
+
+from ..engine.snapshot import Snapshot, Trace
+
+FORMAT_VERSION = 1
+
+
+def summary(snapshot: Snapshot) -> dict[str, Any]:
+    """The outcome of a run that has results. A number that is not finite becomes None."""
+    main = snapshot.traces[0]
+    return _strict(
+        {
+            "format_version": FORMAT_VERSION,
+            "rtflms_version": metadata.version("rtflms"),
+            "source": snapshot.source,
+            "samplerate": main.result.samplerate,
+            "seconds": snapshot.seconds,
+            **_estimate(main),
+            "dropouts": snapshot.dropouts,
+            "lost_frames": snapshot.lost_frames,
+            "recording": snapshot.recording and str(snapshot.recording),
+            "notice": snapshot.notice,
+            "error": snapshot.error and str(snapshot.error),
+            "compared": [_estimate(trace) for trace in snapshot.traces[1:]],
+            "settings": msgspec.to_builtins(snapshot.settings),
+        }
+    )
+
+
+def to_json(data: Any) -> str:
+    """Strict JSON, laid out for reading."""
+    return json.dumps(data, indent=2, allow_nan=False)
+
+
+def _estimate(trace: Trace) -> dict[str, Any]:
+    result, misalignment = trace.result, trace.misalignment
+    return {
+        "algorithm": result.algorithm,
+        "taps": len(result.impulse_response),
+        "offset_samples": result.offset,
+        "delay_samples": result.delay,
+        "delay_ms": None if result.delay is None else 1000 * result.delay / result.samplerate,
+        "polarity": result.polarity,
+        "confidence": result.confidence,
+        "drift_ppm": result.drift_ppm,
+        "erle_db": result.erle_db,
+        "misalignment_db": misalignment.db[-1] if misalignment and len(misalignment.db) else None,
+        "feature": result.feature,
+        "penalty_gain_db": result.penalty_gain_db,
+        "diverged": result.diverged,
+        "findings": [{"code": item.code, "message": item.message} for item in result.findings],
+    }
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(entry) for entry in value]
+    if hasattr(value, "item"):  # a NumPy scalar
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,195 @@
+"""Check typed values against a struct's definition, and say in plain words what it allows."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from .errors import InputError
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+# TOML and flags have no null, so these words stand for it wherever it is allowed.
+_UNSET = ("auto", "none")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One field of a struct of settings, as a flag or a form presents it."""
+
+    key: str
+    label: str
+    text: str
+    unit: str
+    sources: tuple[str, ...]
+    default: Any
+    kind: inspect.Type
+    """Its type, with the range or the choices. None is also allowed when that is the default."""
+
+
+def describe(struct_type: type[msgspec.Struct]) -> list[Setting]:
+    """Every field of a struct whose fields are described as those of `Settings` are."""
+    info = inspect.type_info(struct_type)
+    assert isinstance(info, inspect.StructType)
+    settings = []
+    for field in info.fields:
+        assert isinstance(field.type, inspect.Metadata)
+        words, extra = field.type.extra_json_schema or {}, field.type.extra or {}
+        about = (words["title"], words["description"], extra["unit"], extra["sources"])
+        settings.append(Setting(field.name, *about, field.default, kinds(field.type)[0]))
+    return settings
+
+
+def convert(values: dict[str, Any], struct_type: type[S], prefix: str = "") -> S:
+    """The values as a struct, or an InputError that starts with `prefix` and names the key."""
+    info = inspect.type_info(struct_type)
+    try:
+        return msgspec.convert(_tidy(values, info, ""), struct_type, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(prefix + _explain(str(error), values, info)) from None
+    except InputError as error:
+        raise InputError(f"{prefix}{error}") from None
+
+
+def kinds(info: inspect.Type) -> list[inspect.Type]:
+    """The types that a value may have, without their descriptions."""
+    if isinstance(info, inspect.Metadata):
+        return kinds(info.type)
+    if isinstance(info, inspect.UnionType):
+        return [kind for member in info.types for kind in kinds(member)]
+    return [info]
+
+
+def allowed(info: inspect.Type) -> str:
+    """What a value may be, such as "a whole number from 1 to 1,024"."""
+    return " or ".join(
+        _describe(kind) for kind in kinds(info) if not isinstance(kind, inspect.NoneType)
+    )
+
+
+def _describe(kind: inspect.Type) -> str:
+    match kind:
+        case inspect.LiteralType():
+            return "one of " + ", ".join(_choices(kind))
+        case inspect.IntType() | inspect.FloatType():
+            noun = "a whole number" if isinstance(kind, inspect.IntType) else "a number"
+            if kind.ge is not None and kind.le is not None:
+                return f"{noun} from {kind.ge:,.10g} to {kind.le:,.10g}"
+            bounds = {"above": kind.gt, "at least": kind.ge, "below": kind.lt, "up to": kind.le}
+            words = [f"{word} {edge:,.10g}" for word, edge in bounds.items() if edge is not None]
+            return f"{noun} {' and '.join(words)}".strip()
+        case inspect.CollectionType():
+            most = f" of up to {kind.max_length}" if kind.max_length else ""
+            return f"a list{most}, each {allowed(kind.item_type)}"
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.StrType():
+            return "text"
+    return "a list" if isinstance(kind, inspect.TupleType) else "a table"
+
+
+def _choices(kind: inspect.LiteralType) -> list[str]:
+    return [str(value) for value in kind.values]
+
+
+def _tidy(value: Any, info: inspect.Type, key: str) -> Any:
+    """Put right what has only one meaning, such as "NLMS" or a device index with no quotes."""
+    options = kinds(info)
+    takes_text = any(isinstance(kind, inspect.StrType) for kind in options)
+    if isinstance(value, str):
+        _check_text(value, key)
+        if inspect.NoneType() in options and not takes_text and value.lower() in _UNSET:
+            return None
+    match options[0], value:
+        case inspect.StructType(fields=fields), dict():
+            types = {field.encode_name: field.type for field in fields}
+            names = {
+                name: name if name in types else name.lower().replace("-", "_") for name in value
+            }
+            return {
+                (new if new in types else name): (
+                    _tidy(value[name], types[new], new) if new in types else value[name]
+                )
+                for name, new in names.items()
+            }
+        case inspect.CollectionType(item_type=item), list() | tuple():
+            return [_tidy(entry, item, key) for entry in value]
+        case inspect.CollectionType(), str() if len(options) == 1:
+            return _tidy(_words(value), info, key)
+        case inspect.LiteralType(values=choices), str() if value not in choices:
+            return value.strip().lower()
+        case inspect.IntType() | inspect.FloatType(), str() if not takes_text:
+            return _number(value)
+        case inspect.StrType(), int() if not isinstance(value, bool) and len(options) < 3:
+            return str(value)
+    return value
+
+
+def _words(text: str) -> list[str]:
+    return [] if text.lower() == "none" else text.replace(",", " ").split()
+
+
+def _number(text: str) -> int | float | str:
+    for kind in (int, float):
+        try:
+            return kind(text.replace("\u2212", "-"))
+        except ValueError:
+            continue
+    return text
+
+
+def _check_text(text: str, key: str) -> None:
+    if "\ufffd" in text:
+        raise InputError(f"{key} has a character that is not UTF-8. Save the file as UTF-8.")
+    if re.search(r"[\t\b\f\r]|\S\n\S*\.\w+$", text):
+        raise InputError(
+            f"{key} = {text!r} holds a backslash escape. "
+            "Write a Windows path in 'single quotes', or with forward slashes."
+        )
+
+
+def _explain(message: str, values: dict[str, Any], info: inspect.Type) -> str:
+    reason, _, place = message.partition(" - at `$")
+    key = place.strip("`.")
+    value: Any = values
+    for name, index in re.findall(r"(\w+)(?=[.\[]|$)|\[(\d+)\]", key):
+        child = _child(info, name)
+        if child is None:
+            return f"{key}: {reason}."
+        info = child
+        if isinstance(value, dict):
+            value = {k.lower().replace("-", "_"): v for k, v in value.items()}.get(name.lower())
+        else:
+            value = (_words(value) if isinstance(value, str) else value)[int(index)]
+    inside = f" in {key}" if key else ""
+    if unknown := re.search(r"unknown field `(.*)`", reason):
+        return _unknown(unknown[1], value.get(unknown[1]), inside, info)
+    if missing := re.search(r"missing required field `(.*)`", reason):
+        return f"{missing[1]} is missing{inside}."
+    if not key or (isinstance(value, dict) and not reason.startswith("Expected")):
+        return f"{reason}{inside}"
+    shown = msgspec.json.encode(value).decode() if value == value else "nan"
+    return f"{key} = {shown[:80]} is not allowed. It must be {allowed(info)}."
+
+
+def _child(info: inspect.Type, name: str) -> inspect.Type | None:
+    """The type of a struct's field, or with no name that of a list's entries."""
+    for kind in kinds(info):
+        if name and isinstance(kind, inspect.StructType):
+            return next((field.type for field in kind.fields if field.encode_name == name), None)
+        if not name and isinstance(kind, inspect.CollectionType):
+            return kind.item_type
+    return None
+
+
+def _unknown(name: str, value: Any, inside: str, info: inspect.Type) -> str:
+    from difflib import get_close_matches
+
+    structs = [kind for kind in kinds(info) if isinstance(kind, inspect.StructType)]
+    keys = [field.encode_name for struct in structs for field in struct.fields]
+    advice = "".join(f" Did you mean {key}?" for key in get_close_matches(name.lower(), keys, 1))
+    if isinstance(value, dict) and value.keys() & keys:
+        advice = f" Remove the [{name}] line: these keys stand under no heading."
+    return f"unknown key {name}{inside}.{advice} The keys are {', '.join(keys)}."
