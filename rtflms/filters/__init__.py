@@ -1,1 +1,21 @@
-"""Feature matrices, penalties and the sample-exact LMS family. Arrays in, arrays out."""
+"""The sample-by-sample LMS family: arrays in, arrays out.
+
+Names load on first use, so that `features` and `systems` can be had without waiting for numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import features
+
+if TYPE_CHECKING:
+    from .adaptive import AdaptiveFilter
+    from .family import LMS, NLMS, PLMS, FeatureLMS, create
+
+__all__ = ["LMS", "NLMS", "PLMS", "AdaptiveFilter", "FeatureLMS", "create", "features"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".family", __name__), name)

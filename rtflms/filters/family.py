@@ -1,0 +1,233 @@
+"""The members of the LMS family, and the choice among them that the settings make."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, get_args
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from ..errors import DivergenceError, InputError
+from ..settings import FilterSettings, Penalty
+from . import features
+from .adaptive import AdaptiveFilter, Rule
+from .checks import number
+from .features import Feature
+from .scaling import FEATURE_PULL, SILENCE, SPARSE_PULL
+
+# Half of PLMS's step is shared evenly, so that a tap at zero can still move.
+PROPORTION = 0.5
+
+_positive = partial(number, positive=True)
+
+
+class _Parameter:
+    """An attribute that is checked when set, and takes effect from the next sample."""
+
+    def __init__(self, check: Callable[[str, Any], Any]) -> None:
+        self.check = check
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, owner: Any, kind: type) -> Any:
+        return self if owner is None else owner._parameters[self.name]
+
+    def __set__(self, owner: Any, value: Any) -> None:
+        changed = {**owner._parameters, self.name: self.check(self.name, value)}
+        owner._follow(owner._rule_for(**changed), owner.weights, owner._memory.line)
+        owner._parameters = changed
+
+
+class _Exact(AdaptiveFilter):
+    """A published recursion, whose parameters are attributes that may change between blocks."""
+
+    _rule_for: Callable[..., Rule]
+
+    def __init__(
+        self, taps: int, weights: ArrayLike | None, dtype: DTypeLike, **parameters: Any
+    ) -> None:
+        self._parameters = {
+            name: getattr(type(self), name).check(name, value) for name, value in parameters.items()
+        }
+        super().__init__(taps, self._rule_for(**self._parameters), weights, dtype)
+
+    def __repr__(self) -> str:
+        values = "".join(f"{name}={value!r}, " for name, value in self._parameters.items())
+        return f"{type(self).__name__}(taps={self.taps}, {values}dtype={self.dtype.name!r})"
+
+
+class LMS(_Exact):
+    """Least mean squares: w += mu e x."""
+
+    mu = _Parameter(_positive)
+
+    def __init__(
+        self,
+        taps: int,
+        mu: float,
+        *,
+        weights: ArrayLike | None = None,
+        dtype: DTypeLike = "float64",
+    ) -> None:
+        super().__init__(taps, weights, dtype, mu=mu)
+
+    @staticmethod
+    def _rule_for(mu: float) -> Rule:
+        return Rule(mu)
+
+
+def _normalised_step(name: str, value: Any) -> float:
+    if _positive(name, value) >= 2:
+        raise DivergenceError(
+            f"mu = {value:g} is too large: the stability limit of NLMS is mu < 2, for any input."
+        )
+    return float(value)
+
+
+class NLMS(_Exact):
+    """Normalised LMS: w += mu e x / (eps + xᵀx)."""
+
+    mu = _Parameter(_normalised_step)
+    eps = _Parameter(number)
+
+    def __init__(
+        self,
+        taps: int,
+        mu: float = 0.5,
+        *,
+        eps: float = 1e-6,
+        weights: ArrayLike | None = None,
+        dtype: DTypeLike = "float64",
+    ) -> None:
+        super().__init__(taps, weights, dtype, mu=mu, eps=eps)
+
+    @staticmethod
+    def _rule_for(mu: float, eps: float) -> Rule:
+        return Rule(mu, "normalised", eps=max(eps, SILENCE))
+
+
+class PLMS(_Exact):
+    """Proportionate LMS: w += mu e G x, where large taps take large steps.
+
+    G is diagonal, with G[i] = 1 - proportion + proportion * |w[i]| / mean(|w|), and the identity
+    while all taps are zero. Its mean is 1, so `mu` compares with that of LMS.
+    """
+
+    mu = _Parameter(_positive)
+    proportion = _Parameter(partial(number, below=1))
+
+    def __init__(
+        self,
+        taps: int,
+        mu: float,
+        *,
+        proportion: float = PROPORTION,
+        weights: ArrayLike | None = None,
+        dtype: DTypeLike = "float64",
+    ) -> None:
+        super().__init__(taps, weights, dtype, mu=mu, proportion=proportion)
+
+    @staticmethod
+    def _rule_for(mu: float, proportion: float) -> Rule:
+        return Rule(mu, proportion=proportion)
+
+
+def _feature(name: str, value: Any) -> Feature:
+    if isinstance(value, Feature):
+        return value
+    if callable(value):
+        raise InputError(f"{name} must be a feature or a matrix: call it, as in lowpass().")
+    return features.parse(value) if isinstance(value, str) else features.matrix(value)
+
+
+def _penalty(name: str, value: Any) -> Penalty:
+    if value not in get_args(Penalty):
+        raise InputError(f"{name} must be one of {', '.join(get_args(Penalty))}, not {value!r}.")
+    return value
+
+
+class FeatureLMS(_Exact):
+    """F-LMS and, with lam > 0, l0-F-LMS: w += mu (e x - alpha Fᵀ P'(Fw) - lam G'(w)).
+
+    This is (2) of Diniz, Yazdanpanah and Lima, "Feature LMS Algorithms", and (6) of its sequel.
+    G'(w) = beta sgn(w) / (1 + beta |w|)² is the Geman-McClure slope. `penalty` chooses P'(z):
+    "l1" is sgn(z), "reweighted" is sgn(z) / (1 + beta |z|), and "l0" is G'(z).
+
+    `feature` is one from `features`, its name, or a dense or sparse matrix. Assign to it between
+    blocks for a time-varying F(k). The defaults are the papers', which suit an input of unit
+    variance and taps near 0.4, and not audio.
+    """
+
+    mu = _Parameter(_positive)
+    alpha = _Parameter(number)
+    feature = _Parameter(_feature)
+    lam = _Parameter(number)
+    beta = _Parameter(_positive)
+    penalty = _Parameter(_penalty)
+
+    def __init__(
+        self,
+        taps: int,
+        mu: float,
+        alpha: float = 0.05,
+        feature: Any = "lowpass",
+        lam: float = 0.0,
+        beta: float = 20.0,
+        weights: ArrayLike | None = None,
+        dtype: DTypeLike = "float64",
+        *,
+        penalty: Penalty = "l1",
+    ) -> None:
+        parameters = {"mu": mu, "alpha": alpha, "feature": feature, "lam": lam, "beta": beta}
+        super().__init__(taps, weights, dtype, **parameters, penalty=penalty)
+
+    @staticmethod
+    def _rule_for(
+        mu: float, alpha: float, feature: Feature, lam: float, beta: float, penalty: Penalty
+    ) -> Rule:
+        return Rule(
+            mu,
+            feature=feature,
+            penalty=penalty,
+            feature_pull=mu * alpha * (beta if penalty == "l0" else 1),
+            sparse_pull=mu * lam * beta,
+            beta=beta,
+        )
+
+
+def create(
+    algorithm: str,
+    settings: FilterSettings,
+    taps: int,
+    samplerate: float,
+    dtype: DTypeLike = "float32",
+) -> AdaptiveFilter:
+    """The filter that the settings ask for: exact if they give mu, and otherwise self-scaled."""
+    names = ("lms", "nlms", "plms", "flms", "l0-flms")
+    if algorithm not in names:
+        raise InputError(f"The algorithm must be one of {', '.join(names)}, not {algorithm!r}.")
+    sparse = algorithm == "l0-flms"
+    feature = features.parse(settings.feature, samplerate) if "flms" in algorithm else None
+    if settings.mu is None:
+        rule = Rule(
+            number("step", settings.step, positive=True, below=2),
+            "self-scaled",
+            proportion=PROPORTION if algorithm == "plms" else 0.0,
+            feature=feature,
+            penalty=settings.penalty or "l0",
+            feature_pull=FEATURE_PULL,
+            sparse_pull=SPARSE_PULL if sparse else 0.0,
+        )
+        return AdaptiveFilter(taps, rule, dtype=dtype)
+    if feature is None:
+        return {"lms": LMS, "nlms": NLMS, "plms": PLMS}[algorithm](taps, settings.mu, dtype=dtype)
+    return FeatureLMS(
+        taps,
+        settings.mu,
+        settings.alpha,
+        feature,
+        settings.lam if sparse else 0.0,
+        settings.beta,
+        dtype=dtype,
+        penalty=settings.penalty or "l1",
+    )

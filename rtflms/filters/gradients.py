@@ -1,0 +1,169 @@
+"""The penalties' gradients, Fᵀ P'(Fw), as vector code for each shape of F.
+
+`pack` lays a feature out in memory, and the classes below emit the code that reads it there.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numpy.typing import ArrayLike
+
+from ..settings import Penalty
+from .feature_matrix import Matrix, Mirror, Rows, Stencil
+from .variant import VECTOR_BYTES, Shape
+from .vectors import Carried, Lanes, Vector
+
+HEADER = 2  # a row of Memory.numbers starts with the weight and the factor on beta
+_MAX_CARRIED = 4  # vectors of earlier slopes that a stencil keeps in registers
+
+
+class Packed(NamedTuple):
+    """A feature matrix as a kernel reads it."""
+
+    shape: Shape
+    coefficients: ArrayLike
+    indices: ArrayLike = ()
+    span: int = 0  # how far it reads past the last tap
+
+
+def pack(rows: Rows, taps: int) -> Packed | None:
+    """The layout of `rows` for this length, or None if the filter is too short to have any."""
+    if isinstance(rows, Stencil):
+        units = tuple(int(c) if abs(c) == 1 else 0 for c in rows.coefficients)
+        shape = Shape("stencil", rows.spacing, units)
+        return Packed(shape, rows.coefficients, span=rows.span) if rows.span < taps else None
+    if isinstance(rows, Mirror):
+        signs = np.zeros(taps + VECTOR_BYTES)
+        signs[:taps] = rows.sign
+        if taps % 2 and rows.sign > 0:
+            signs[taps // 2] = 0
+        return Packed(Shape("mirror"), signs)
+    assert isinstance(rows, Matrix)
+    rows.require_taps(taps)
+    bounds = np.searchsorted(rows.rows, np.arange(rows.shape[0] + 1))
+    indices = np.concatenate([[rows.shape[0]], bounds, rows.columns])
+    return Packed(Shape("matrix"), rows.values, indices)
+
+
+def slope(penalty: Penalty, z: Vector, pull: Vector, beta: Vector) -> Vector:
+    """The penalty's derivative at z, scaled so that it is `pull` just above zero."""
+    if penalty == "l1":
+        return pull.times_sign(z)
+    shrink = z.lanes.constant(1).plus_product(beta, abs(z))
+    return (pull / (shrink if penalty == "reweighted" else shrink * shrink)).times_sign(z)
+
+
+@dataclass
+class Site:
+    """What one feature matrix's code works with. The arrays are its own rows of the Memory."""
+
+    lanes: Lanes
+    shape: Shape
+    penalty: Penalty
+    pull: ir.Value
+    beta: ir.Value
+    taps: ir.Value
+    w: ir.Value
+    coefficients: ir.Value
+    indices: ir.Value
+    scratch: ir.Value
+
+    def slope(self, z: Vector) -> Vector:
+        return slope(self.penalty, z, z.lanes.spread(self.pull), z.lanes.spread(self.beta))
+
+
+class StencilGradient:
+    """Works inside the update's own loop.
+
+    Fw looks only ahead, at taps that are not yet updated, and Fᵀ only back, at slopes that are
+    already known. So the taps can change in place, and each slope is computed once.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._site, lanes = site, site.lanes
+        count = len(site.shape.units)
+        self._offsets = [m * site.shape.spacing for m in range(count)]
+        self._factors = [lanes.spread(lanes.scalar(site.coefficients, m)) for m in range(count)]
+        behind = -(-self._offsets[-1] // lanes.width)
+        self._far = behind > _MAX_CARRIED
+        self._carried = [Carried(lanes) for _ in range(0 if self._far else behind)]
+
+    def at(self, i: ir.Value, w: Vector) -> Vector:
+        site, lanes = self._site, self._site.lanes
+        ahead = [lanes.load(site.w, lanes.index(i, offset)) for offset in self._offsets[1:]]
+        slopes = [site.slope(self._combine([w, *ahead]))]
+        if self._far:
+            lanes.store(site.scratch, i, slopes[0])
+        for carried in self._carried:
+            slopes.append(carried.swap(slopes[-1]))
+        return self._combine([slopes[0], *(self._back(i, slopes, n) for n in self._offsets[1:])])
+
+    def _back(self, i: ir.Value, slopes: list[Vector], offset: int) -> Vector:
+        """The slopes of the rows that start `offset` taps earlier."""
+        lanes = self._site.lanes
+        if self._far:
+            return lanes.load(self._site.scratch, lanes.index(i, -offset))
+        behind, lane = -(-offset // lanes.width), -offset % lanes.width
+        return slopes[behind].pick(range(lane, lane + lanes.width), slopes[behind - 1])
+
+    def _combine(self, vectors: list[Vector]) -> Vector:
+        units = self._site.shape.units
+        total = vectors[0] if units[0] == 1 else vectors[0] * self._factors[0]
+        for unit, factor, vector in zip(units[1:], self._factors[1:], vectors[1:], strict=True):
+            if unit:
+                total = total + vector if unit > 0 else total - vector
+            else:
+                total = total.plus_product(factor, vector)
+        return total
+
+
+class _Stored:
+    """A gradient that needs all the old taps, so that a loop of its own stores it beforehand."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._store(site, site.lanes, site.lanes.builder)
+
+    def _store(self, site: Site, lanes: Lanes, builder: ir.IRBuilder) -> None:
+        raise NotImplementedError
+
+    def at(self, i: ir.Value, w: Vector) -> Vector:
+        return self._site.lanes.load(self._site.scratch, i)
+
+
+class MirrorGradient(_Stored):
+    def _store(self, site: Site, lanes: Lanes, builder: ir.IRBuilder) -> None:
+        last = lanes.index(site.taps, -lanes.width)
+        with lanes.over(0, site.taps) as i:
+            partners = lanes.load(site.w, builder.sub(last, i)).pick(reversed(range(lanes.width)))
+            z = lanes.load(site.w, i).plus_product(lanes.load(site.coefficients, i), partners)
+            lanes.store(site.scratch, i, site.slope(z))
+
+
+class MatrixGradient(_Stored):
+    def _store(self, site: Site, lanes: Lanes, builder: ir.IRBuilder) -> None:
+        with lanes.over(0, site.taps) as i:
+            lanes.store(site.scratch, i, lanes.constant(0))
+        one = Lanes(builder, lanes.element, 1)
+        rows = one.scalar(site.indices, 0)
+        columns = builder.gep(site.indices, [one.index(rows, 2)])
+        with one.over(0, rows) as row:
+            start, stop = (one.scalar(site.indices, one.index(row, n)) for n in (1, 2))
+            z = Carried(one)
+            with one.over(start, stop) as entry:
+                tap = one.load(site.w, one.scalar(columns, entry))
+                z.swap(z.get().plus_product(one.load(site.coefficients, entry), tap))
+            row_slope = site.slope(z.get())
+            with one.over(start, stop) as entry:
+                column, value = one.scalar(columns, entry), one.load(site.coefficients, entry)
+                so_far = one.load(site.scratch, column)
+                one.store(site.scratch, column, so_far.plus_product(value, row_slope))
+
+
+GRADIENTS: dict[str, Any] = {
+    "stencil": StencilGradient,
+    "mirror": MirrorGradient,
+    "matrix": MatrixGradient,
+}

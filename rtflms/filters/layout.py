@@ -1,0 +1,48 @@
+"""Lays out a filter's taps and feature in memory, as the kernels expect them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .checks import Floats
+from .feature_matrix import Feature
+from .gradients import pack
+from .variant import VECTOR_BYTES, Memory, Shape
+
+
+def lay_out(
+    feature: Feature | None, weights: Floats, line: Floats, unit_rows: bool
+) -> tuple[tuple[Shape, ...], Memory]:
+    """Memory that holds a copy of `weights`. With `unit_rows`, F's rows count as of length 1."""
+    taps, dtype = len(weights), weights.dtype
+    shapes, numbers, indices, span = [], [], [], 0
+    for term in feature.terms if feature else ():
+        packed = pack(term.rows, taps)
+        if packed and term.weight:
+            scale = 1 / term.rows.norm if unit_rows else 1.0
+            shapes.append(packed.shape)
+            numbers.append(np.concatenate([[term.weight * scale, scale], packed.coefficients]))
+            indices.append(packed.indices)
+            span = max(span, packed.span)
+
+    width = VECTOR_BYTES // dtype.itemsize
+    padded = -(-taps // width) * width
+    # A mirrored load starts up to one vector before the first tap.
+    w = _aligned(width + padded + span, np.nan, dtype)[width:]
+    w[:taps] = weights
+    scratch = _aligned(len(shapes) * 2 * padded, 0, dtype).reshape(len(shapes), 2 * padded)
+    return tuple(shapes), Memory(w, line, _table(numbers, dtype), _table(indices, np.intp), scratch)
+
+
+def _aligned(length: int, value: float, dtype: np.dtype[Any]) -> Floats:
+    spare = np.full(length + VECTOR_BYTES, value, dtype)
+    return spare[-spare.ctypes.data % VECTOR_BYTES // dtype.itemsize :][:length]
+
+
+def _table(rows: Sequence[Any], dtype: DTypeLike) -> NDArray[Any]:
+    table = np.zeros((len(rows), max(map(len, rows), default=0)), dtype)
+    for place, row in zip(table, rows, strict=True):
+        place[: len(row)] = row
+    return table

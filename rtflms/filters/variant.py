@@ -1,0 +1,74 @@
+"""Which member of the family a kernel is compiled for, and the memory that it works on."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from ..settings import Penalty
+from .checks import Floats
+
+# One cache line. LLVM makes of it one AVX-512 register, two AVX2 ones or four NEON ones.
+VECTOR_BYTES = 64
+
+Step = Literal["fixed", "normalised", "self-scaled"]
+
+
+class Shape(Struct, frozen=True):
+    """As much of a feature matrix as its code depends on."""
+
+    kind: Literal["stencil", "mirror", "matrix"]
+    spacing: int = 0
+    # For each coefficient of a stencil: 1 or -1 if it is that, which saves a product, and else 0.
+    units: tuple[int, ...] = ()
+
+
+class Variant(Struct, frozen=True):
+    """The choices that are made at compile time. Length and parameters are not among them."""
+
+    dtype: str
+    step: Step = "fixed"
+    proportionate: bool = False
+    shapes: tuple[Shape, ...] = ()
+    penalty: Penalty = "l1"
+    sparse: bool = False  # whether there is an l0 penalty on w itself
+
+
+class Memory(NamedTuple):
+    """A filter's arrays. The last three have one row for each feature matrix."""
+
+    # The taps, aligned, then NaN. A row of F that reaches past the last tap so comes out as NaN,
+    # whose slope is zero, and the edges need no code of their own.
+    w: Floats
+    line: Floats  # the input, newest first; it fills from the end towards the start
+    numbers: Floats  # a weight, a factor on beta, and then the matrix's coefficients
+    indices: NDArray[np.intp]  # a sparse matrix's count of rows, where each ends, and the columns
+    scratch: Floats
+
+
+# A filter's parameters, and all that it carries from one sample to the next besides its Memory.
+STATE = np.dtype(
+    [
+        ("taps", np.intp),
+        ("newest", np.intp),  # the index in the line of the latest input
+        ("home", np.intp),  # where `newest` starts, and goes back to when the line is full
+        ("seen", np.int64),  # samples learned from
+        ("frozen", np.int64),
+        ("mu", float),
+        ("eps", float),
+        ("feature_pull", float),  # how far a slope of 1 moves a tap in one sample
+        ("sparse_pull", float),
+        ("beta", float),
+        ("proportion", float),
+        ("energy", float),  # of the inputs that the taps now cover
+        ("peak_d", float),
+        ("given_energy", float),  # of the taps that the user last set
+        # The rest serve the self-scaled step.
+        ("total_x", float),
+        ("total_d", float),
+        ("error_power", float),
+        ("x_power", float),
+        ("x_lagged", float),
+    ]
+)
