@@ -53,14 +53,18 @@ def without_sound(folder):
 
 
 @contextmanager
-def jack(name="rtflms-tests", env=None):
-    """The device "system": each of two outputs comes back on the input of the same number."""
+def jack(name="rtflms-tests", env=None, looped=True):
+    """The device "system": each of two outputs comes back on the input of the same number.
+
+    Without `looped` it has one silent input instead. Give another server's `env` to have both.
+    """
     with tempfile.TemporaryDirectory() as folder:
         env = (env or without_sound(folder)) | {"JACK_DEFAULT_SERVER": name}
         # In synchronous mode the server waits for a late client, so a busy machine loses nothing.
         server = ["jackd", "--name", name, "--no-realtime", "--sync", "--port-max", "32"]
-        driver = ["-d", "dummy", f"-r{SAMPLERATE}", "-p256", "-C0", "-P2", "--monitor"]
-        with _running([*server, *driver], env, folder, ["jack_lsp"], "monitor_2") as process:
+        driver = ["-d", "dummy", f"-r{SAMPLERATE}", "-p256", "-P2"]
+        driver += ["-C0", "--monitor"] if looped else ["-C1"]
+        with _running([*server, *driver], env, folder, ["jack_lsp"], "playback_2") as process:
             yield Server("system", env, process)
 
 

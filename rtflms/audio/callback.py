@@ -19,7 +19,7 @@ from .stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus
 # Indices into the state. These are fixed before the stream starts:
 _RING, _TABLE, _TABLE_FRAMES, _RISE_FRAMES, _FALL_FRAMES, _SETTLED_FRAME = range(6)
 _INPUTS, _OUTPUTS, _MICROPHONE, _REFERENCE, _LOUDSPEAKER = range(6, 11)
-# These are written by the worker alone:
+# These are written by Python:
 _WANTED_GAIN, _END_FRAME = 16, 17
 # And these by the callback alone:
 _FRAMES, _GAIN, _GOAL, _STEP = range(32, 36)
@@ -48,7 +48,7 @@ class Routing:
 
 
 class Callback:
-    """The worker's side of the callback. It owns all the memory that the callback touches."""
+    """Python's side of the callback. It owns all the memory that the callback touches."""
 
     def __init__(
         self, ring: Ring, stimulus: Stimulus, routing: Routing, samplerate: int, frames: int | None
@@ -106,7 +106,7 @@ def _play(state: NDArray[np.int64], goal: int, out: NDArray[np.float32]) -> None
 def _exchange(source: Any, sink: Any, frames: int, _times: Any, flags: int, user: Any) -> int:
     state = carray(user, (_STATE_WORDS,), np.int64)
     count, done = np.int64(frames), state[_FRAMES]
-    wanted = min(load_acquire(state, _END_FRAME) - done, count)
+    left = load_acquire(state, _END_FRAME) - done
     heard = carray(source, (count, state[_INPUTS]), np.float32)
     reference = heard[:, max(state[_REFERENCE], 0)]
     if state[_OUTPUTS]:
@@ -116,13 +116,13 @@ def _exchange(source: Any, sink: Any, frames: int, _times: Any, flags: int, user
             for channel in range(state[_OUTPUTS]):
                 played[n, channel] = 0
         loudspeaker = played[:, state[_LOUDSPEAKER]]
-        _play(state, load_acquire(state, _WANTED_GAIN) if wanted > 0 else 0, loudspeaker)
+        _play(state, load_acquire(state, _WANTED_GAIN) if left > 0 else 0, loudspeaker)
         if state[_REFERENCE] < 0:
             reference = loudspeaker
-    if wanted > 0:
+    if left > 0:
         ring = carray(pointer(state[_RING]), (HEADER_WORDS,), np.int64)
         broken = flags & _DROPOUT_FLAGS != 0 and done >= state[_SETTLED_FRAME]
-        push(ring, reference, heard[:wanted, state[_MICROPHONE]], broken)
+        push(ring, reference, heard[:left, state[_MICROPHONE]], broken)
     # Release: a worker that sees the end passed also sees the last frames in the ring.
     store_release(state, _FRAMES, done + count)
     return _CONTINUE

@@ -88,15 +88,17 @@ def _describe(sounddevice: Any, info: dict[str, Any]) -> Device:
 
 
 def _candidates(devices: list[Device], side: Side, name: str | None) -> list[Device]:
-    """The devices that a name could mean. With no name: each host API's default, the best first."""
+    """The devices that a name could mean. With no name that is all of them, defaults first."""
     usable = [device for device in devices if device.channels(side)]
     if not usable:
         raise DeviceError(
             f"There is no {side} device. Connect one, or try rtflms simulate, which needs none."
         )
     if name is None:
-        defaults = [device for device in usable if side in device.default_in_host_api] or usable
-        return sorted(defaults, key=lambda device: not getattr(device, f"is_default_{side}"))
+        return sorted(
+            usable,
+            key=lambda d: (not getattr(d, f"is_default_{side}"), side not in d.default_in_host_api),
+        )
     if matches := _named(usable, name):
         return matches
     problem = f"No {side} device matches '{name}'"
@@ -107,9 +109,9 @@ def _candidates(devices: list[Device], side: Side, name: str | None) -> list[Dev
 
 def _named(devices: list[Device], name: str) -> list[Device]:
     wanted = name.strip().casefold()
-    if wanted.isdecimal():
-        return [device for device in devices if device.index == int(wanted)]
     exact = [d for d in devices if wanted in (d.name.strip().casefold(), d.label.casefold())]
+    if wanted.isdecimal():
+        return [device for device in devices if device.index == int(wanted)] or exact
     words = wanted.split()
     return exact or [d for d in devices if all(word in d.label.casefold() for word in words)]
 

@@ -9,7 +9,6 @@ import atexit
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from functools import cache
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -18,25 +17,31 @@ from ..errors import DeviceError
 
 T = TypeVar("T")
 
-OPEN_SECONDS = 6.0
+OPEN_SECONDS = 5.0
 """Listing or opening devices can take seconds on a healthy system."""
 CLOSE_SECONDS = 1.5
 
 _overdue: list[Future] = []
 
 
-def call(job: Callable[[Any], T], seconds: float = OPEN_SECONDS) -> T:
+def call(job: Callable[[Any], T]) -> T:
     """Run `job(sounddevice)` on PortAudio's thread, or raise DeviceError if that takes too long."""
-    if not is_stuck():
-        future: Future[T] = Future()
-        _jobs().put((job, future))
-        if wait([future], seconds).done:
-            return future.result()
+    wait(_overdue, CLOSE_SECONDS)
+    if is_stuck() or not (future := attempt(job, OPEN_SECONDS)).done():
+        raise DeviceError(
+            "The sound system does not answer. Restart it, and then rtflms. "
+            "Simulation and replay still work."
+        )
+    return future.result()
+
+
+def attempt(job: Callable[[Any], T], seconds: float) -> Future[T]:
+    """Queue `job(sounddevice)`, and wait this long. If it is not done by then, it stays queued."""
+    future: Future[T] = Future()
+    _jobs().put((job, future))
+    if not wait([future], seconds).done:
         _overdue.append(future)
-    raise DeviceError(
-        "The sound system does not answer. Restart it, and then rtflms. "
-        "Simulation and replay still work."
-    )
+    return future
 
 
 def is_stuck() -> bool:
@@ -80,5 +85,5 @@ def _sounddevice() -> Any:
 
 
 def _terminate() -> None:
-    with suppress(DeviceError):
-        call(lambda sounddevice: sounddevice._exit_handler(), CLOSE_SECONDS)
+    if not is_stuck():
+        attempt(lambda sounddevice: sounddevice._exit_handler(), CLOSE_SECONDS)

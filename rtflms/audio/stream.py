@@ -1,6 +1,6 @@
 """Opening a sound card as the settings ask, or saying what would work instead."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,18 +104,17 @@ class Stream:
     def __init__(self, connection: Connection, callback: Callback, blocksize: int) -> None:
         self._connection, self._callback, self._blocksize = connection, callback, blocksize
         self._stream: Any = None
-        self._attempt(self._open)
+        self._call(self._open)
 
     def start(self) -> None:
         """Begin to play and capture."""
-        self._attempt(lambda _: self._stream.start())
+        self._call(lambda _: self._stream.start())
 
-    def close(self) -> None:
-        """Close the stream, or leave it to PortAudio's thread if that hangs."""
-        with suppress(DeviceError):
-            portaudio.call(self._close, portaudio.CLOSE_SECONDS)
+    def close(self, seconds: float) -> None:
+        """Close the stream, or leave that to PortAudio's thread if it takes longer than this."""
+        portaudio.attempt(self._close, seconds)
 
-    def _attempt(self, action: Any) -> None:
+    def _call(self, action: Callable[[Any], None]) -> None:
         def explained(sounddevice: Any) -> None:
             try:
                 action(sounddevice)

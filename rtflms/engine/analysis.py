@@ -67,6 +67,7 @@ class Analysis:
         self._microphone_power = History(rate)
         self._error_power: dict[str, History] = defaultdict(partial(History, rate))
         self._misalignment: dict[str, History] = defaultdict(partial(History, rate))
+        self._truth: TruePath | None = None
         self._traces: tuple[Trace, ...] | None = None
 
     def take(self, frames: NDArray[np.float32]) -> Samples:
@@ -106,20 +107,21 @@ class Analysis:
     def traces(self, *, final: bool = False) -> tuple[Trace, ...]:
         """Every algorithm's state. Each new one also adds a point to its misalignment curve."""
         if self._traces is None or final:
-            truth = self._true_path(self.final_frames)
+            self._truth = self._true_path(self.final_frames)
             results = self._identifier.results(quick=not final)
-            self._traces = tuple(self._trace(result, truth) for result in results)
+            self._traces = tuple(self._trace(result) for result in results)
         return self._traces
 
     def fill_in(self, snapshot: Snapshot, *, final: bool = False) -> Snapshot:
         """`snapshot` with all that is known here."""
+        traces = self.traces(final=final)
         return replace(
             snapshot,
             seconds=self.frames / self._samplerate,
-            traces=self.traces(final=final),
+            traces=traces,
             microphone_power=self._microphone_power.curve(),
             marks=tuple(self._marks),
-            true_path=self._true_path(self.final_frames),
+            true_path=self._truth,
             reference_meter=self._meters[0].read(),
             microphone_meter=self._meters[1].read(),
             dropouts=self._dropouts,
@@ -136,13 +138,13 @@ class Analysis:
             self._traces = None
         return output.residuals[0]
 
-    def _trace(self, result: Result, truth: TruePath | None) -> Trace:
+    def _trace(self, result: Result) -> Trace:
         error_power = self._error_power[result.algorithm].curve()
-        if truth is None:
+        if self._truth is None:
             return Trace(result, error_power, None)
         history = self._misalignment[result.algorithm]
         if self.final_frames:
-            history.add_point(self.final_frames, misalignment(result, truth))
+            history.add_point(self.final_frames, misalignment(result, self._truth))
         return Trace(result, error_power, history.curve())
 
 

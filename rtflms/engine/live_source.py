@@ -1,9 +1,10 @@
 """A sound card as a source: the callback fills the ring, and the worker drains it here."""
 
-import time
+from time import monotonic, sleep, thread_time
 
 from ..audio.block import Block
 from ..audio.callback import Callback
+from ..audio.portaudio import CLOSE_SECONDS
 from ..audio.ring import Ring
 from ..audio.stimulus import FALL_SECONDS, make_stimulus
 from ..audio.stream import Stream, plan_connection
@@ -24,6 +25,8 @@ _LONGEST_STEP_SECONDS = 0.4
 _DRAIN_CPU_SECONDS = 1.5
 # Closing discards what the driver has buffered, so the fade-out gets this long to be heard.
 _OUTPUT_LATENCY_SECONDS = 0.25
+# Closing a lost device either works at once or never, and the user is waiting to hear of the loss.
+_LOST_CLOSE_SECONDS = 0.2
 
 
 class Watchdog:
@@ -32,12 +35,12 @@ class Watchdog:
     def __init__(self, block_seconds: float) -> None:
         self._block_seconds = block_seconds
         self._frames = 0
-        self._checked = time.monotonic()
+        self._checked = monotonic()
         self._still_seconds = 0.0
 
     def is_lost(self, frames: int) -> bool:
         """Whether the count has now stood still for too long."""
-        now = time.monotonic()
+        now = monotonic()
         step, self._checked = min(now - self._checked, _LONGEST_STEP_SECONDS), now
         self._still_seconds = self._still_seconds + step if frames == self._frames else 0.0
         self._frames = frames
@@ -79,10 +82,13 @@ class LiveSource(AudioSource):
             raise self._loss()
         if self._drained:
             return None
-        if self._is_over() and self._out_of_audio_or_time():
-            self._drained = True
-            skipped = self._ring.lost - self._gap_frames + self._ring.backlog
-            return Block(self._ring.read(0).frames, skipped or None)
+        if self._is_over():
+            backlog = self._ring.backlog
+            self._drain_deadline = self._drain_deadline or thread_time() + _DRAIN_CPU_SECONDS
+            if not backlog or thread_time() > self._drain_deadline:
+                self._drained = True
+                skipped = self._ring.lost - self._gap_frames + backlog
+                return Block(self._ring.read(0).frames, skipped or None)
         block = self._ring.read(most)
         self._gap_frames += block.gap or 0
         self.peak_ring_fill = self._ring.peak_fill
@@ -95,6 +101,7 @@ class LiveSource(AudioSource):
             warn_if_limited(self._stimulus, settings.level, self._notify)
 
     def stop(self) -> None:
+        """Any thread may call this one."""
         self._callback.end()
 
     def close(self) -> None:
@@ -103,8 +110,8 @@ class LiveSource(AudioSource):
         while self._started and self._connection.output and not self._is_lost():
             if self._callback.frames_past_end >= fade_frames:
                 break
-            time.sleep(FALL_SECONDS / 4)
-        self._stream.close()
+            sleep(FALL_SECONDS / 4)
+        self._stream.close(_LOST_CLOSE_SECONDS if self._lost else CLOSE_SECONDS)
 
     def _is_lost(self) -> bool:
         self._lost = self._lost or self._watchdog.is_lost(self._callback.frames)
@@ -112,10 +119,6 @@ class LiveSource(AudioSource):
 
     def _is_over(self) -> bool:
         return self._callback.frames_past_end >= 0 or self._is_lost()
-
-    def _out_of_audio_or_time(self) -> bool:
-        self._drain_deadline = self._drain_deadline or time.thread_time() + _DRAIN_CPU_SECONDS
-        return not self._ring.backlog or time.thread_time() > self._drain_deadline
 
     def _loss(self) -> DeviceError:
         seconds = self._callback.frames / self.samplerate

@@ -102,7 +102,7 @@ class Pacer:
 
     def took(self, frames: int) -> None:
         """Count frames as taken."""
-        self._due -= frames
+        self._due = max(self._due - frames, 0)
 
 
 class Cadence:

@@ -42,10 +42,9 @@ class Recorder:
         try:
             with ExitStack() as files:
                 file.parent.mkdir(parents=True, exist_ok=True)
+                self._audio = files.enter_context(FloatWavWriter(file, header.samplerate, 2))
                 self._sidecar = files.enter_context(sidecar_of(file).open("wb"))
                 self._append(header)
-                self._audio = FloatWavWriter(file, header.samplerate, 2)
-                files.callback(self._audio.close)
                 self.spool = Spool(may_wait, files.pop_all().close)
         except OSError as error:
             raise InputError(f"Cannot record to {file}: {reason(error)}.") from error

@@ -44,6 +44,8 @@ class Mailbox:
     """Appended to by the session; the worker takes from the other end."""
     stop: bool = False
     """Written by the session."""
+    silence: Callable[[], None] | None = None
+    """Written by the worker: fades a sound card out, however busy the worker is."""
 
     def update(self, **fields: Any) -> None:
         """Publish the latest snapshot again, with these fields changed."""
@@ -98,6 +100,8 @@ class Session:
     def stop(self) -> None:
         """Ask for an orderly end. This takes no lock, so a signal handler may call it."""
         self._mailbox.stop = True
+        if silence := self._mailbox.silence:
+            silence()
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait for the final snapshot, and say whether it has come."""
@@ -112,6 +116,7 @@ class Session:
         except Exception as fault:
             error = _explain(fault)
         finally:
+            self._mailbox.silence = None
             self._mailbox.update(state="finished", recording=None, error=error)
             self._finished.set()
 

@@ -59,7 +59,7 @@ def read_sidecar(recording: Path) -> tuple[Header, list[Event]] | None:
     if not file.is_file():
         return None
     try:
-        lines = file.read_text("utf-8-sig").splitlines()
+        lines = file.read_text("utf-8-sig", "replace").splitlines()
         # A last line with no closing brace was cut short by a crash or a full disk.
         if lines and lines[-1].count("{") > lines[-1].count("}"):
             lines.pop()

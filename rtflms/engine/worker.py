@@ -28,6 +28,8 @@ from .source import AudioSource
 _MISALIGNMENT_POINTS = 100
 _MISALIGNMENT_SECONDS = 0.2
 _ENDLESS_RUN_SECONDS = 100
+# Small steps, so as not to hurry past the first thing that there is to watch.
+_HURRY_FRAMES = 256
 
 
 def run(job: Job, mailbox: Mailbox) -> None:
@@ -43,7 +45,9 @@ def _open_source(job: Job, mailbox: Mailbox) -> AudioSource:
     if job.source == "live":
         from .live_source import LiveSource
 
-        return LiveSource(job.settings, mailbox.notify)
+        card = LiveSource(job.settings, mailbox.notify)
+        mailbox.silence = card.stop
+        return card
     if job.source == "simulate":
         from .simulated_source import SimulatedSource
 
@@ -109,7 +113,7 @@ class Worker:
             with self._cadence.publishing():
                 self._outputs.check()
                 self._publish()
-        if self._watched and isinstance(item, Block):
+        if self._watched and isinstance(item, Block) and not self._is_hurrying():
             self._load.rest_after(len(item.frames))
         return item is not None
 
@@ -117,11 +121,15 @@ class Worker:
         most = self._load.block_frames
         if self._probe_frames:
             most = min(most, self._probe_frames - self._analysis.frames % self._probe_frames)
-        if self._pacer:
-            # While the identifier holds back to find the delay, there is nothing to slow down for.
-            slowest = 0 if self._analysis.final_frames else 1
-            most = min(most, self._pacer.frames_due(max(self._settings.speed, slowest)))
+        if self._pacer and self._is_hurrying():
+            most = min(most, _HURRY_FRAMES)
+        elif self._pacer:
+            most = min(most, self._pacer.frames_due(self._settings.speed))
         return most
+
+    def _is_hurrying(self) -> bool:
+        """While the identifier holds back to find the delay, there is nothing to slow down for."""
+        return self._pacer is not None and not self._analysis.final_frames
 
     def _take(self, block: Block) -> None:
         if block.gap is not None:

@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import settings as examples
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from rtflms.audio.echo import Echo
+from rtflms.audio.paths import built_in_path
+from rtflms.audio.simulator import Simulator
+from rtflms.audio.stimulus import make_stimulus
+from rtflms.settings import Settings
+
+RATE = 8000
+
+
+class Scene:
+    """A simulator, and all that it has given so far."""
+
+    def __init__(self, **values):
+        self.settings = Settings(**{"path": "hybrid", "snr": 200.0} | values)
+        stimulus = make_stimulus(self.settings, RATE)
+        self.simulator = Simulator(self.settings, RATE, stimulus, self._path())
+        self.frames, self.gaps = np.zeros((0, 2), np.float32), []
+
+    def _path(self):
+        return Echo(built_in_path(self.settings.path, RATE)[0])
+
+    def change(self, **values):
+        self.settings = replace(self.settings, **values)
+        self.simulator.configure(self.settings, self._path() if "path" in values else None)
+        return self
+
+    def run(self, seconds, most=1 << 20):
+        end, parts = self.simulator.position + round(seconds * RATE), [self.frames]
+        while (position := self.simulator.position) < end:
+            frames, gap = self.simulator.read(min(most, end - position))
+            parts.append(frames)
+            self.gaps += [] if gap is None else [position]
+        self.frames = np.concatenate(parts)
+        return self
+
+    def error_db(self, seconds, frames=20):
+        """How far the microphone is from the reference through the path that is said to be true."""
+        reference, microphone = self.frames.T.astype(float)
+        start, predicted = round(seconds * RATE), []
+        for frame in range(start, start + frames):
+            taps, offset = self.simulator.true_path(frame)
+            predicted.append(taps @ reference[frame - offset - np.arange(len(taps))])
+        return db(microphone[start : start + frames] - predicted) - db(predicted)
+
+
+def db(samples):
+    return 10 * np.log10(np.mean(np.square(samples, dtype=float)) + 1e-30)
+
+
+@pytest.mark.parametrize("path", ["loopback", "room"])
+@pytest.mark.parametrize("delay", [-500.0, -3.0, 0.0, 1000.0])
+def test_the_microphone_is_the_reference_through_the_delayed_path(path, delay):
+    reference, microphone = Scene(path=path, delay=delay).run(9).frames.T
+    echo, lag = np.convolve(reference, built_in_path(path, RATE)[0]), round(delay * RATE / 1000)
+    expected = np.pad(echo, (RATE, 0))[RATE - lag :][: 8 * RATE]
+    assert db(microphone[: 8 * RATE] - expected) - db(expected) < -110
+
+
+@pytest.mark.parametrize("stimulus", ["pink", "white", "sweep"])
+def test_level_ramp_and_noise_are_as_set(stimulus):
+    clean, noisy = (Scene(stimulus=stimulus, level=-24.0, snr=snr).run(17) for snr in (200, 15))
+    reference, echo = clean.frames[RATE:].T
+    assert db(reference) == pytest.approx(-24, abs=0.3)
+    assert db(clean.frames[: RATE // 10, 0]) < -24 - 18
+    assert db(echo) - db(noisy.frames[RATE:, 1] - echo) == pytest.approx(15, abs=0.3)
+
+
+@pytest.mark.parametrize("ppm", [-1000.0, 30.0])
+def test_drift_resamples_the_echo(ppm):
+    scene = Scene(path="loopback", stimulus="white", drift=ppm).run(10)
+    reference, microphone = scene.frames.T
+    for start in (2 * RATE, 9 * RATE):
+        x, d = (np.fft.rfft(s[start : start + 512] * np.hanning(512)) for s in scene.frames.T)
+        lag = np.fft.irfft(d * x.conj(), 512 * 64).argmax() / 64
+        assert lag == pytest.approx(80 + ppm * 1e-6 * (start + 290), abs=0.1)
+    assert db(microphone) == pytest.approx(db(reference), abs=0.5)
+    assert max(scene.error_db(seconds) for seconds in (1.5, 4.02, 9.5)) < -85
+
+
+def test_the_path_moves_on_the_frame():
+    scene = Scene(change_at=2.0).run(3)
+    before, after = (scene.simulator.true_path(frame)[0] for frame in (2 * RATE - 1, 2 * RATE))
+    assert np.abs(after).argmax() - np.abs(before).argmax() == 12
+    assert scene.error_db(1.999) < -100
+
+
+def test_dropouts_are_flagged_and_shift_the_delay_back_and_forth():
+    scene, delays = Scene(dropout_every=1.5), []
+    for end in (1.4, 2.8, 4.2):
+        delays.append(scene.run(1.4).simulator.true_path(round(end * RATE))[1])
+        assert scene.error_db(end - 0.1) < -100
+    assert (scene.gaps, delays) == ([12_000, 24_000], [80, 40, 80])
+
+
+def test_the_talker_speaks_in_bursts_at_the_level_set():
+    echo, both = (Scene(talker=talker).run(20).frames[:, 1] for talker in (None, 6.0))
+    speech = both - echo
+    talking = speech.reshape(-1, RATE // 10).any(axis=1)
+    assert not talking[:20].any()
+    assert talking[20]
+    assert 0.25 < talking.mean() < 0.65
+    assert np.count_nonzero(np.diff(talking)) >= 6
+    phrases = speech.reshape(-1, RATE // 10)[talking]
+    assert db(phrases) - db(echo[RATE:]) == pytest.approx(6, abs=1)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"path": "room"}, {"delay": -20.0}, {"drift": 200.0}, {"level": -50.0}, {"change_at": 1.0}],
+    ids=str,
+)
+def test_a_change_applies_from_the_next_frame_and_the_truth_follows(change):
+    scene = Scene().run(2).change(**change).run(1)
+    assert db(scene.frames[2 * RATE :][:200] - Scene().run(3).frames[2 * RATE :][:200]) > -80
+    assert scene.error_db(2) < -85
+
+
+@pytest.mark.parametrize("change", [{"snr": 0.0}, {"talker": 0.0}], ids=str)
+def test_noise_and_talker_can_be_added_while_running(change):
+    assert Scene().run(2).change(**change).run(1).error_db(2, frames=2000) > -10
+
+
+def test_stopping_the_drift_keeps_the_delay_that_it_built_up():
+    scene = Scene(drift=130.0).run(3)
+    taps, offset = scene.simulator.true_path(3 * RATE)
+    later, later_offset = scene.change(drift=0.0).run(2).simulator.true_path(5 * RATE)
+    assert (later.tolist(), later_offset) == (taps.tolist(), offset)
+    assert scene.error_db(4) < -85
+
+
+def test_a_new_level_keeps_the_path_true_for_a_microphone_that_leads():
+    scene = Scene(delay=-200.0).run(2).change(level=-50.0).run(1)
+    assert max(scene.error_db(seconds) for seconds in (1.9, 2.02, 2.5)) < -85
+
+
+@examples(derandomize=True, deadline=None, max_examples=10)
+@given(most=st.integers(7, 50_000), seed=st.integers(0, 1 << 70))
+def test_a_seed_gives_the_same_samples_however_they_are_read(most, seed):
+    values = {"snr": 20.0, "drift": 50.0, "talker": 0.0, "change_at": 2.5, "dropout_every": 1.9}
+    whole, cut = (
+        Scene(seed=seed, **values).run(3, size).change(snr=10.0).run(3, size)
+        for size in (1 << 20, most)
+    )
+    assert np.array_equal(whole.frames, cut.frames)
+    assert whole.gaps == cut.gaps
