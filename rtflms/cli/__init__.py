@@ -1,1 +1,46 @@
-"""The command line."""
+"""The command line. Whatever `--help` does not need is imported by the command that does."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from ..errors import RtflmsError
+from .commands import rtflms
+from .messages import INTERRUPTED, complain
+
+# Loading numba makes a million objects that never die. Collecting less often spares a walk over
+# them, again and again, at every start.
+_OBJECTS_PER_COLLECTION = 50_000
+
+
+def main() -> NoReturn:
+    """Run the command in `sys.argv`, and exit with its status."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    # BLAS threads only spin beside ours: no product here is large enough to share out.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = _status_of_command()
+    gc.freeze()  # the same walk would be made on the way out
+    if engine := sys.modules.get("rtflms.engine"):
+        engine.leave(status)
+    sys.exit(status)
+
+
+def _status_of_command() -> int:
+    try:
+        return rtflms(prog_name="rtflms", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        return INTERRUPTED
+    except RtflmsError as error:
+        complain(error)
+        return error.exit_status

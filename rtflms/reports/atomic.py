@@ -11,7 +11,7 @@ from ..errors import InputError
 
 def check_writable(files: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse now what could not be written at the end of a run. This creates nothing."""
-    files, sources = list(files), [source for source in inputs if source.exists()]
+    files, sources = list(files), [source for source in inputs if source.is_file()]
     for folder in {file.parent for file in files}:
         _check_folder(folder)
     for file in filter(os.path.exists, files):

@@ -32,7 +32,7 @@ def save_figure(snapshot: Snapshot, file: Path) -> None:
     grid = figure.add_gridspec(
         2, 2, left=0.065, right=0.98, top=top, bottom=0.07, hspace=0.3, wspace=0.15
     )
-    taps, decay, response, power = (figure.add_subplot(cell) for cell in grid)
+    taps, decay, response, power = (figure.add_subplot(grid[cell]) for cell in range(4))
     _plot_taps(taps, decay, snapshot)
     _plot_response(response, snapshot)
     _plot_power(power, snapshot)

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from ..engine.snapshot import Snapshot, Trace
+from .wording import misalignment_db
 
 FORMAT_VERSION = 1
 
@@ -25,7 +26,6 @@ def summary(snapshot: Snapshot) -> dict[str, Any]:
             **_estimate(main),
             "dropouts": snapshot.dropouts,
             "lost_frames": snapshot.lost_frames,
-            "recording": snapshot.recording and str(snapshot.recording),
             "notice": snapshot.notice,
             "error": snapshot.error and str(snapshot.error),
             "compared": [_estimate(trace) for trace in snapshot.traces[1:]],
@@ -40,7 +40,7 @@ def to_json(data: Any) -> str:
 
 
 def _estimate(trace: Trace) -> dict[str, Any]:
-    result, misalignment = trace.result, trace.misalignment
+    result = trace.result
     return {
         "algorithm": result.algorithm,
         "taps": len(result.impulse_response),
@@ -51,7 +51,7 @@ def _estimate(trace: Trace) -> dict[str, Any]:
         "confidence": result.confidence,
         "drift_ppm": result.drift_ppm,
         "erle_db": result.erle_db,
-        "misalignment_db": misalignment.db[-1] if misalignment and len(misalignment.db) else None,
+        "misalignment_db": misalignment_db(trace),
         "feature": result.feature,
         "penalty_gain_db": result.penalty_gain_db,
         "diverged": result.diverged,

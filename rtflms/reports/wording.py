@@ -1,6 +1,6 @@
 """A run's figures in words, as the terminal and the report both give them."""
 
-from ..engine.snapshot import Snapshot
+from ..engine.snapshot import Snapshot, Trace
 
 
 def describe(snapshot: Snapshot) -> dict[str, str]:
@@ -15,8 +15,8 @@ def describe(snapshot: Snapshot) -> dict[str, str]:
             f"{1000 * result.delay / rate:.3f} ms ({result.delay:.2f} samples{inverted})"
         )
         facts["Echo removed"] = f"{result.erle_db:.1f} dB"
-        if trace.misalignment and len(trace.misalignment.db):
-            facts["Misalignment"] = f"{trace.misalignment.db[-1]:.1f} dB"
+        if (misalignment := misalignment_db(trace)) is not None:
+            facts["Misalignment"] = f"{misalignment:.1f} dB"
         facts["Drift"] = f"{result.drift_ppm:+z.1f} ppm"
         facts["Filter"] = f"{result.algorithm}, {taps:,} taps ({1000 * taps / rate:.4g} ms)"
         if result.feature:
@@ -28,3 +28,21 @@ def describe(snapshot: Snapshot) -> dict[str, str]:
             f"{snapshot.dropouts:,} ({snapshot.lost_frames:,} frames lost by rtflms)"
         )
     return facts
+
+
+def comparison(snapshot: Snapshot) -> list[str]:
+    """A table with a row for each algorithm."""
+    simulated = snapshot.source == "simulate"
+    lines = [f"{'Algorithm':<10}{'Echo removed':>14}" + f"{'Misalignment':>15}" * simulated]
+    for trace in snapshot.traces:
+        line = f"{trace.result.algorithm:<10}{trace.result.erle_db:>11.1f} dB"
+        if (misalignment := misalignment_db(trace)) is not None:
+            line += f"{misalignment:>12.1f} dB"
+        lines.append(line + "  diverged" * bool(trace.result.diverged))
+    return lines
+
+
+def misalignment_db(trace: Trace) -> float | None:
+    """How far the taps now are from the true path, if that is known."""
+    curve = trace.misalignment
+    return float(curve.db[-1]) if curve and len(curve.db) else None

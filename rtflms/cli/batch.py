@@ -1,0 +1,184 @@
+"""`rtflms replay FOLDER`: every pair and recording in a folder, one process to a core."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import Counter
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
+from dataclasses import dataclass
+from multiprocessing.synchronize import Event
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..audio.pairs import Take, find_takes
+from ..audio.responses import is_audio_name
+from ..engine import Session
+from ..engine.analysis import prepared_identifier
+from ..engine.sidecar import sidecar_of
+from ..errors import InputError, RtflmsError
+from ..reports import Report, atomic, check_free, summary, to_json
+from ..reports.folder import NAMES
+from ..reports.table import to_csv
+from .choices import choose_settings, given, notes_on_idle_flags
+from .messages import INTERRUPTED, NO_PATH, announcing_compilation, say
+from .readout import progress
+from .run import exit_status
+from .stopping import SIGNALS, stopping_by
+
+TABLE = "results.csv"
+_POLL_SECONDS = 0.1
+_REHEARSAL_RATE = 48_000
+
+Entry = dict[str, Any]
+
+_stop: Event
+"""In a worker process: set once the user has asked to stop."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What every take is replayed with."""
+
+    folder: Path
+    config: str | None
+    typed: dict[str, str]
+    out: Path | None
+    overwrite: bool
+
+
+def replay_folder(
+    folder: Path,
+    *,
+    config: str | None,
+    out: Path | None,
+    as_json: bool,
+    overwrite: bool,
+    gui: bool,
+    screenshot: Path | None,
+    **flags: Any,
+) -> int:
+    """Replay everything in the folder, and return the exit status."""
+    if gui or screenshot:
+        raise click.UsageError("The window plays one recording or pair, not a folder.")
+    batch = Batch(folder, config, given(flags), out, overwrite)
+    settings = choose_settings(config, batch.typed)
+    takes = _takes_in(folder)
+    if out:
+        atomic.check_writable([out / TABLE], overwrite)
+        for take in takes:
+            check_free(out / take.name, overwrite)
+    for note in notes_on_idle_flags(settings, batch.typed, paced=False):
+        say(note)
+    with announcing_compilation():
+        prepared_identifier(settings, _REHEARSAL_RATE)  # here once, and not in every process
+    stop = multiprocessing.Event()
+    with stopping_by(stop.set):
+        entries = _replay_all(batch, takes, stop)
+        _publish(entries, out, as_json)
+    return _conclude(entries)
+
+
+def _takes_in(folder: Path) -> list[Take]:
+    found = (file.relative_to(folder) for file in folder.rglob("*") if not file.is_dir())
+    files = [
+        file
+        for file in found
+        if is_audio_name(file)
+        and file.name not in NAMES  # the results of earlier runs
+        and not any(part.startswith(".") for part in file.parts)
+    ]
+    if not files:
+        raise InputError(f"{folder} holds no audio files.")
+    return find_takes(files, {file for file in files if sidecar_of(folder / file).exists()})
+
+
+def _replay_all(batch: Batch, takes: list[Take], stop: Event) -> list[Entry]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = min(cores or 1, len(takes))
+    with ProcessPoolExecutor(workers, initializer=_enlist, initargs=(stop,)) as pool:
+        futures = [pool.submit(_replay, batch, take) for take in takes]
+        with progress() as show:
+            while waiting := wait(futures, _POLL_SECONDS).not_done:
+                done = len(takes) - len(waiting)
+                show(done / len(takes), [f"{done} of {len(takes)} replayed"])
+    return [_names(take) | _outcome(future) for take, future in zip(takes, futures, strict=True)]
+
+
+def _names(take: Take) -> Entry:
+    # With their extensions, so that no spreadsheet takes a name for a number or a date.
+    *reference, file = (file.as_posix() for file in take.files)
+    return {"file": file, "reference": next(iter(reference), None)}
+
+
+def _outcome(future: Future[Entry]) -> Entry:
+    try:
+        return future.result()
+    except (RtflmsError, BrokenExecutor) as error:
+        return {"status": "error", "error": str(error)}
+
+
+def _enlist(stop: Event) -> None:
+    """Start a worker process, which obeys its parent alone and does not outlive it."""
+    global _stop
+    _stop = stop
+    for number in SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_follow_parent, daemon=True).start()
+
+
+def _follow_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(INTERRUPTED)
+
+
+def _replay(batch: Batch, take: Take) -> Entry:
+    if _stop.is_set():
+        return {"status": "skipped"}
+    if take.lacks:
+        raise InputError(f"{take.files[0]} needs exactly one {take.lacks} file of the same name.")
+    files = [batch.folder / file for file in take.files]
+    settings = choose_settings(batch.config, batch.typed, files)
+    report = Report(batch.out / take.name, batch.overwrite, files) if batch.out else None
+    sink = report.add_residual if report else None
+    session = Session("replay", settings, files=files, residual_sink=sink)
+    session.start()
+    stopped = False
+    while not session.wait(_POLL_SECONDS):
+        if stopped := _stop.is_set():
+            session.stop()
+    snapshot = session.snapshot
+    if report:
+        report.finish(snapshot)
+    if snapshot.error:
+        status = "error"
+    else:
+        status = "stopped" if stopped else "no-path" if exit_status(snapshot) == NO_PATH else "ok"
+    figures = summary(snapshot) if snapshot.traces else {}
+    return {"status": status, **figures, "error": snapshot.error and str(snapshot.error)}
+
+
+def _publish(entries: list[Entry], out: Path | None, as_json: bool) -> None:
+    table = to_csv(entries)
+    try:
+        if out:
+            with atomic.replacing(out / TABLE) as draft:
+                # Excel takes a file with no byte-order mark for the local code page.
+                draft.write_text(table, "utf-8-sig", "backslashreplace")
+            say(f"Results are in {out}")
+    finally:
+        click.echo(to_json(entries) if as_json else table.removesuffix("\n"))
+
+
+def _conclude(entries: list[Entry]) -> int:
+    for entry in entries:
+        if entry["status"] == "error":
+            say(f"Error: {entry['error']}")
+    counts = Counter(entry["status"] for entry in entries)
+    say(", ".join(f"{count} {status}" for status, count in counts.most_common()))
+    if counts["error"]:
+        return InputError.exit_status
+    return NO_PATH if counts["no-path"] == len(entries) else 0
