@@ -26,16 +26,17 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = _status_of_command()
+    status = execute(sys.argv[1:])
     gc.freeze()  # the same walk would be made on the way out
     if engine := sys.modules.get("rtflms.engine"):
         engine.leave(status)
     sys.exit(status)
 
 
-def _status_of_command() -> int:
+def execute(arguments: list[str]) -> int:
+    """Run one command line, and return its exit status."""
     try:
-        return rtflms(prog_name="rtflms", standalone_mode=False) or 0
+        return rtflms(arguments, prog_name="rtflms", standalone_mode=False) or 0
     except click.ClickException as error:
         error.show()
         return error.exit_code

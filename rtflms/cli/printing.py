@@ -6,17 +6,17 @@ from dataclasses import asdict
 
 import click
 
+from ..audio.devices import list_devices
 from ..engine import Snapshot
 from ..errors import DeviceError
+from ..reports import summary, to_json
+from ..reports.wording import comparison, describe, remarks
 
 _MOST_COLUMNS = 100
 
 
 def print_summary(snapshot: Snapshot, as_json: bool) -> None:
     """The outcome of a run that has results."""
-    from ..reports import summary, to_json
-    from ..reports.wording import comparison, describe
-
     if as_json:
         click.echo(to_json(summary(snapshot)))
         return
@@ -27,25 +27,17 @@ def print_summary(snapshot: Snapshot, as_json: bool) -> None:
         click.echo(f"{label:<14}{click.style(fact, bold=label in ('Delay', 'Echo removed'))}")
     if len(snapshot.traces) > 1:
         click.echo("\n".join(["", *comparison(snapshot)]))
-    notes = [(finding.code, finding.message) for finding in result.findings]
-    for trace in snapshot.traces:
-        if trace.result.diverged:
-            notes.append((f"{trace.result.algorithm} diverged", trace.result.diverged))
     width = min(shutil.get_terminal_size().columns, _MOST_COLUMNS)
-    for code, message in notes:
+    for code, message in remarks(snapshot):
         text = textwrap.fill(f"{code}: {message}", width, subsequent_indent="  ")
         click.echo("\n" + click.style(text[: len(code)], fg="yellow") + text[len(code) :])
 
 
 def print_devices(as_json: bool) -> None:
     """A table of the sound devices."""
-    import json
-
-    from ..audio.devices import list_devices
-
     devices = list_devices()
     if as_json:
-        click.echo(json.dumps([asdict(device) for device in devices], indent=2))
+        click.echo(to_json([asdict(device) for device in devices]))
     if not devices:
         raise DeviceError("There are no sound devices. `rtflms simulate` and `replay` need none.")
     if as_json:

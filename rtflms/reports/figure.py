@@ -1,141 +1,125 @@
 """report.png: the taps, the frequency response and the error power on one page."""
 
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from ..engine.snapshot import Snapshot
-from ..identification.result import Result, Samples
+from ..identification.result import Samples
+from .chart import FAINT_INK, Axis, Chart, Line, Page
 from .response import frequency_response, measured, taps_response
-from .wording import describe
+from .wording import describe, remarks
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
+# From Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
-_INK, _GREY, _RULE = "#222222", "#8a8a8a", "#e4e4e4"
-_SIZE_INCHES, _DPI = (12.8, 8.0), 125
+_GREY, _FADED, _WARNING = "#b8b8b8", "#b3d5e8", "#9a4400"
+
+# In pixels. The page grows downwards to fit its findings.
+_PAGE_WIDTH, _PLOT_WIDTH, _PLOT_HEIGHT = 1600, 660, 330
+_COLUMNS_LEFT = (115, 905)
+_ROW_HEIGHT, _HEAD_HEIGHT, _LINE_HEIGHT = 435, 115, 24
+_LINE_CHARACTERS = 165
+
 _SMOOTHING = 12  # a twelfth of an octave
-# Past this many taps, each pair of points is the least and the greatest of a stretch of them.
-_MOST_POINTS = 3000
-_FINDING_LINES, _FINDING_COLUMNS = 5, 165
+_DECAY_RANGE_DB, _RESPONSE_RANGE_DB, _POWER_RANGE_DB = 90, 70, 130
 
 
 def save_figure(snapshot: Snapshot, file: Path) -> None:
     """Draw a run's results as a PNG."""
-    figure = Figure(figsize=_SIZE_INCHES, dpi=_DPI)
-    top = _head(figure, snapshot)
-    # A fixed grid, because a layout engine draws the figure twice.
-    grid = figure.add_gridspec(
-        2, 2, left=0.065, right=0.98, top=top, bottom=0.07, hspace=0.3, wspace=0.15
-    )
-    taps, decay, response, power = (figure.add_subplot(grid[cell]) for cell in range(4))
-    _plot_taps(taps, decay, snapshot)
-    _plot_response(response, snapshot)
-    _plot_power(power, snapshot)
-    FigureCanvasAgg(figure).print_png(file, pil_kwargs={"compress_level": 3})
-
-
-def _head(figure: Figure, snapshot: Snapshot) -> float:
-    """Write the headline and the findings, and return the height left for the plots."""
-    result = snapshot.traces[0].result
     facts = describe(snapshot)
-    title = "No echo path found" if result.delay is None else f"Delay {facts.pop('Delay')}"
-    figure.text(0.065, 0.955, title, size=15, weight="bold", color=_INK)
-    figure.text(
-        0.065, 0.922, "   ·   ".join(f"{k} {v}" for k, v in facts.items()), color=_INK, size=9.5
-    )
-    notes = [f"{finding.code}: {finding.message}" for finding in result.findings]
-    lines = [line for note in notes for line in textwrap.wrap(note, _FINDING_COLUMNS)]
-    if len(lines) > _FINDING_LINES:
-        lines[_FINDING_LINES - 1 :] = ["More findings are in summary.json."]
-    figure.text(0.065, 0.903, "\n".join(lines), va="top", size=9, color="#9a4400", parse_math=False)
-    return 0.86 - 0.019 * len(lines)
+    title = f"Delay {facts.pop('Delay')}" if "Delay" in facts else "No echo path found"
+    lines = _head_lines(facts, remarks(snapshot))
+    top = _HEAD_HEIGHT + _LINE_HEIGHT * len(lines)
+    page = Page(_PAGE_WIDTH, top + 2 * _ROW_HEIGHT - 35)
+    page.text(_COLUMNS_LEFT[0], 52, title, 28)
+    for row, (text, colour) in enumerate(lines):
+        page.text(_COLUMNS_LEFT[0], 86 + _LINE_HEIGHT * row, text, 16, colour)
+    charts = (*_tap_charts(snapshot), _response_chart(snapshot), _power_chart(snapshot))
+    for index, chart in enumerate(charts):
+        corner = _COLUMNS_LEFT[index % 2], top + _ROW_HEIGHT * (index // 2)
+        page.chart(chart, *corner, _PLOT_WIDTH, _PLOT_HEIGHT)
+    page.save(file)
 
 
-def _dress(axes: Axes, title: str, x_label: str, y_label: str) -> None:
-    axes.set_title(title, loc="left", size=11, color=_INK, y=1.0)
-    axes.set_xlabel(x_label, size=9)
-    axes.set_ylabel(y_label, size=9)
-    axes.tick_params(labelsize=9, length=0)
-    axes.grid(color=_RULE, linewidth=0.7)
-    for spine in axes.spines.values():
-        spine.set_color(_RULE)
+def _head_lines(facts: dict[str, str], notes: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The lines under the title, each with its colour."""
+    unbroken = (f"{label} {fact}".replace(" ", "\xa0") for label, fact in facts.items())
+    texts = [("  ·  ".join(unbroken), FAINT_INK)]
+    texts += [(f"{code}: {message}", _WARNING) for code, message in notes]
+    return [
+        (line, colour) for text, colour in texts for line in textwrap.wrap(text, _LINE_CHARACTERS)
+    ]
 
 
-def _legend(axes: Axes) -> None:
-    axes.legend(
-        loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, fontsize=8.5,
-        borderpad=0, borderaxespad=0.5, handlelength=1.2, columnspacing=1, handletextpad=0.5,
-    )  # fmt: skip
-
-
-def _plot_taps(linear: Axes, decay: Axes, snapshot: Snapshot) -> None:
+def _tap_charts(snapshot: Snapshot) -> tuple[Chart, Chart]:
     result = snapshot.traces[0].result
-    curves = [(result.impulse_response, result.offset, result.algorithm, _COLOURS[0], 1.0)]
+    ms = 1000 / result.samplerate
+    paths = [(result.impulse_response, result.offset, _COLOURS[0], result.algorithm, 1.5)]
     if truth := snapshot.true_path:
-        curves.insert(0, (truth.impulse_response, truth.offset, "true path", "#bdbdbd", 2.2))
-    peak = max(float(abs(taps).max()) for taps, *_ in curves) or 1.0
-    for taps, offset, label, colour, width in curves:
-        lags, stretches = _stretches(taps, offset)
-        ms = 1000 * lags / result.samplerate
-        ends = np.column_stack([stretches.min(axis=1), stretches.max(axis=1)])
+        paths.insert(
+            0, (np.pad(truth.impulse_response, 1), truth.offset - 1, _GREY, "true path", 4)
+        )
+    peak = max(float(abs(taps).max()) for taps, *_ in paths) or 1.0
+    linear, decay = [], []
+    for taps, offset, colour, label, width in paths:
+        lags, ends = _envelope(taps, offset, len(result.impulse_response))
         level = 20 * np.log10(np.maximum(abs(ends).max(axis=1), peak * 1e-10))
-        linear.plot(ms.repeat(2), ends.ravel(), color=colour, linewidth=width, label=label)
-        decay.plot(ms, level, color=colour, linewidth=width)
-    span = 1000 * (result.offset + np.array([-1, len(result.impulse_response)])) / result.samplerate
-    linear.set_xlim(span)
-    decay.set(xlim=span, ylim=20 * np.log10(peak) + np.array([-90, 5]))
-    _dress(linear, "Taps", "Lag (ms)", "Gain")
-    _dress(decay, "Taps in dB", "Lag (ms)", "Gain (dB)")
-    _legend(linear)
+        linear.append(Line(ms * lags.repeat(2), ends.ravel(), colour, label, width))
+        decay.append(Line(ms * lags, level, colour, label, width))
+    margin = len(result.impulse_response) / 100
+    last = result.offset + len(result.impulse_response) - 1
+    lag = Axis("Lag (ms)", ms * (result.offset - margin), ms * (last + margin))
+    gains = np.concatenate([line.y for line in linear])
+    gain = Axis("Gain", min(gains.min(), 0) - 0.06 * peak, max(gains.max(), 0) + 0.06 * peak)
+    top_db = 20 * np.log10(peak) + 5
+    gain_db = Axis("Gain (dB)", top_db - _DECAY_RANGE_DB, top_db)
+    return Chart("Taps", lag, gain, linear), Chart("Taps in dB", lag, gain_db, decay)
 
 
-def _stretches(taps: Samples, offset: int) -> tuple[Samples, Samples]:
-    """The taps cut into rows, few enough to draw, and each row's lag."""
-    width = -(-len(taps) // (_MOST_POINTS // 2))
-    rows = np.pad(taps, (0, -len(taps) % width), "edge").reshape(-1, width)
-    return offset + width * np.arange(len(rows), dtype=float) + (width - 1) / 2, rows
+def _envelope(taps: Samples, offset: int, taps_shown: int) -> tuple[Samples, Samples]:
+    """For each stretch of taps about a pixel wide: its lag, and its least and greatest tap."""
+    width = max(taps_shown // _PLOT_WIDTH, 1)
+    rows = np.pad(taps.astype(float), (0, -len(taps) % width), "edge").reshape(-1, width)
+    lags = offset + width * np.arange(len(rows)) + (width - 1) / 2
+    return lags, np.column_stack([rows.min(axis=1), rows.max(axis=1)])
 
 
-def _plot_response(axes: Axes, snapshot: Snapshot) -> None:
-    result: Result = snapshot.traces[0].result
+def _response_chart(snapshot: Snapshot) -> Chart:
+    result = snapshot.traces[0].result
     hz, db, _ = frequency_response(result, _SMOOTHING)
+    good = measured(result.bands, hz)
+    lines, gain = [], Axis("Gain (dB)", -_RESPONSE_RANGE_DB, 10)
     if truth := snapshot.true_path:
         true_db = taps_response(truth.impulse_response, result.samplerate, _SMOOTHING)[1]
-        axes.plot(hz, true_db, color="#bdbdbd", linewidth=2.6, label="true path")
-    good = measured(result.bands, hz)
+        lines.append(Line(hz, true_db, _GREY, "true path", 4))
     if result.delay is not None:
-        axes.plot(hz, np.where(good, db, np.nan), color=_COLOURS[0], label=result.algorithm)
         if not good.all():
-            axes.plot(hz, db, color=_COLOURS[0], alpha=0.25, label="not measured")
-        shown = db[good] if good.any() else db
-        axes.set_ylim(max(shown.min() - 6, shown.max() - 70), shown.max() + 6)
-    axes.set(xscale="log", xlim=(20, result.samplerate / 2))
-    axes.xaxis.set_major_locator(FixedLocator([m * 10**e for e in range(1, 6) for m in (1, 2, 5)]))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(
-        FuncFormatter(lambda hz, _: f"{hz / 1000:g}k" if hz >= 1000 else f"{hz:g}")
-    )
-    _dress(axes, f"Frequency response, 1/{_SMOOTHING} octave", "Frequency (Hz)", "Gain (dB)")
-    if axes.lines:
-        _legend(axes)
+            lines.append(Line(hz, db, _FADED, "not measured", 2))
+        lines.append(Line(hz, np.where(good, db, np.nan), _COLOURS[0], result.algorithm, 2))
+        gain = _fitted(gain, db[good] if good.any() else db, _RESPONSE_RANGE_DB)
+    frequency = Axis("Frequency (Hz)", 20, result.samplerate / 2, log=True)
+    return Chart(f"Frequency response, 1/{_SMOOTHING} octave", frequency, gain, lines)
 
 
-def _plot_power(axes: Axes, snapshot: Snapshot) -> None:
+def _power_chart(snapshot: Snapshot) -> Chart:
+    lines = [
+        Line(trace.error_power.seconds, trace.error_power.db, colour, trace.result.algorithm)
+        for trace, colour in zip(snapshot.traces, _COLOURS, strict=False)
+    ]
     if microphone := snapshot.microphone_power:
-        axes.plot(microphone.seconds, microphone.db, color=_GREY, linewidth=1, label="microphone")
-    for rank, (trace, colour) in enumerate(zip(snapshot.traces, _COLOURS, strict=False)):
-        curve, name = trace.error_power, trace.result.algorithm
-        axes.plot(curve.seconds, curve.db, color=colour, linewidth=1, label=name, zorder=9 - rank)
-    axes.vlines(
-        [mark.seconds for mark in snapshot.marks], 0, 1, transform=axes.get_xaxis_transform(),
-        color=_GREY, linewidth=0.8, linestyle=":",
-    )  # fmt: skip
-    low, high = axes.get_ylim()
-    axes.set(xlim=(0, max(snapshot.seconds, 1e-3)), ylim=(max(low, high - 130), high))
-    _dress(axes, "Error power", "Time (s)", "Power (dBFS)")
-    _legend(axes)
+        lines.append(Line(microphone.seconds, microphone.db, _GREY, "microphone"))
+    power = Axis("Power (dBFS)", -100, 0)
+    if len(levels := np.concatenate([line.y for line in lines])):
+        power = _fitted(power, levels, _POWER_RANGE_DB)
+    height = np.array([power.low, power.high])
+    marks = [
+        Line(np.full(2, mark.seconds), height, FAINT_INK, width=0.5) for mark in snapshot.marks
+    ]
+    return Chart("Error power", Axis("Time (s)", 0, snapshot.seconds), power, marks + lines[::-1])
+
+
+def _fitted(axis: Axis, db: Samples, most_range_db: float) -> Axis:
+    top = float(db.max())
+    return replace(axis, low=max(float(db.min()), top - most_range_db) - 5, high=top + 5)

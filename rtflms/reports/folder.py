@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 
@@ -114,8 +115,6 @@ class Report:
     def _keep_if_taken(self) -> None:
         """Move to a subfolder if another run has written here since this one started."""
         if not self._overwrite and any((self.folder / name).exists() for name in NAMES):
-            from tempfile import mkdtemp
-
             self.folder = Path(mkdtemp(prefix="run-", dir=self.folder))
 
 

@@ -24,9 +24,9 @@ def describe(snapshot: Snapshot) -> dict[str, str]:
             facts["Feature"] = result.feature + (f" (gains {gain:.1f} dB)" if gain else "")
     facts["Audio"] = f"{snapshot.seconds:.1f} s at {rate:,} Hz"
     if snapshot.dropouts:
-        facts["Dropouts"] = (
-            f"{snapshot.dropouts:,} ({snapshot.lost_frames:,} frames lost by rtflms)"
-        )
+        facts["Dropouts"] = f"{snapshot.dropouts:,}"
+    if snapshot.lost_frames:
+        facts["Lost"] = f"{snapshot.lost_frames:,} frames, to a full ring"
     return facts
 
 
@@ -46,3 +46,10 @@ def misalignment_db(trace: Trace) -> float | None:
     """How far the taps now are from the true path, if that is known."""
     curve = trace.misalignment
     return float(curve.db[-1]) if curve and len(curve.db) else None
+
+
+def remarks(snapshot: Snapshot) -> list[tuple[str, str]]:
+    """The main result's findings and any filter that diverged, each as a code and a message."""
+    results = [trace.result for trace in snapshot.traces]
+    notes = [(finding.code, finding.message) for finding in results[0].findings]
+    return notes + [(f"{one.algorithm} diverged", one.diverged) for one in results if one.diverged]

@@ -1,0 +1,25 @@
+# Each target first installs what it lacks. ARGS goes to the program, as in: make run ARGS=live
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+SETUP := PYTHON='$(PYTHON)' VENV='$(VENV)' sh scripts/setup.sh
+
+.PHONY: run test lint bench
+
+run:
+	@$(SETUP) run
+	@$(BIN)/rtflms $(ARGS)
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+lint:
+	@$(SETUP) test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench:
+	@$(SETUP) bench
+	$(BIN)/python -m benchmarks $(ARGS)
