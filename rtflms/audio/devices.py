@@ -104,7 +104,7 @@ def _candidates(devices: list[Device], side: Side, name: str | None) -> list[Dev
     problem = f"No {side} device matches '{name}'"
     if others := _named(devices, name):
         problem = f"The device '{others[0].label}' has no {side} channels"
-    raise DeviceError(f"{problem}. The {side} devices are:{_listing(usable)}")
+    raise DeviceError(f"{problem}. The {side} devices are:{listing(usable)}")
 
 
 def _named(devices: list[Device], name: str) -> list[Device]:
@@ -120,7 +120,7 @@ def _only(candidates: list[Device], side: Side, name: str | None) -> Device:
     if name is not None and len(candidates) > 1:
         raise DeviceError(
             f"'{name}' matches several {side} devices. "
-            f"Give the index or the full name of one:{_listing(candidates)}"
+            f"Give the index or the full name of one:{listing(candidates)}"
         )
     return candidates[0]
 
@@ -130,10 +130,11 @@ def _mixed_host_apis(devices: list[Device], heard: Device, played: Device) -> st
     inputs = [d for d in devices if d.host_api == played.host_api and d.input_channels]
     return (
         f"The input '{heard.label}' and the output '{played.label}' must share a host API."
-        + (f"\nOutputs that go with that input:{_listing(outputs)}" if outputs else "")
-        + (f"\nInputs that go with that output:{_listing(inputs)}" if inputs else "")
+        + (f"\nOutputs that go with that input:{listing(outputs)}" if outputs else "")
+        + (f"\nInputs that go with that output:{listing(inputs)}" if inputs else "")
     )
 
 
-def _listing(devices: list[Device]) -> str:
+def listing(devices: list[Device]) -> str:
+    """Devices for the end of a message, one a line."""
     return "".join(f"\n  {device.index}: {device.label}" for device in devices)

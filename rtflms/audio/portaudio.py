@@ -6,6 +6,7 @@ Using a single thread also suits the host APIs that tie a device to the thread t
 """
 
 import atexit
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -21,6 +22,7 @@ OPEN_SECONDS = 5.0
 """Listing or opening devices can take seconds on a healthy system."""
 CLOSE_SECONDS = 1.5
 
+_STDERR = 2
 _overdue: list[Future] = []
 
 
@@ -38,15 +40,28 @@ def call(job: Callable[[Any], T]) -> T:
 def attempt(job: Callable[[Any], T], seconds: float) -> Future[T]:
     """Queue `job(sounddevice)`, and wait this long. If it is not done by then, it stays queued."""
     future: Future[T] = Future()
+    stderr = _first_stderr()
     _jobs().put((job, future))
     if not wait([future], seconds).done:
         _overdue.append(future)
+        # sounddevice hides standard error while PortAudio starts. If that hangs, it stays hidden.
+        if stderr is not None:
+            os.dup2(stderr, _STDERR)
     return future
 
 
 def is_stuck() -> bool:
     """Whether a call that ran out of time has still not returned."""
     return not all(future.done() for future in _overdue)
+
+
+@cache
+def _first_stderr() -> int | None:
+    """A copy of standard error, from before sounddevice could touch it."""
+    try:
+        return os.dup(_STDERR)
+    except OSError:  # A windowed program may have none.
+        return None
 
 
 @cache

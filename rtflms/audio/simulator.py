@@ -141,14 +141,16 @@ class Simulator:
         settings, start = self._settings, self.position
         echo_rms = self._echo_rms * self._gains[-1]
         rng = np.random.default_rng([settings.seed, _NOISE_STREAM, start])
-        microphone = rng.standard_normal(frames, np.float32)
+        channels = np.empty((2, frames), np.float32)
+        channels[0] = self._played(start, frames)
+        microphone = rng.standard_normal(dtype=np.float32, out=channels[1])
         microphone *= echo_rms * 10 ** (-settings.snr / 20)
         microphone += self._heard(start, frames)
         if settings.talker is not None:
             speech = looped(self._speech, start - self._first_word, frames)
             speech[: max(self._first_word - start, 0)] = 0
             microphone += speech * (echo_rms * 10 ** (settings.talker / 20))
-        return np.stack([self._played(start, frames), microphone]).T
+        return channels.T
 
     @cached_property
     def _speech(self) -> NDArray[np.float32]:

@@ -68,9 +68,9 @@ def make_stimulus(settings: Settings, samplerate: int) -> Stimulus:
 def looped(table: NDArray[np.float32], start: int, frames: int) -> NDArray[np.float32]:
     """A copy of `frames` samples of an endless repetition of `table`."""
     start %= len(table)
-    if start + frames <= len(table):
-        return table[start : start + frames].copy()
-    return table.take(np.arange(start, start + frames), mode="wrap")
+    head = table[start : start + frames]
+    repeats, rest = divmod(frames - len(head), len(table))
+    return np.concatenate([head, *[table] * repeats, table[:rest]])
 
 
 def _power_of_two(at_least: int) -> int:

@@ -2,15 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import DeviceError, InputError
 from ..settings import Settings
 from . import portaudio
 from .callback import Callback, Routing
-from .devices import Device, Side, choose_devices, list_devices, open_streams
+from .devices import Device, Side, choose_devices, list_devices, listing, open_streams
 
 _USUAL_RATES = (8000, 11025, 16000, 22050, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
+_FALLBACK_RATE = 48_000
+
+
+class _End(NamedTuple):
+    side: Side
+    device: Device
+    channels: int
 
 
 @dataclass(frozen=True)
@@ -45,17 +52,16 @@ def plan_connection(settings: Settings) -> Connection:
             f"Input channel {reference} cannot be both the reference and the microphone. "
             "Give the microphone's channel with --input-channel."
         )
-    heard, played = choose_devices(list_devices(), settings.input, settings.output, plays)
+    devices = list_devices()
+    heard, played = choose_devices(devices, settings.input, settings.output, plays)
     inputs = _channels_to_open(heard, "input", max(settings.input_channel or 0, reference or 0))
     outputs = _channels_to_open(played, "output", settings.output_channel or 0) if played else 0
     loudspeaker = settings.output_channel or 1
     routing = Routing(
         inputs, outputs, microphone - 1, reference - 1 if reference else None, loudspeaker - 1
     )
-    sides: list[tuple[Side, Device, int]] = [("input", heard, inputs)]
-    sides += [("output", played, outputs)] if played else []
-    rate = portaudio.call(lambda sounddevice: _choose_rate(sounddevice, sides, settings.samplerate))
-    return Connection(heard, played, routing, rate)
+    ends = [_End("input", heard, inputs), *([_End("output", played, outputs)] if played else [])]
+    return Connection(heard, played, routing, _choose_rate(ends, settings.samplerate, devices))
 
 
 def _channels_to_open(device: Device, side: Side, highest_named: int) -> int:
@@ -69,33 +75,38 @@ def _channels_to_open(device: Device, side: Side, highest_named: int) -> int:
     return min(max(highest_named, 2), has) if highest_named else 1
 
 
-def _choose_rate(sounddevice: Any, sides: list[tuple[Side, Device, int]], asked: int | None) -> int:
-    def refusal(rate: int) -> tuple[Side, Device, str] | None:
-        for side, device, channels in sides:
-            check = getattr(sounddevice, f"check_{side}_settings")
-            try:
-                check(device.index, channels, "float32", samplerate=rate)
-            except sounddevice.PortAudioError as error:
-                return side, device, str(error.args[0])
-        return None
-
-    own_rates = [device.default_samplerate for _, device, _ in sides]
+def _choose_rate(ends: list[_End], asked: int | None, devices: list[Device]) -> int:
+    own_rates = [end.device.default_samplerate for end in ends]
     first_choice = asked or own_rates[0]
-    if not (refused := refusal(first_choice)):
+    if not (refused := _refusal(ends, first_choice)):
         return first_choice
-    rates = [rate for rate in dict.fromkeys([*own_rates, *_USUAL_RATES[::-1]]) if not refusal(rate)]
+    rates = [rate for rate in sorted({*own_rates, *_USUAL_RATES}) if not _refusal(ends, rate)]
     if rates and not asked:
-        return rates[0] if rates[0] in own_rates else min(rates, key=lambda r: abs(r - 48_000))
-    side, device, why = refused
-    advice = (
-        f"Rates that work: {', '.join(map(str, sorted(rates)))} Hz."
-        if rates
-        else "No usual rate works either. Another program may hold the device; close it, or "
-        "choose another device from rtflms devices."
-    )
+        return min(rates, key=lambda rate: (rate not in own_rates, abs(rate - _FALLBACK_RATE)))
+    (side, device, _), why = refused
+    advice = f"Rates that work: {', '.join(map(str, rates))} Hz."
+    if not rates:
+        others = [other for other in devices if other.channels(side) and other != device]
+        advice = "No usual rate works either. Close any program that holds the device"
+        advice += f", or give --{side} one of these:{listing(others)}" if others else "."
     raise DeviceError(
         f"The {side} '{device.label}' will not open at {first_choice} Hz ({why}). {advice}"
     )
+
+
+def _refusal(ends: list[_End], rate: int) -> tuple[_End, str] | None:
+    """The first end that will not take this rate, and PortAudio's reason."""
+
+    def check(sounddevice: Any) -> tuple[_End, str] | None:
+        for end in ends:
+            try:
+                check_settings = getattr(sounddevice, f"check_{end.side}_settings")
+                check_settings(end.device.index, end.channels, "float32", samplerate=rate)
+            except sounddevice.PortAudioError as error:
+                return end, str(error.args[0])
+        return None
+
+    return portaudio.call(check)
 
 
 class Stream:

@@ -66,6 +66,11 @@ def test_being_killed_costs_under_a_second_and_the_rest_replays(jack, tmp_path):
     assert run.replayed().loopback_error_db() < -30
 
 
+def exact_delay(frames):
+    """The loopback changes no sample, so the last one's value shows where it came from."""
+    return np.flatnonzero(frames[::-1, 0] == frames[-1, 1])[0]
+
+
 def test_a_stall_that_shifts_the_delay_is_followed(tmp_path):
     with servers.pulse() as pulse, live(pulse, tmp_path, "--seconds", 10) as run:
         run.reach(3.5)
@@ -73,9 +78,10 @@ def test_a_stall_that_shifts_the_delay_is_followed(tmp_path):
         time.sleep(0.3)
         run.process.send_signal(signal.SIGCONT)
         results = run.results()
-    # The loopback is exact, so the last sample's value shows where it came from.
-    reference, microphone = soundfile.read(run.take)[0][-2 * SAMPLERATE :].T
-    last_delay = np.flatnonzero(reference[::-1] == microphone[-1])[0]
+    frames, _ = soundfile.read(run.take)
+    first_delay, last_delay = exact_delay(frames[: 3 * SAMPLERATE]), exact_delay(frames)
+    if first_delay == last_delay:
+        pytest.skip("this PulseAudio came through the stall with its delay unchanged")
     assert results.summary["delay_samples"] == pytest.approx(last_delay, abs=0.05)
     assert results.loopback_error_db() < -30
     assert "dropout" in results.codes
