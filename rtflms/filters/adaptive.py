@@ -125,7 +125,7 @@ class AdaptiveFilter:
         w = require_finite("weights", real_array("weights", values, self._dtype))
         if len(w) != self._taps:
             raise InputError(f"The filter has {self._taps} taps, but {len(w)} weights were given.")
-        self._memory.w[: self._taps] = w
+        self._memory.w[: self._taps] = w + 0.0  # -0 becomes 0, whose sign the kernels read as 0
         self._state["given_energy"] = _energy(w)
 
     @property

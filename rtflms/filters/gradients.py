@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from ..settings import Penalty
 from .feature_matrix import Matrix, Mirror, Rows, Stencil
 from .variant import VECTOR_BYTES, Shape
-from .vectors import Carried, Lanes, Vector
+from .vectors import Carried, Lanes, Queue, Vector
 
+UNIT_SLOPE = 2  # see Vector.double_sign
 HEADER = 2  # a row of Memory.numbers starts with the weight and the factor on beta
 _MAX_CARRIED = 4  # vectors of earlier slopes that a stencil keeps in registers
 
@@ -25,7 +26,6 @@ class Packed(NamedTuple):
     shape: Shape
     coefficients: ArrayLike
     indices: ArrayLike = ()
-    span: int = 0  # how far it reads past the last tap
 
 
 def pack(rows: Rows, taps: int) -> Packed | None:
@@ -33,7 +33,7 @@ def pack(rows: Rows, taps: int) -> Packed | None:
     if isinstance(rows, Stencil):
         units = tuple(int(c) if abs(c) == 1 else 0 for c in rows.coefficients)
         shape = Shape("stencil", rows.spacing, units)
-        return Packed(shape, rows.coefficients, span=rows.span) if rows.span < taps else None
+        return Packed(shape, rows.coefficients) if rows.span < taps else None
     if isinstance(rows, Mirror):
         signs = np.zeros(taps + VECTOR_BYTES)
         signs[:taps] = rows.sign
@@ -47,12 +47,12 @@ def pack(rows: Rows, taps: int) -> Packed | None:
     return Packed(Shape("matrix"), rows.values, indices)
 
 
-def slope(penalty: Penalty, z: Vector, pull: Vector, beta: Vector) -> Vector:
-    """The penalty's derivative at z, scaled so that it is `pull` just above zero."""
+def slope(penalty: Penalty, z: Vector, beta: Vector) -> Vector:
+    """The penalty's derivative at z, scaled so that it is UNIT_SLOPE just above zero."""
     if penalty == "l1":
-        return pull.times_sign(z)
+        return z.double_sign()
     shrink = z.lanes.constant(1).plus_product(beta, abs(z))
-    return (pull / (shrink if penalty == "reweighted" else shrink * shrink)).times_sign(z)
+    return z.double_sign() / (shrink if penalty == "reweighted" else shrink * shrink)
 
 
 @dataclass
@@ -62,7 +62,6 @@ class Site:
     lanes: Lanes
     shape: Shape
     penalty: Penalty
-    pull: ir.Value
     beta: ir.Value
     taps: ir.Value
     w: ir.Value
@@ -71,7 +70,7 @@ class Site:
     scratch: ir.Value
 
     def slope(self, z: Vector) -> Vector:
-        return slope(self.penalty, z, z.lanes.spread(self.pull), z.lanes.spread(self.beta))
+        return slope(self.penalty, z, z.lanes.spread(self.beta))
 
 
 class StencilGradient:
@@ -88,16 +87,16 @@ class StencilGradient:
         self._factors = [lanes.spread(lanes.scalar(site.coefficients, m)) for m in range(count)]
         behind = -(-self._offsets[-1] // lanes.width)
         self._far = behind > _MAX_CARRIED
-        self._carried = [Carried(lanes) for _ in range(0 if self._far else behind)]
+        self._earlier = Queue(lanes, 0 if self._far else behind)
 
-    def at(self, i: ir.Value, w: Vector) -> Vector:
+    def at(self, i: ir.Value, w: Vector, edge: bool) -> Vector:
         site, lanes = self._site, self._site.lanes
         ahead = [lanes.load(site.w, lanes.index(i, offset)) for offset in self._offsets[1:]]
-        slopes = [site.slope(self._combine([w, *ahead]))]
+        z = self._combine([w, *ahead])
+        slopes = [site.slope(z.without_nan() if edge else z), *self._earlier.held()]
+        self._earlier.push(slopes[0])
         if self._far:
             lanes.store(site.scratch, i, slopes[0])
-        for carried in self._carried:
-            slopes.append(carried.swap(slopes[-1]))
         return self._combine([slopes[0], *(self._back(i, slopes, n) for n in self._offsets[1:])])
 
     def _back(self, i: ir.Value, slopes: list[Vector], offset: int) -> Vector:
@@ -129,7 +128,7 @@ class _Stored:
     def _store(self, site: Site, lanes: Lanes, builder: ir.IRBuilder) -> None:
         raise NotImplementedError
 
-    def at(self, i: ir.Value, w: Vector) -> Vector:
+    def at(self, i: ir.Value, w: Vector, edge: bool) -> Vector:
         return self._site.lanes.load(self._site.scratch, i)
 
 
@@ -146,7 +145,7 @@ class MatrixGradient(_Stored):
     def _store(self, site: Site, lanes: Lanes, builder: ir.IRBuilder) -> None:
         with lanes.over(0, site.taps) as i:
             lanes.store(site.scratch, i, lanes.constant(0))
-        one = Lanes(builder, lanes.element, 1)
+        one = lanes.resized(1)
         rows = one.scalar(site.indices, 0)
         columns = builder.gep(site.indices, [one.index(rows, 2)])
         with one.over(0, rows) as row:

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from .checks import Floats
 from .feature_matrix import Feature
 from .gradients import pack
-from .variant import VECTOR_BYTES, Memory, Shape
+from .variant import LOOK_AHEAD, VECTOR_BYTES, Memory, Shape
 
 
 def lay_out(
@@ -17,7 +17,7 @@ def lay_out(
 ) -> tuple[tuple[Shape, ...], Memory]:
     """Memory that holds a copy of `weights`. With `unit_rows`, F's rows count as of length 1."""
     taps, dtype = len(weights), weights.dtype
-    shapes, numbers, indices, span = [], [], [], 0
+    shapes, numbers, indices = [], [], []
     for term in feature.terms if feature else ():
         packed = pack(term.rows, taps)
         if packed and term.weight:
@@ -25,10 +25,10 @@ def lay_out(
             shapes.append(packed.shape)
             numbers.append(np.concatenate([[term.weight * scale, scale], packed.coefficients]))
             indices.append(packed.indices)
-            span = max(span, packed.span)
 
     width = VECTOR_BYTES // dtype.itemsize
-    padded = -(-taps // width) * width
+    padded = (-(-taps // width) + LOOK_AHEAD) * width
+    span = max((shape.span for shape in shapes), default=0)
     # A mirrored load starts up to one vector before the first tap.
     w = _aligned(width + padded + span, np.nan, dtype)[width:]
     w[:taps] = weights

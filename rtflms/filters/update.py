@@ -13,9 +13,9 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from .gradients import GRADIENTS, HEADER, Site, slope
-from .variant import VECTOR_BYTES, Memory, Variant
-from .vectors import Lanes, Sum, Vector
+from .gradients import GRADIENTS, HEADER, UNIT_SLOPE, Site, slope
+from .variant import LOOK_AHEAD, Memory, Variant
+from .vectors import Lanes, Queue, Sum, Vector
 
 # How much of the update a pass makes.
 PREDICT, ADAPT, PENALISE = range(3)
@@ -40,7 +40,7 @@ def sweep(
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(memory, values, strict=True)
         )
-        lanes = Lanes(builder, context.get_value_type(real), 8 * VECTOR_BYTES // real.bitwidth)
+        lanes = Lanes.native(context, builder, real)
         chosen = msgspec.json.decode(variant.literal_value, type=Variant)
         code = _Pass(lanes, chosen, depth.literal_value, Memory(*arrays), *arguments[3:])
         return context.make_tuple(builder, result, code.emit())
@@ -65,34 +65,53 @@ class _Pass:
         self.x, self.next_x = (builder.gep(memory.line.data, [lanes.index(at, n)]) for n in (0, -1))
         even, by_size, pull, sparse_pull, beta = cgutils.unpack_tuple(builder, gains)
         self.even, self.by_size = lanes.spread(even), lanes.spread(by_size)
-        self.sparse_pull, self.beta = lanes.spread(sparse_pull), lanes.spread(beta)
-        self.gradients = [
-            GRADIENTS[shape.kind](self._site(memory, row, pull, beta))
-            for row, shape in enumerate(variant.shapes if depth == PENALISE else ())
-        ]
+        self.beta = lanes.spread(beta)
+        downhill = lanes.constant(-1 / UNIT_SLOPE)
+        self.sparse_pull = lanes.spread(sparse_pull) * downhill
+        self.lead = LOOK_AHEAD * lanes.width
+        self.features, self.reach = [], 0
+        for row, shape in enumerate(variant.shapes if depth == PENALISE else ()):
+            weight, site = self._site(memory, row, beta)
+            own_pull = lanes.spread(builder.fmul(pull, weight)) * downhill
+            self.features.append((own_pull, GRADIENTS[shape.kind](site)))
+            self.reach = max(self.reach, shape.span + self.lead)
+        self.penalises = depth == PENALISE and (variant.sparse or bool(variant.shapes))
+        self.ahead = Queue(lanes, LOOK_AHEAD)
         self.output, self.size, self.load = Sum(lanes), Sum(lanes), Sum(lanes)
 
     def emit(self) -> list[ir.Value]:
         lanes, builder = self.lanes, self.lanes.builder
-        last = builder.and_(lanes.index(self.taps, -1), self.taps.type(-lanes.width))
-        with lanes.over(0, last) as i:
-            self._measure(self._updated(i), lanes.load(self.next_x, i))
-        # Only the last vector can hold padding, which must stay out of the sums.
-        left = lanes.spread(builder.sitofp(builder.sub(self.taps, last), lanes.element))
-        real = builder.fcmp_ordered("<", lanes.type(list(range(lanes.width))), left.value)
-        self._measure(self._updated(last).where(real), lanes.load(self.next_x, last))
+        if self.penalises:
+            with lanes.over(0, self.taps.type(self.lead)) as i:
+                self.ahead.push(self._penalised(i, edge=True))
+        # From `edge` on, vectors hold padding or have rows of F that reach into it.
+        clear = lanes.index(self.taps, -self.reach)
+        edge = builder.and_(clear, self.taps.type(-lanes.width))
+        edge = builder.select(builder.icmp_signed("<", edge, edge.type(0)), edge.type(0), edge)
+        with lanes.over(0, edge) as i:
+            self._measure(self._updated(i, edge=False), i)
+        with lanes.over(edge, self.taps) as i:
+            left = lanes.spread(builder.sitofp(builder.sub(self.taps, i), lanes.element))
+            real = builder.fcmp_ordered("<", lanes.type(list(range(lanes.width))), left.value)
+            self._measure(self._updated(i, edge=True).where(real), i)
         return [self.output.total(), self.size.total(), self.load.total()]
 
-    def _updated(self, i: ir.Value) -> Vector:
+    def _penalised(self, i: ir.Value, edge: bool) -> Vector:
+        """One vector of taps, with the penalties' pulls added."""
+        w = old = self.lanes.load(self.w, i)
+        for pull, gradient in self.features:
+            w = w.plus_product(pull, gradient.at(i, old, edge))
+        if self.variant.sparse:
+            w = w.plus_product(self.sparse_pull, slope("l0", old, self.beta))
+        return w
+
+    def _updated(self, i: ir.Value, edge: bool) -> Vector:
         """Update one vector of taps in place, and return it."""
         w = old = self.lanes.load(self.w, i)
         if self.depth == PREDICT:
             return w
-        if self.depth == PENALISE and self.variant.sparse:
-            w -= slope("l0", old, self.sparse_pull, self.beta)
-        for gradient in self.gradients:
-            w -= gradient.at(i, old)
-        # The error arrives last, so its term goes last: the penalties need not wait for it.
+        if self.penalises:
+            w = self.ahead.push(self._penalised(self.lanes.index(i, self.lead), edge))
         gain = self.even
         if self.variant.proportionate:
             gain = gain.plus_product(self.by_size, abs(old))
@@ -100,13 +119,15 @@ class _Pass:
         self.lanes.store(self.w, i, w)
         return w
 
-    def _measure(self, w: Vector, x: Vector) -> None:
+    def _measure(self, w: Vector, i: ir.Value) -> None:
+        x = self.lanes.load(self.next_x, i)
         self.output.add(w, x)
         if self.variant.proportionate:
             self.size.add(abs(w), self.lanes.constant(1))
             self.load.add(abs(w) * x, x)
 
-    def _site(self, memory: Any, row: int, pull: ir.Value, beta: ir.Value) -> Site:
+    def _site(self, memory: Any, row: int, beta: ir.Value) -> tuple[ir.Value, Site]:
+        """One feature matrix's weight, and where its code finds the rest."""
         lanes, builder = self.lanes, self.lanes.builder
 
         def own(array: Any, skip: ir.Value) -> ir.Value:
@@ -117,11 +138,10 @@ class _Pass:
         numbers = own(memory.numbers, zero)
         # A scratch row's first half stays zero: it stands for the rows before F's first.
         half = builder.lshr(builder.extract_value(memory.scratch.shape, 1), zero.type(1))
-        return Site(
+        return lanes.scalar(numbers, 0), Site(
             lanes,
             self.variant.shapes[row],
             self.variant.penalty,
-            pull=builder.fmul(pull, lanes.scalar(numbers, 0)),
             beta=builder.fmul(beta, lanes.scalar(numbers, 1)),
             taps=self.taps,
             w=self.w,

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from ..settings import Penalty
 from .checks import Floats
 
-# One cache line. LLVM makes of it one AVX-512 register, two AVX2 ones or four NEON ones.
+# The widest vector that a kernel uses, which is also one cache line.
 VECTOR_BYTES = 64
+# The penalties are a long chain of steps. Working them out this many vectors ahead of the update
+# lets the processor overlap the two.
+LOOK_AHEAD = 2
 
 Step = Literal["fixed", "normalised", "self-scaled"]
 
@@ -22,6 +25,11 @@ class Shape(Struct, frozen=True):
     spacing: int = 0
     # For each coefficient of a stencil: 1 or -1 if it is that, which saves a product, and else 0.
     units: tuple[int, ...] = ()
+
+    @property
+    def span(self) -> int:
+        """How far past the last tap the code reads."""
+        return self.spacing * (len(self.units) - 1)
 
 
 class Variant(Struct, frozen=True):

@@ -22,10 +22,22 @@ _INT32 = ir.IntType(32)
 class Lanes:
     """Makes and stores vectors of one width and type. A width of 1 gives scalar code."""
 
-    def __init__(self, builder: ir.IRBuilder, element: ir.Type, width: int) -> None:
-        self.builder, self.element, self.width = builder, element, width
+    def __init__(self, builder: ir.IRBuilder, element: ir.Type, width: int, avx2: bool = False):
+        self.builder, self.element, self.width, self.avx2 = builder, element, width, avx2
         self.type = ir.VectorType(element, width)
         self._bytes = 4 if element == ir.FloatType() else 8
+        self.bits = ir.VectorType(ir.IntType(8 * self._bytes), width)
+
+    @classmethod
+    def native(cls, context: Any, builder: ir.IRBuilder, real: types.Float) -> Lanes:
+        """One register of the processor being compiled for; two where they are only 16 bytes."""
+        _, _, abilities = context.codegen().magic_tuple()
+        bits = 512 if "+avx512f" in abilities else 256
+        avx2 = bits == 256 and "+avx2" in abilities
+        return cls(builder, context.get_value_type(real), bits // real.bitwidth, avx2)
+
+    def resized(self, width: int) -> Lanes:
+        return self if width == self.width else Lanes(self.builder, self.element, width)
 
     def constant(self, value: float) -> Vector:
         return Vector(self, ir.Constant(self.type, [value] * self.width))
@@ -90,17 +102,25 @@ class Vector:
         """self + a * b, in one instruction where the processor has it."""
         return self.lanes.call("fmuladd", a, b, self)
 
-    def times_sign(self, z: Vector) -> Vector:
-        """self * sgn(z), for a self that is not negative. Zero where z is zero or NaN."""
+    def double_sign(self) -> Vector:
+        """2 sgn(self), for numbers other than NaN and -0.
+
+        Twice, because the bits of 2.0, negated as an integer, are those of -2.0. That lets AVX2 do
+        in one instruction what would take it four. AVX-512 and NEON have masks and selects instead.
+        """
         builder, lanes = self._builder, self.lanes
-        size = self.where(builder.fcmp_ordered("!=", z.value, lanes.constant(0).value))
-        # Joining the bits takes one instruction fewer than copysign, which must clear a sign first.
-        bits = ir.VectorType(ir.IntType(32 if lanes.element == ir.FloatType() else 64), lanes.width)
-        size_bits, z_bits, minus = (
-            builder.bitcast(v.value, bits) for v in (size, z, lanes.constant(-0.0))
-        )
-        joined = builder.or_(size_bits, builder.and_(z_bits, minus))
-        return Vector(lanes, builder.bitcast(joined, lanes.type))
+        two = lanes.constant(2)
+        if not lanes.avx2:
+            nonzero = builder.fcmp_unordered("!=", self.value, lanes.constant(0).value)
+            return lanes.call("copysign", two, self).where(nonzero)
+        words = ir.VectorType(_INT32, 8)
+        kind = ir.FunctionType(words, [words, words])
+        psign = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.psign.d")
+        signed = builder.call(psign, [builder.bitcast(v.value, words) for v in (two, self)])
+        return Vector(lanes, builder.bitcast(signed, lanes.type))
+
+    def without_nan(self) -> Vector:
+        return self.where(self._builder.fcmp_ordered("ord", self.value, self.value))
 
     def where(self, mask: ir.Value) -> Vector:
         """self where `mask` is set, and zero elsewhere."""
@@ -111,8 +131,10 @@ class Vector:
         """The lanes that `order` names, counting on into `then`."""
         indices = list(order)
         mask = ir.Constant(ir.VectorType(_INT32, len(indices)), indices)
-        picked = self._builder.shuffle_vector(self.value, (then or self).value, mask)
-        return Vector(Lanes(self._builder, self.lanes.element, len(indices)), picked)
+        lanes, builder = self.lanes.resized(len(indices)), self._builder
+        # x86 joins two vectors in fewer steps when it takes them for integers.
+        a, b = (builder.bitcast(v.value, self.lanes.bits) for v in (self, then or self))
+        return Vector(lanes, builder.bitcast(builder.shuffle_vector(a, b, mask), lanes.type))
 
     def total(self) -> ir.Value:
         """The sum of the lanes, as a scalar."""
@@ -139,6 +161,23 @@ class Carried:
         return held
 
 
+class Queue:
+    """Vectors that a loop hands on for a fixed number of turns."""
+
+    def __init__(self, lanes: Lanes, length: int) -> None:
+        self._places = [Carried(lanes) for _ in range(length)]
+
+    def held(self) -> list[Vector]:
+        """All that are waiting, newest first."""
+        return [place.get() for place in self._places]
+
+    def push(self, vector: Vector) -> Vector:
+        """Hold `vector`, and return the oldest."""
+        for place in self._places:
+            vector = place.swap(vector)
+        return vector
+
+
 class Sum:
     """A sum of products over a loop.
 
@@ -146,13 +185,14 @@ class Sum:
     """
 
     def __init__(self, lanes: Lanes) -> None:
-        self._older, self._newer = Carried(lanes), Carried(lanes)
+        self._parts = Queue(lanes, 2)
 
     def add(self, a: Vector, b: Vector) -> None:
-        self._older.swap(self._newer.swap(self._older.get().plus_product(a, b)))
+        self._parts.push(self._parts.held()[-1].plus_product(a, b))
 
     def total(self) -> ir.Value:
-        return (self._older.get() + self._newer.get()).total()
+        newer, older = self._parts.held()
+        return (newer + older).total()
 
 
 # The bits of x86's control register that read and write denormal numbers as zero.
