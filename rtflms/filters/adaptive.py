@@ -12,7 +12,7 @@ from .checks import Floats, real_array, require_finite, whole_number
 from .feature_matrix import Feature
 from .kernel import DONE, NOT_FINITE, Kernel, kernel_for
 from .layout import lay_out
-from .variant import STATE, VECTOR_BYTES, Step, Variant
+from .variant import LEARNED, PARAMETERS, STATE, VECTOR_BYTES, Step, Variant
 
 # Samples that the input line takes in before its history is moved back, which then costs about 1%.
 _LINE_ROOM = 2048
@@ -73,7 +73,7 @@ class AdaptiveFilter:
         )
         self._rule = rule
         self._kernel: Kernel | None = None
-        for name in ("mu", "eps", "proportion", "feature_pull", "sparse_pull", "beta"):
+        for name in PARAMETERS:
             self._state[name] = getattr(rule, name)
 
     def prepare(self) -> Kernel:
@@ -145,32 +145,37 @@ class AdaptiveFilter:
         history[: len(recent)] = recent
         self._state["energy"] = _energy(recent)
 
+    def reset(self) -> None:
+        """Start again with zero taps and no past input. The parameters stay as they are."""
+        self._memory.w[: self._taps] = 0
+        self._memory.line[:] = 0
+        self._state[list(LEARNED)] = 0
+        self._state["newest"] = _LINE_ROOM
+
     def _history(self) -> Floats:
         return self._memory.line[self._state["newest"][0] :][: self._taps]
 
     def _diverged(self, x: Floats, e: Floats) -> Diverged:
         if not np.isfinite(self.weights).all():
             self.weights = np.zeros(self._taps)
+        error = Diverged(f"The filter diverged: {self._cause(x)}.")
+        error.errors = e[np.isfinite(e)]
+        return error
+
+    def _cause(self, x: Floats) -> str:
         mu, taps = self._rule.mu, self._taps
         # The block gives the steadier figure, unless it was a loud passage that did the harm.
         powers = [_energy(x) / len(x)] * (len(x) > taps) + [_energy(self._history()) / taps]
-        power = next((p for p in powers if mu * (taps + 2) * p > 2), None)
-        if self._rule.step != "fixed":
-            cause = f"its values passed the limit of {self._dtype}. Scale the signals down"
-        elif power is None:
-            cause = f"mu = {mu:g} or the signals are too large for the limit of {self._dtype}"
-        else:
-            cause = (
-                f"mu = {mu:g} is too large. With {taps} taps and an input power of {power:.3g}, "
-                f"the stability limit is mu < {2 / ((taps + 2) * power):.3g}"
-            )
-        if self._rule.proportion and self._rule.step == "fixed":
-            cause = f"mu = {mu:g} is too large" if power is None else cause
-            limit = 2 / (3 * taps * max(powers)) if max(powers) else 0
-            cause += f". Proportionate steps can lower the limit as far as mu < {limit:.3g}"
-        error = Diverged(f"The filter diverged: {cause}.")
-        error.errors = e[np.isfinite(e)]
-        return error
+        # LMS is stable while mu * power * (taps + 2) < 2. When PLMS has gathered its step on one
+        # tap, that tap meets the input's whole fourth moment, and the limit is up to 3 times lower.
+        spread = 3 * taps if self._rule.proportion else taps + 2
+        power = next((p for p in powers if mu * spread * p > 2), None)
+        if self._rule.step != "fixed" or power is None:
+            return f"its values passed the limit of {self._dtype}. Scale the signals down"
+        return (
+            f"mu = {mu:g} is too large. With {taps} taps and an input power of {power:.3g}, "
+            f"the stability limit is mu < {2 / (spread * power):.3g}"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies and pickles have arrays of their own, and find their kernel again."""

@@ -13,7 +13,7 @@ from numba.core import types
 from numba.extending import register_jitable
 
 from . import scaling
-from .scaling import MAX_INTERVAL, OVERSHOOT, SETTLING, SILENCE, TAPS_PER_INTERVAL
+from .scaling import MAX_INTERVAL, OPTIONS, SILENCE, TAPS_PER_INTERVAL
 from .update import ADAPT, PENALISE, PREDICT, sweep
 from .variant import STATE, Memory, Variant
 from .vectors import FLUSH_DENORMALS, swap_denormal_mode
@@ -26,9 +26,6 @@ DONE, NOT_FINITE = -1, -2
 RUNAWAY = 10.0
 
 Kernel = Callable[[Any, Any, Any, Any, Memory], int]
-
-# Reference counting would cost more than a short filter's arithmetic.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 
 @cache
@@ -46,7 +43,7 @@ def kernel_for(variant: Variant) -> Kernel:
     # compile at once from swapping their files, and the digest notices edits to other modules.
     digest = hashlib.sha256(key.encode() + _sources()).hexdigest()[:16]
     run.__qualname__ = f"run_{digest}"
-    compiled = numba.njit(signature, cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(run)
+    compiled = numba.njit(signature, cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(run)
     # Choosing among overloads would take as long as 64 samples of a short filter.
     return compiled.get_overload(signature)
 
@@ -88,8 +85,7 @@ def _specialise(variant: Variant, key: str) -> Any:
             s.peak_d = max(s.peak_d, abs(d[k]))
 
             predicted = not s.frozen
-            if self_scaled and predicted and abs(y) > OVERSHOOT * s.peak_d and s.seen > SETTLING:
-                # These taps were fitted to noise before the real input began.
+            if self_scaled and predicted and scaling.overshoots(s, y):
                 y, predicted = real(_shrink(memory.w, taps, s.peak_d / abs(y)) * y), False
             error = e[k] = d[k] - y
             if not np.isfinite(error):
@@ -130,7 +126,7 @@ def _specialise(variant: Variant, key: str) -> Any:
     return run
 
 
-@register_jitable(**_OPTIONS)
+@register_jitable(**OPTIONS)
 def _all_finite(x: Any, d: Any) -> bool:
     finite = True
     for k in range(len(x)):
@@ -138,7 +134,7 @@ def _all_finite(x: Any, d: Any) -> bool:
     return finite
 
 
-@register_jitable(**_OPTIONS)
+@register_jitable(**OPTIONS)
 def _take_in(s: Any, line: Any, x: Any, start: int) -> int:
     """Copy as much of x[start:] to the line as fits, and return how much that is."""
     if s.newest == 1:
@@ -153,14 +149,14 @@ def _take_in(s: Any, line: Any, x: Any, start: int) -> int:
     return count
 
 
-@register_jitable(**_OPTIONS)
+@register_jitable(**OPTIONS)
 def _shrink(w: Any, taps: int, factor: float) -> float:
     for i in range(taps):
-        w[i] *= factor
+        w[i] = w[i] * factor + 0.0  # never -0
     return factor
 
 
-@register_jitable(**_OPTIONS)
+@register_jitable(**OPTIONS)
 def _runs_away(s: Any, error: float) -> bool:
     """Whether the error is far beyond both d and what the starting taps could have put out."""
     return (error / RUNAWAY) ** 2 > s.peak_d**2 + s.given_energy * s.energy

@@ -55,28 +55,28 @@ class Memory(NamedTuple):
     scratch: Floats
 
 
-# A filter's parameters, and all that it carries from one sample to the next besides its Memory.
+# The pulls are how far a slope of 1 moves a tap in one sample.
+PARAMETERS = ("mu", "eps", "proportion", "feature_pull", "sparse_pull", "beta")
+# What a filter carries from one sample to the next, besides its Memory.
+LEARNED = {
+    "seen": np.int64,  # samples learned from
+    "energy": float,  # of the inputs that the taps now cover
+    "peak_d": float,
+    "given_energy": float,  # of the taps that the user last set
+    # The rest serve the self-scaled step.
+    "total_x": float,
+    "total_d": float,
+    "error_power": float,
+    "x_power": float,
+    "x_lagged": float,
+}
 STATE = np.dtype(
     [
         ("taps", np.intp),
         ("newest", np.intp),  # the index in the line of the latest input
         ("home", np.intp),  # where `newest` starts, and goes back to when the line is full
-        ("seen", np.int64),  # samples learned from
         ("frozen", np.int64),
-        ("mu", float),
-        ("eps", float),
-        ("feature_pull", float),  # how far a slope of 1 moves a tap in one sample
-        ("sparse_pull", float),
-        ("beta", float),
-        ("proportion", float),
-        ("energy", float),  # of the inputs that the taps now cover
-        ("peak_d", float),
-        ("given_energy", float),  # of the taps that the user last set
-        # The rest serve the self-scaled step.
-        ("total_x", float),
-        ("total_d", float),
-        ("error_power", float),
-        ("x_power", float),
-        ("x_lagged", float),
+        *((name, float) for name in PARAMETERS),
+        *LEARNED.items(),
     ]
 )
