@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 from PySide6.QtWidgets import QWidget
 
+from rtflms.audio.pairs import role
 from rtflms.audio.responses import is_audio_name
 from rtflms.engine import Record, presets, recorded_settings
 from rtflms.errors import InputError
@@ -21,6 +22,9 @@ from .display import Display
 from .memory import DEVICE_SETTINGS
 from .plan import Plan
 from .runner import Runner
+
+_ORDER_OF_ROLES = {True: 0, None: 1, False: 2}
+"""A file named as a reference, one whose name says nothing, one named as a microphone."""
 
 
 def save_picture(window: QWidget, file: Path) -> None:
@@ -56,7 +60,8 @@ class Documents:
         settings = structs.replace(before, input_channel=None, reference_channel=None)
         if len(files) == 1 and (recorded := recorded_settings(files[0])):
             settings = structs.replace(recorded, speed=before.speed)
-        self._plan.replay(sorted(files, key=lambda file: "mic" in file.stem.lower()), settings)
+        reference_first = sorted(files, key=lambda file: _ORDER_OF_ROLES[role(file)[1]])
+        self._plan.replay(reference_first, settings)
         self._runner.start()
 
     def take_dropped(self, files: Sequence[Path]) -> None:

@@ -35,7 +35,8 @@ class Memory:
         """The stored value, as the type of `default`."""
         if self._store is None:
             return default
-        return self._store.value(key, default, type(default))
+        value = self._store.value(key, default, type(default))
+        return value if isinstance(value, type(default)) else default
 
     def keep(self, key: str, value: Any) -> None:
         if self._store is not None:

@@ -16,6 +16,7 @@ from .plan import Plan
 from .results import ResultsFolder
 
 _WHERE_SOUND_GOES = {"output", "output_channel"}
+_COMPILING_GRACE_S = 1.5
 
 
 class Runner(QObject):
@@ -84,11 +85,15 @@ class Runner(QObject):
             self._launch()
 
     def finish(self) -> Snapshot | None:
-        """End the run, wait until its files are written, and return its final snapshot."""
+        """End the run, wait until its files are written, and return its final snapshot.
+
+        A first run that is still compiling has nothing to lose, and is left as "preparing".
+        """
         self.stop()
-        if self._session:
-            self._session.wait()
-            self.poll()
+        while self._session and not self._session.wait(_COMPILING_GRACE_S):
+            if self._session.snapshot.state == "preparing" and not self.last:
+                return self._session.snapshot
+        self.poll()
         self._writing.finish()
         return self.last
 
@@ -132,7 +137,7 @@ class Runner(QObject):
 
     def _conclude(self, snapshot: Snapshot) -> None:
         self._session, self.stopping = None, False
-        if snapshot.traces or snapshot.error or not self.last:
+        if snapshot.traces or snapshot.error:
             self.last = snapshot
         # A start that came to nothing must not cost the results that were on show.
         self.snapshot = self._measured = snapshot if snapshot.traces else self._measured

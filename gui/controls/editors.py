@@ -8,8 +8,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QHBoxLayout, QLineEdit, QWidget
 
+from rtflms.schema import Setting
+
 from .. import dialogs
-from .fields import Field
 from .number_box import NumberBox
 
 FROM_FILE = "From a file…"
@@ -54,12 +55,12 @@ class Editor(QWidget):
 class NumberEditor(Editor):
     """A number. One that is optional has a tick box, and says what happens without it."""
 
-    def __init__(self, field: Field, unset: str, first: float) -> None:
+    def __init__(self, field: Setting, unset: str, first: float) -> None:
         super().__init__()
         self._last = first
         self.box = NumberBox(field, first)
         self.box.edited.connect(self.edited)
-        self.tick = QCheckBox() if field.optional else None
+        self.tick = QCheckBox() if field.default is None else None
         if self.tick is None:
             self._hold(self.box)
             return
@@ -105,7 +106,7 @@ class ChoiceEditor(Editor):
 class TextEditor(Editor):
     """A name from a list, free text, or a file."""
 
-    def __init__(self, field: Field, suggest: Callable[[], Sequence[str]], kinds: str) -> None:
+    def __init__(self, field: Setting, suggest: Callable[[], Sequence[str]], kinds: str) -> None:
         """`suggest` is called only when the list opens, since it may have to import numba."""
         super().__init__()
         self._title, self._kinds, self._value = field.label, kinds, ""

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from html import escape
 
+from msgspec import inspect
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLabel
 
 from rtflms.engine import path_names
+from rtflms.schema import Setting, describe
 from rtflms.settings import Settings, Source
 
 from .. import dialogs, names
 from ..widgets import Card, label, option
 from .editors import ChoiceEditor, Editor, NumberEditor, SetEditor, TextEditor
-from .fields import FIELDS, Field
 
+FIELDS = {setting.key: setting for setting in describe(Settings)}
 FEATURES = (
     "lowpass",
     "highpass",
@@ -45,12 +47,15 @@ _UNSET_CHANNELS = {
 _LABEL_WIDTH = "Signal to noise"
 
 
-def editor_for(field: Field) -> Editor:
+def editor_for(field: Setting) -> Editor:
     """The editor that suits a setting's type."""
-    choices = {choice: names.ALGORITHMS.get(choice, choice) for choice in field.choices}
-    if field.kind is tuple:
-        return SetEditor(choices, field.rule.max_length)
-    if field.kind in (int, float):
+    kind = field.kind
+    values = getattr(getattr(kind, "item_type", kind), "values", ())
+    choices = {name: text for name, text in names.ALGORITHMS.items() if name in values}
+    choices |= {value: value for value in values if value not in choices}
+    if isinstance(kind, inspect.CollectionType):
+        return SetEditor(choices, kind.max_length or len(choices))
+    if isinstance(kind, inspect.IntType | inspect.FloatType):
         return NumberEditor(field, *_OPTIONAL_NUMBERS.get(field.key, ("default", 1)))
     if field.key == "path":
         return TextEditor(field, path_names, dialogs.RESPONSES)
@@ -58,10 +63,10 @@ def editor_for(field: Field) -> Editor:
         return TextEditor(field, lambda: FEATURES, dialogs.MATRICES)
     if field.key == "stimulus":
         return TextEditor(field, lambda: ("pink", "white", "sweep", "none"), dialogs.AUDIO)
-    return ChoiceEditor({None: "default", **choices} if field.optional else choices)
+    return ChoiceEditor({None: "default", **choices} if field.default is None else choices)
 
 
-def _tip(field: Field) -> str:
+def _tip(field: Setting) -> str:
     unit = f" ({field.unit})" if field.unit else ""
     flag = "--" + field.key.replace("_", "-")
     return f"<b>{field.label}{unit}</b><br>{escape(field.text)}.<br><nobr><tt>{flag}</tt></nobr>"
@@ -91,7 +96,7 @@ class Form(Card):
         for key in keys:
             self._add(FIELDS[key])
 
-    def _add(self, field: Field) -> None:
+    def _add(self, field: Setting) -> None:
         editor, caption = editor_for(field), label(field.label)
         caption.setWordWrap(True)
         caption.setFixedWidth(caption.fontMetrics().horizontalAdvance(_LABEL_WIDTH) + 2)

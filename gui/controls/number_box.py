@@ -1,13 +1,15 @@
 """A box for a number of any size, which may also be left empty."""
 
 import math
+import operator
 import re
 
+from msgspec import inspect
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox
 
-from .fields import Field
+from rtflms.schema import Setting
 
 _DECADES = tuple(m * 10.0**power for power in range(-9, 10) for m in (1, 2, 5))
 _OCTAVES = tuple(1 << power for power in range(21))
@@ -23,10 +25,11 @@ class NumberBox(QAbstractSpinBox):
     edited = Signal(object)
     """A number, None for an empty box, or what was typed, for the settings to check."""
 
-    def __init__(self, field: Field, first: float) -> None:
+    def __init__(self, field: Setting, first: float) -> None:
         super().__init__()
         self._field, self._first = field, first
         self._value: float | None = None
+        self._whole = isinstance(field.kind, inspect.IntType)
         self._text = ""
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.editingFinished.connect(self._commit)
@@ -45,7 +48,8 @@ class NumberBox(QAbstractSpinBox):
 
     def stepBy(self, steps: int) -> None:
         value = self._first if self._value is None else self._next(self._value, steps > 0)
-        if self._field.allows(value):
+        bounds = {test: getattr(self._field.kind, test) for test in ("ge", "gt", "le", "lt")}
+        if all(b is None or getattr(operator, test)(value, b) for test, b in bounds.items()):
             self.edited.emit(value)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -57,7 +61,7 @@ class NumberBox(QAbstractSpinBox):
 
     def _next(self, value: float, up: bool) -> float:
         field = self._field
-        if field.unit not in _LADDERS and (field.kind is int or field.unit in _STRIDES):
+        if field.unit not in _LADDERS and (self._whole or field.unit in _STRIDES):
             return value + _STRIDES.get(field.unit, 1) * (1 if up else -1)
         ladder = [r for r in _LADDERS.get(field.unit, _DECADES) if not math.isclose(r, value)]
         if up:
@@ -69,5 +73,5 @@ class NumberBox(QAbstractSpinBox):
             return
         typed = self.text().strip().removesuffix(self._field.unit).strip()
         # In a whole number a comma can only mark thousands; elsewhere it is a decimal comma.
-        mark = r"[, ](?=\d{3}\b)" if self._field.kind is int else ","
-        self.edited.emit(re.sub(mark, "" if self._field.kind is int else ".", typed) or None)
+        mark = r"[, ](?=\d{3}\b)" if self._whole else ","
+        self.edited.emit(re.sub(mark, "" if self._whole else ".", typed) or None)

@@ -13,8 +13,7 @@ from .. import names
 from ..plan import Plan
 from ..widgets import GAP, label
 from .editors import ChoiceEditor
-from .fields import FIELDS
-from .form import Form
+from .form import FIELDS, Form
 
 if TYPE_CHECKING:
     from rtflms.audio.devices import Device

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 Values = NDArray[np.floating]
@@ -88,13 +88,18 @@ class Line(pg.PlotCurveItem):
         self._dot_pen = pg.mkPen(QColor(colour), width=_DOT_PX + (_BROAD_PX if broad else 0))
         self._dot_pen.setCapStyle(Qt.PenCapStyle.RoundCap)
 
+    def boundingRect(self) -> QRectF:
+        """The whole view, which saves a pass over the data in every frame."""
+        return self.viewRect() or QRectF()
+
     def paint(self, painter: QPainter, option: Any, widget: Any) -> None:
+        if not len(self.xData):
+            return
         super().paint(painter, option, widget)
         if self.dotted:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(self._dot_pen)
-            painter.drawPoints(pg.arrayToQPolygonF(*self.getData()))
-        if self._bold:
-            scale = painter.transform()
+            painter.drawPoints(pg.functions.arrayToQPolygonF(*self.getData()))
+        if self._bold and (scale := painter.transform()).m11() and scale.m22():
             painter.translate(_BOLD_SHIFT_PX / scale.m11(), _BOLD_SHIFT_PX / scale.m22())
             super().paint(painter, option, widget)

@@ -19,6 +19,8 @@ SMALL_TEXT = 0.88
 """The size of axis text, against the desktop's font."""
 _CURSOR_GAP_PX = 14
 _Y_MARGIN = 0.1
+_FARTHEST = 1e9
+"""A filter that diverges is drawn no further out than this; Qt cannot draw infinity."""
 
 
 class Plot(pg.GraphicsView):
@@ -142,7 +144,7 @@ class Plot(pg.GraphicsView):
         x, y = visible_part(series, left, right)
         if 0 < _spacing(x) < self.closest_px * column_width:
             x, y = self.thin(x, y, column_width)
-        y = self.shape(y)
+        y = np.nan_to_num(self.shape(y).astype(float)).clip(-_FARTHEST, _FARTHEST)
         spacing_px = _spacing(x) / column_width
         line.style(self.theme.inks[series.ink], series.stroke, spacing_px, discrete=self.discrete)
         line.setData(x, y, connect=self.joins(y))

@@ -1,6 +1,8 @@
 """Magnitude, phase and coherence on a logarithmic frequency axis."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,8 @@ NOT_MEASURED = "not measured"
 _FIRST_SMOOTHING = "1/12 octave"
 _DEEPEST_DB = 70.0
 """How far below the peak the magnitude axis follows the data by itself."""
+_PATIENCE_S = 0.008
+"""How long one frame may spend on transforms while a run is going."""
 _VEIL_OPACITY = 0.78
 _OUTER_LIMITS = (0.0, 6.0)
 """1 Hz to 1 MHz, in the axis's own coordinate."""
@@ -77,6 +81,16 @@ class _Phase(FrequencyPlot):
         return np.append(abs(np.diff(y)) < 180, False)
 
 
+@dataclass(frozen=True)
+class _Spectrum:
+    """A response with what it was made from, so that one which stands still is not made again."""
+
+    taps: Values
+    recipe: tuple[int, int | None, float | None]
+    made: float
+    columns: tuple[response.Column, ...]
+
+
 class ResponsePage(QWidget):
     """The three plots, on one frequency axis."""
 
@@ -95,7 +109,7 @@ class ResponsePage(QWidget):
         self.options.setCurrentText(_FIRST_SMOOTHING)
         self.options.setToolTip("Smoothing of magnitude and phase, as a fraction of an octave")
         self.options.currentIndexChanged.connect(self.changed)
-        self._curves: dict[str, tuple[Any, Values, tuple[response.Column, ...]]] = {}
+        self._spectra: dict[str, _Spectrum] = {}
 
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -108,10 +122,10 @@ class ResponsePage(QWidget):
 
     def present(self, paths: Sequence[Shown], snapshot: Snapshot) -> None:
         """Draw each path's response. The main algorithm says which bands were measured."""
-        self._curves = {path.name: self._transform(path) for path in paths if path.taps.any()}
+        self._transform([path for path in paths if path.taps.any()], snapshot.state == "running")
         magnitudes, phases, coherences = [], [], []
-        for path in (path for path in paths if path.name in self._curves):
-            hz, db, degrees = self._curves[path.name][2]
+        for path in (path for path in paths if path.name in self._spectra):
+            hz, db, degrees = self._spectra[path.name].columns
             x = np.log10(hz)
             magnitudes.append(Series(path.name, path.ink, x, db, path.stroke))
             phases.append(Series(path.name, path.ink, x, degrees, path.stroke))
@@ -125,15 +139,21 @@ class ResponsePage(QWidget):
             plot.unmeasured = unmeasured
             plot.draw(series, whole)
 
-    def _transform(self, path: Shown) -> tuple[Any, Values, tuple[response.Column, ...]]:
-        """A path's response with what it was made from, so that one which stands still is kept."""
+    def _transform(self, paths: Sequence[Shown], hurried: bool) -> None:
+        """Bring the responses up to date, the stalest first. In a hurry, some wait their turn."""
         fraction = SMOOTHINGS[self.options.currentText()]
-        delay = None if path.delay is None else path.delay - path.offset
-        recipe = (path.samplerate, fraction, delay)
-        known = self._curves.get(path.name)
-        if known and known[0] == recipe and known[1] is path.taps:
-            return known
-        return recipe, path.taps, response.taps_response(path.taps, *recipe)
+        known = {path.name: self._spectra.get(path.name) for path in paths}
+        self._spectra = {name: spectrum for name, spectrum in known.items() if spectrum}
+        began = time.thread_time()
+        for path in sorted(paths, key=lambda path: getattr(known[path.name], "made", 0.0)):
+            delay = None if path.delay is None else path.delay - path.offset
+            recipe, old = (path.samplerate, fraction, delay), known[path.name]
+            if old and old.taps is path.taps and old.recipe == recipe:
+                continue
+            columns = response.taps_response(path.taps, *recipe)
+            self._spectra[path.name] = _Spectrum(path.taps, recipe, time.perf_counter(), columns)
+            if hurried and time.thread_time() - began > _PATIENCE_S:
+                return
 
 
 def _unmeasured(snapshot: Snapshot) -> list[Range]:

@@ -29,7 +29,8 @@ class TabsCard(Card):
             ("Response", "Magnitude, phase with the delay taken out, and coherence"),
             ("Feature Fw", "The taps seen through the feature matrix"),
         )
-        for page, (caption, tip) in zip(self._pages, captions, strict=True):
+        for index, (caption, tip) in enumerate(captions):
+            page = self._pages[index]
             self.bar.setTabToolTip(self.bar.addTab(caption), tip)
             self._stack.addWidget(page)
             self.heading.addWidget(page.options)
