@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
 Values = NDArray[np.floating]
 Stroke = Literal["solid", "dashed", "broad"]
@@ -86,20 +86,27 @@ class Line(pg.PlotCurveItem):
         self.opts["antialias"] = self._bold
         self.setPen(pen)
         self._dot_pen = pg.mkPen(QColor(colour), width=_DOT_PX + (_BROAD_PX if broad else 0))
+        self._dot_pen.setCosmetic(False)
         self._dot_pen.setCapStyle(Qt.PenCapStyle.RoundCap)
 
     def boundingRect(self) -> QRectF:
         """The whole view, which saves a pass over the data in every frame."""
-        return self.viewRect() or QRectF()
+        view = self.getViewBox()
+        return view.viewRect() if isinstance(view, pg.ViewBox) else QRectF()
 
     def paint(self, painter: QPainter, option: Any, widget: Any) -> None:
         if not len(self.xData):
             return
         super().paint(painter, option, widget)
+        to_pixels = painter.transform()
+        if self._bold:
+            painter.setTransform(
+                to_pixels * QTransform.fromTranslate(_BOLD_SHIFT_PX, _BOLD_SHIFT_PX)
+            )
+            super().paint(painter, option, widget)
         if self.dotted:
+            # In pixels: Qt draws a point as a short line, which the plot's scale would stretch.
+            painter.resetTransform()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(self._dot_pen)
-            painter.drawPoints(pg.functions.arrayToQPolygonF(*self.getData()))
-        if self._bold and (scale := painter.transform()).m11() and scale.m22():
-            painter.translate(_BOLD_SHIFT_PX / scale.m11(), _BOLD_SHIFT_PX / scale.m22())
-            super().paint(painter, option, widget)
+            painter.drawPoints(to_pixels.map(pg.functions.arrayToQPolygonF(*self.getData())))

@@ -1,8 +1,11 @@
 """Each control, worked while the real engine runs a simulation."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 from rtflms_gui.controls.form import FIELDS
 
@@ -25,6 +28,19 @@ def test_the_plotted_taps_converge_on_the_plotted_true_path(running):
     truth = np.interp(x, *running.drawn(running.taps, "True path"), left=0, right=0)
     assert np.sum((y - truth) ** 2) < 1e-3 * np.sum(truth**2)
     assert recent(running, "auto") < recent(running, "Microphone") - 30
+
+
+def test_the_curves_reach_the_screen_in_every_plot(running):
+    ink = QColor(running.display.theme.inks["auto"])
+    for tab in ("response", "feature"):
+        running.press(tab)
+        running.listen(1)
+        for plot in (plot for plot in running.display.plots if plot.isVisible()):
+            picture = plot.grab().toImage()
+            middle = round(plot.pixel(np.median(running.drawn(plot, "auto")[0])))
+            spots = product(range(middle - 3, middle + 4), range(picture.height()))
+            colours = (picture.pixelColor(*spot) for spot in spots)
+            assert any(abs(c.hue() - ink.hue()) < 15 and c.saturation() > 80 for c in colours)
 
 
 def test_stop_keeps_the_result_and_start_begins_again(running):
