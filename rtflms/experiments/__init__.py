@@ -1,1 +1,6 @@
-"""The papers' ensembles of learning curves."""
+"""Learning curves averaged over many trials: the papers' figures, or a user's own study."""
+
+from .ensemble import Curve, run
+from .panel import Panel, load, names
+
+__all__ = ["Curve", "Panel", "load", "names", "run"]

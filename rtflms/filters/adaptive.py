@@ -164,6 +164,8 @@ class AdaptiveFilter:
 
     def _cause(self, x: Floats) -> str:
         mu, taps = self._rule.mu, self._taps
+        if self._rule.step == "normalised" and mu >= 2:
+            return f"mu = {mu:g} is too large. The stability limit of NLMS is mu < 2, for any input"
         # The block gives the steadier figure, unless it was a loud passage that did the harm.
         powers = [_energy(x) / len(x)] * (len(x) > taps) + [_energy(self._history()) / taps]
         # LMS is stable while mu * power * (taps + 2) < 2. When PLMS has gathered its step on one

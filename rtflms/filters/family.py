@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..errors import DivergenceError, InputError
+from ..errors import InputError
 from ..settings import FilterSettings, Penalty
 from . import features
 from .adaptive import AdaptiveFilter, Rule
@@ -76,18 +76,10 @@ class LMS(_Exact):
         return Rule(mu)
 
 
-def _normalised_step(name: str, value: Any) -> float:
-    if _positive(name, value) >= 2:
-        raise DivergenceError(
-            f"mu = {value:g} is too large: the stability limit of NLMS is mu < 2, for any input."
-        )
-    return float(value)
-
-
 class NLMS(_Exact):
     """Normalised LMS: w += mu e x / (eps + xᵀx)."""
 
-    mu = _Parameter(_normalised_step)
+    mu = _Parameter(_positive)
     eps = _Parameter(number)
 
     def __init__(

@@ -102,7 +102,8 @@ _TERM = re.compile(
 
 def _split(text: str) -> list[re.Match[str]]:
     """The terms of `text`. A file's name or an exponent may itself hold a colon or a plus."""
-    terms, at = [], 0
+    terms: list[re.Match[str]] = []
+    at = 0
     while not terms or terms[-1][0].endswith("+"):
         term = _TERM.match(text, at)
         if term is None:

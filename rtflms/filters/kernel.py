@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numba
 import numpy as np
-from numba.core import types
+from numba import types
 from numba.extending import register_jitable
 
 from . import scaling
@@ -98,16 +98,14 @@ def _specialise(variant: Variant, key: str) -> Any:
             if proportionate and size > SILENCE:
                 even, by_size = real(1 - s.proportion), real(s.proportion * taps / size)
                 energy = even * energy + by_size * load
-            if fixed:
-                step = mu
-                if s.mu * energy > 2 and _runs_away(s, error):
-                    status = k
-                    break
-            elif self_scaled:
+            if self_scaled:
                 floor = scaling.regulariser(s, newest, line[at + 1], d[k], error)
                 step = real(s.mu / (max(energy, 0.0) + floor))
             else:
-                step = real(s.mu / (max(energy, 0.0) + s.eps))
+                step = mu if fixed else real(s.mu / (max(energy, 0.0) + s.eps))
+                if step * energy > 2 and _runs_away(s, error):
+                    status = k
+                    break
             g = step * error
             s.seen += 1
 

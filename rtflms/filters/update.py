@@ -10,7 +10,8 @@ from typing import Any
 
 import msgspec
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .gradients import GRADIENTS, HEADER, UNIT_SLOPE, Site, slope

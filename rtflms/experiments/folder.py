@@ -1,0 +1,43 @@
+"""The files that an experiment writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..reports import atomic
+from .outcome import Outcome, table_csv
+from .panel import Panel
+
+TABLE = "table.csv"
+
+
+def check_free(panels: Sequence[Panel], out: Path, overwrite: bool) -> None:
+    """Refuse now what could not be written afterwards."""
+    files = [out / TABLE, *(file for panel in panels for file in _files(panel, out))]
+    if files.count(out / TABLE) > 1:
+        raise InputError(f"A panel's curves would replace {TABLE}. Give its file another name.")
+    atomic.check_writable(files, overwrite, [file for panel in panels for file in panel.inputs])
+
+
+def write_panel(outcome: Outcome, out: Path) -> None:
+    """One panel's curves and figures."""
+    from .figure import save_figure
+
+    curves, png, pdf = _files(outcome.panel, out)
+    _write(curves, outcome.curves_csv())
+    with atomic.replacing(png) as png_draft, atomic.replacing(pdf) as pdf_draft:
+        save_figure([outcome], [png_draft, pdf_draft])
+
+
+def write_table(outcomes: Sequence[Outcome], out: Path) -> None:
+    """The figures of all the panels."""
+    _write(out / TABLE, table_csv(outcomes))
+
+
+def _files(panel: Panel, out: Path) -> list[Path]:
+    return [out / f"{panel.name}.{extension}" for extension in ("csv", "png", "pdf")]
+
+
+def _write(file: Path, text: str) -> None:
+    with atomic.replacing(file) as draft:
+        draft.write_text(text, "utf-8", "backslashreplace")
