@@ -96,8 +96,9 @@ def _watch(arguments: Sequence[str], env: Mapping[str, str]) -> dict[str, float]
 
 
 def _watched(launched: float) -> None:
-    from rtflms.cli import main
     from rtflms_gui import application
+
+    from rtflms.cli import main
 
     run_until_closed = application.run_until_closed
 

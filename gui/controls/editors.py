@@ -1,6 +1,6 @@
 """One editor for each kind of setting."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,6 @@ FROM_FILE = "From a file…"
 class Combo(QComboBox):
     """A list that takes the width it is given, and ignores the wheel as the panel scrolls."""
 
-    opening = Signal()
-
     def __init__(self) -> None:
         super().__init__()
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -30,7 +28,6 @@ class Combo(QComboBox):
         event.ignore()
 
     def showPopup(self) -> None:
-        self.opening.emit()
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
         super().showPopup()
 
@@ -106,8 +103,7 @@ class ChoiceEditor(Editor):
 class TextEditor(Editor):
     """A name from a list, free text, or a file."""
 
-    def __init__(self, field: Setting, suggest: Callable[[], Sequence[str]], kinds: str) -> None:
-        """`suggest` is called only when the list opens, since it may have to import numba."""
+    def __init__(self, field: Setting, suggestions: Sequence[str], kinds: str) -> None:
         super().__init__()
         self._title, self._kinds, self._value = field.label, kinds, ""
         self.combo = Combo()
@@ -115,15 +111,10 @@ class TextEditor(Editor):
         self.combo.setLineEdit(self._line)
         self.combo.setCompleter(None)  # type: ignore[arg-type]
         self.combo.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        self.combo.opening.connect(lambda: self._offer(suggest()))
+        self.combo.addItems([*suggestions, FROM_FILE])
         self.combo.activated.connect(self._commit)
         self._line.editingFinished.connect(self._commit)
         self._hold(self.combo)
-
-    def _offer(self, suggestions: Sequence[str]) -> None:
-        self.combo.clear()
-        self.combo.addItems([*suggestions, FROM_FILE])
-        self.present(self._value)
 
     def present(self, value: str) -> None:
         self._value = value

@@ -58,11 +58,11 @@ def editor_for(field: Setting) -> Editor:
     if isinstance(kind, inspect.IntType | inspect.FloatType):
         return NumberEditor(field, *_OPTIONAL_NUMBERS.get(field.key, ("default", 1)))
     if field.key == "path":
-        return TextEditor(field, path_names, dialogs.RESPONSES)
+        return TextEditor(field, path_names(), dialogs.RESPONSES)
     if field.key == "feature":
-        return TextEditor(field, lambda: FEATURES, dialogs.MATRICES)
+        return TextEditor(field, FEATURES, dialogs.MATRICES)
     if field.key == "stimulus":
-        return TextEditor(field, lambda: ("pink", "white", "sweep", "none"), dialogs.AUDIO)
+        return TextEditor(field, ("pink", "white", "sweep", "none"), dialogs.AUDIO)
     return ChoiceEditor({None: "default", **choices} if field.default is None else choices)
 
 

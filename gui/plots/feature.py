@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from rtflms.engine.snapshot import Snapshot
 from rtflms.errors import InputError
+from rtflms.filters import features
 
 from ..controls.form import FEATURES
 from ..shown import Shown
@@ -72,9 +73,6 @@ class FeaturePage(QWidget):
         self.plot.draw_whole(series, 1)
 
     def _apply(self, name: str, paths: Sequence[Shown]) -> list[Series]:
-        # Only now: the filters bring numba, which the window does not wait for at its start.
-        from rtflms.filters import features
-
         main = paths[0]
         feature = features.parse(name, main.samplerate)
         return [

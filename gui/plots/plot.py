@@ -1,26 +1,22 @@
 """A plot of several curves that fits itself to them, zooms, and reads out under the cursor."""
 
 from collections.abc import Callable, Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
-from PySide6.QtWidgets import QLabel
 
 from ..theme import LIGHT, Theme, scaled_font
 from .axes import Axis, Range, steady_range
+from .cursor import CursorLabel
 from .line import Line, Series, Values, envelope, visible_part
-from .view import View
+from .view import FARTHEST, View
 
 SMALL_TEXT = 0.88
 """The size of axis text, against the desktop's font."""
-_CURSOR_GAP_PX = 14
 _Y_MARGIN = 0.1
-_FARTHEST = 1e9
-"""A filter that diverges is drawn no further out than this; Qt cannot draw infinity."""
 
 
 class Plot(pg.GraphicsView):
@@ -58,11 +54,8 @@ class Plot(pg.GraphicsView):
         self.x_axis, self.y_axis = x_axis or Axis("bottom"), y_axis or Axis("left")
         self._lay_out()
         self.y_axis.setLabel(y_title)
-        self.cursor_label = QLabel(self)
-        self.cursor_label.setObjectName("cursor")
+        self.cursor_label = CursorLabel(self)
         self.cursor_label.setFont(scaled_font(SMALL_TEXT))
-        self.cursor_label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.cursor_label.hide()
         self.view.sigXRangeChanged.connect(self._redraw)
         self.view.sigResized.connect(self._redraw)
 
@@ -144,7 +137,7 @@ class Plot(pg.GraphicsView):
         x, y = visible_part(series, left, right)
         if 0 < _spacing(x) < self.closest_px * column_width:
             x, y = self.thin(x, y, column_width)
-        y = np.nan_to_num(self.shape(y).astype(float)).clip(-_FARTHEST, _FARTHEST)
+        y = np.nan_to_num(self.shape(y).astype(float)).clip(-FARTHEST, FARTHEST)
         spacing_px = _spacing(x) / column_width
         line.style(self.theme.inks[series.ink], series.stroke, spacing_px, discrete=self.discrete)
         line.setData(x, y, connect=self.joins(y))
@@ -184,29 +177,13 @@ class Plot(pg.GraphicsView):
         curves = self.readable()
         if (nearest := curves[0].at(x)) is not None:
             x = float(curves[0].x[nearest])
-        rows = "".join(self._row(s, i) for s in curves if (i := s.at(x)) is not None)
-        notes = "".join(f"<br>{escape(note)}" for note in self.notes_at(x))
-        self.cursor_label.setText(f"<b>{self._describe_x(x)}</b>{notes}<table>{rows}</table>")
-        self._move_label(self._pointer)
-
-    def _row(self, series: Series, index: int) -> str:
-        value = self.y_format.format(self.shape(series.y[index : index + 1])[0]).replace("-", "−")
-        swatch = f"<font color='{self.theme.inks[series.ink]}'>■</font>"
-        return f"<tr><td>{swatch} {escape(series.name)}&nbsp;&nbsp;<td align=right>{value}</tr>"
-
-    def _move_label(self, pointer: QPointF) -> None:
-        """The label belongs to the window, since it may be taller than a small plot."""
-        label, window = self.cursor_label, self.window()
-        if label.parent() is not window:
-            label.setParent(window)
-        label.adjustSize()
-        corner = self.mapTo(window, pointer.toPoint())
-        x = corner.x() + _CURSOR_GAP_PX
-        if pointer.x() + _CURSOR_GAP_PX + label.width() > self.width():
-            x = corner.x() - _CURSOR_GAP_PX - label.width()
-        label.move(max(x, 0), min(corner.y() + _CURSOR_GAP_PX, window.height() - label.height()))
-        label.show()
-        label.raise_()
+        rows = (
+            (self.theme.inks[s.ink], s.name, self.y_format.format(self.shape(s.y[index])))
+            for s in curves
+            if (index := s.at(x)) is not None
+        )
+        self.cursor_label.present(self._describe_x(x), self.notes_at(x), rows)
+        self.cursor_label.follow(self._pointer.toPoint())
 
     def annotate(self, painter: QPainter, area: QRectF) -> None:
         """Draw over the curves, in pixels."""
@@ -231,6 +208,9 @@ class Plot(pg.GraphicsView):
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
+        self._point_at(None)
+
+    def hideEvent(self, event: QEvent) -> None:
         self._point_at(None)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:

@@ -217,7 +217,7 @@ def test_a_diverged_filter_is_drawn_through_a_zoomed_axis(idle, snapshot_of):
     assert len(set(middle) - {ink, idle.display.theme.grid}) > 0
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(max_examples=40)
 @given(st.integers(2, 5000), st.floats(1.5, 300), st.integers(0, 99))
 def test_the_envelope_keeps_both_extremes(count, column_width, seed):
     y = np.random.default_rng(seed).standard_normal(count)
@@ -226,7 +226,7 @@ def test_the_envelope_keeps_both_extremes(count, column_width, seed):
     assert len(x) <= 2 * np.ceil(count / column_width)
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(st.floats(-1e6, 1e6), st.floats(0, 1e6))
 def test_an_axis_holds_its_data_and_then_stays_still(low, span):
     data = (low, low + span)
