@@ -100,20 +100,12 @@ def _tidy(value: Any, info: inspect.Type, key: str) -> Any:
     takes_text = any(isinstance(kind, inspect.StrType) for kind in options)
     if isinstance(value, str):
         _check_text(value, key)
-        if inspect.NoneType() in options and not takes_text and value.lower() in _UNSET:
+        unset = not value or (not takes_text and value.lower() in _UNSET)
+        if unset and inspect.NoneType() in options:
             return None
     match options[0], value:
         case inspect.StructType(fields=fields), dict():
-            types = {field.encode_name: field.type for field in fields}
-            names = {
-                name: name if name in types else name.lower().replace("-", "_") for name in value
-            }
-            return {
-                (new if new in types else name): (
-                    _tidy(value[name], types[new], new) if new in types else value[name]
-                )
-                for name, new in names.items()
-            }
+            return _tidy_keys(value, {field.encode_name: field.type for field in fields})
         case inspect.CollectionType(item_type=item), list() | tuple():
             return [_tidy(entry, item, key) for entry in value]
         case inspect.CollectionType(), str() if len(options) == 1:
@@ -125,6 +117,21 @@ def _tidy(value: Any, info: inspect.Type, key: str) -> Any:
         case inspect.StrType(), int() if not isinstance(value, bool) and len(options) < 3:
             return str(value)
     return value
+
+
+def _tidy_keys(values: dict[str, Any], types: dict[str, inspect.Type]) -> dict[str, Any]:
+    tidied: dict[str, Any] = {}
+    for name, value in values.items():
+        key = name if name in types else plain_key(name)
+        if key in tidied:
+            raise InputError(f"{key} is set twice.")
+        tidied |= {key: _tidy(value, types[key], key)} if key in types else {name: value}
+    return tidied
+
+
+def plain_key(name: str) -> str:
+    """A key that may have been spelt like a flag or a label, as the definition spells it."""
+    return name.lower().replace("-", "_")
 
 
 def _words(text: str) -> list[str]:
@@ -146,7 +153,7 @@ def _check_text(text: str, key: str) -> None:
     if re.search(r"[\t\b\f\r]|\S\n\S*\.\w+$", text):
         raise InputError(
             f"{key} = {text!r} holds a backslash escape. "
-            "Write a Windows path in 'single quotes', or with forward slashes."
+            "Write a Windows path in single quotes, or with forward slashes."
         )
 
 
@@ -160,7 +167,7 @@ def _explain(message: str, values: dict[str, Any], info: inspect.Type) -> str:
             return f"{key}: {reason}."
         info = child
         if isinstance(value, dict):
-            value = {k.lower().replace("-", "_"): v for k, v in value.items()}.get(name.lower())
+            value = {plain_key(k): v for k, v in value.items()}.get(name.lower())
         else:
             value = (_words(value) if isinstance(value, str) else value)[int(index)]
     inside = f" in {key}" if key else ""
@@ -170,7 +177,7 @@ def _explain(message: str, values: dict[str, Any], info: inspect.Type) -> str:
         return f"{missing[1]} is missing{inside}."
     if not key or (isinstance(value, dict) and not reason.startswith("Expected")):
         return f"{reason}{inside}"
-    shown = msgspec.json.encode(value).decode() if value == value else "nan"
+    shown = msgspec.json.encode(value).decode() if not isinstance(value, float) else str(value)
     return f"{key} = {shown[:80]} is not allowed. It must be {allowed(info)}."
 
 

@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE
-from .wav import FloatWavWriter, Tail, unfinished_data_start
+from .unfinished import Tail, find_unfinished
+from .wav import FloatWavWriter
 
 __all__ = ["AudioPair", "AudioReader", "FloatWavWriter", "open_pair", "read_audio"]
 
 # Samples, over all channels, decoded at once: large enough to hide the cost of a call.
 _BLOCK_SAMPLES = 1 << 16
 # Encodings with no blocks, whose samples can be read without the header's help.
-_PLAIN = ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW")
+_PLAIN = ("PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 # What libsndfile reports for a stream that does not state its length, such as a piped FLAC.
 _UNKNOWN_FRAMES = 1 << 62
 
@@ -183,7 +184,7 @@ def read_audio(
 
 def _open(path: Path, resources: ExitStack) -> _Stream:
     try:
-        start = unfinished_data_start(path)
+        unfinished = find_unfinished(path)
         file = resources.enter_context(_Stream(os.fspath(path)))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
@@ -194,10 +195,12 @@ def _open(path: Path, resources: ExitStack) -> _Stream:
         raise InputError(
             f"Cannot read {path} as audio: a raw file states no rate or encoding. Save it as WAV."
         ) from None
-    if start is None or file.subtype not in _PLAIN:
+    if unfinished is None or file.subtype not in _PLAIN:
         return file
+    start, usual_order = unfinished
+    order = usual_order.upper() if file.endian == "FILE" else file.endian
     samples = resources.enter_context(Tail(path, start))
-    layout = (file.samplerate, file.channels, file.subtype, "LITTLE", "RAW")
+    layout = (file.samplerate, file.channels, file.subtype, order, "RAW")
     return resources.enter_context(_Stream(samples, "r", *layout))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 _REFERENCE = r"ref|reference|far|far[ _-]?end(?:[ _-]speech)?|lpb|loopback"
-_MICROPHONE = r"mic|microphone|(?:near[ _-]?end[ _-])?mic[ _-]signal|near|near[ _-]?end"
+_MICROPHONE = r"microphone|(?:near[ _-]?end[ _-])?mic(?:[ _-]signal)?|near|near[ _-]?end"
 _ROLE = re.compile(rf"(?<![^\W\d_])(?:({_REFERENCE})|{_MICROPHONE})(?![^\W\d_])", re.I)
 
 

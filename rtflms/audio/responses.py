@@ -12,7 +12,7 @@ from .files import AudioReader
 from .text_response import read_text_response
 
 # Names that audio goes by, beside libsndfile's own names for its formats.
-_OTHER_AUDIO = {"aif", "aifc", "bwf", "oga", "opus", "snd", "wave"}
+_OTHER_AUDIO = {"aac", "aif", "aifc", "bwf", "m4a", "oga", "opus", "snd", "wave"}
 
 
 def is_audio_name(path: Path) -> bool:

@@ -8,7 +8,7 @@ from ..errors import InputError
 
 
 def read_text(path: Path, max_megabytes: int) -> str:
-    """The file's text, in UTF-8 or as its byte-order mark says, with every line ending in \\n."""
+    """The file's text, in UTF-8 or as its byte-order mark says, with plain spaces and line ends."""
     limit = max_megabytes << 20
     try:
         with path.open("rb") as file:
@@ -20,4 +20,4 @@ def read_text(path: Path, max_megabytes: int) -> str:
     text, _ = webencodings.decode(data, "utf-8")
     if "\0" in text:
         raise InputError(f"{path} is not text, or not in UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")

@@ -15,7 +15,7 @@ Column = NDArray[np.float64]
 _USUAL_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
 # Rounded times stray from an even grid by less than this many steps; a missing row, by more.
 _TIME_TOLERANCE = 0.35
-# An audio frequency axis reaches at least this far.
+# A frequency axis with steps of 1 Hz or less reaches at least this far.
 _LOWEST_TOP_HZ = 100
 
 _REW_FIELD = re.compile(r"""["\s]*([-+.,\dEe]+)\s*//\s*([^"(,;\t]*)""")
@@ -24,9 +24,11 @@ _STATED_RATE = re.compile(
     r"(\d{1,3}(?:[ ,.]\d{3})+\b(?!\s*k)|\d+(?:[.,]\d+)?)\s*(k?)",
     re.I,
 )
-_FREQUENCY_COLUMNS = re.compile(
-    r"^\W*(?:freq[a-z_]*|f)?\W*(?:k?hz)?\W+(?:spl|mag|db|gain|phase)|^\W*freq", re.I
+_FREQUENCY_TITLES = re.compile(
+    r"\W*(?:freq|(?:f\W+)?k?hz\W+(?:spl|mag|db|gain)|(?:spl|mag[a-z]*|gain|level)?\W*db(?:fs)?\W*$)",
+    re.I,
 )
+_TIME_TITLES = re.compile(r"\b(?:time|sample|index|tap|lag|[tn]\b)", re.I)
 _TIME_UNITS = (
     (re.compile(r"(?<![a-z])(?:ms|msec|millisec\w*)\b", re.I), 1e-3),
     (re.compile(r"(?<![a-z])(?:[uµμ]s|microsec\w*)\b", re.I), 1e-6),
@@ -38,7 +40,7 @@ def read_text_response(path: Path) -> tuple[Column, int | None]:
     if path.suffix.lower() == ".frd":
         raise _frequency_response(path)
     table = read_table(path)
-    if table.values.shape[1] > 1 and _is_frequency_response(table):
+    if _is_frequency_response(table):
         raise _frequency_response(path)
     fields = {
         match[2].strip().lower(): float(match[1].replace(",", "."))
@@ -71,25 +73,32 @@ def _frequency_response(path: Path) -> InputError:
 
 def _is_frequency_response(table: Table) -> bool:
     titles = table.header[-1] if table.header else ""
-    if _FREQUENCY_COLUMNS.match(titles):
+    if _FREQUENCY_TITLES.match(titles):
         return True
     text = " ".join(table.header).lower()
-    if "impulse" in text or re.search(r"\b(?:time|sample|index|tap|lag)", titles, re.I):
+    if table.values.shape[1] == 1 or "impulse" in text or _TIME_TITLES.search(titles):
         return False
     if "frequency response" in text:
         return True
     axis, level = table.values[:, 0], table.values[:, 1]
     steps = np.diff(axis)
-    if len(axis) < 3 or axis[0] < 0 or axis[-1] < _LOWEST_TOP_HZ or np.any(steps <= 0):
+    if len(axis) < 3 or axis[0] < 0 or np.any(steps <= 0):
         return False
-    # A step of 1 or less could also be an index or milliseconds. Taps then cluster about zero,
-    # as levels in dB do not.
-    return bool(np.median(steps) > 1 or abs(np.median(level)) > np.ptp(level) / 2 > 0.5)
+    if np.median(steps) > 1:
+        return True
+    # A smaller step could also be an index or milliseconds. But taps cluster about zero, as levels
+    # in dB do not, and have no column of degrees beside them.
+    phase = table.values[:, 2:3]
+    has_phase = phase.size and 90 < abs(phase).max() <= 360 and np.ptp(level) > 2
+    in_db = abs(np.median(level)) > np.ptp(level) / 2 > 0.5
+    return bool(axis[-1] >= _LOWEST_TOP_HZ and (in_db or (has_phase and np.any(steps != 1))))
 
 
 def _taps_and_rate(path: Path, table: Table) -> tuple[Column, int | None]:
     values = table.values
     if 1 in values.shape:
+        if values.size > 3 and _is_even(values.ravel()) and values.flat[0] == 0:
+            raise InputError(f"{path} has one column, which rises evenly from 0: times, not taps.")
         return values.ravel(), None
     columns = list(values.T)
     axes = [index for index, column in enumerate(columns) if _is_even(column)]
@@ -127,13 +136,11 @@ def _is_even(times: Column) -> bool:
 def _rate_of(times: Column, header: list[str]) -> int | None:
     """The rate of a time column, or None for one that counts samples."""
     step, stray = _grid(times)
-    if stray < 1e-9 and abs(step - 1) < 1e-9:
+    unit = next((unit for name, unit in _TIME_UNITS if header and name.search(header[-1])), None)
+    if unit is None and stray < 1e-9 and abs(step - 1) < 1e-9:
         return None
     # Audio steps are under 0.001 in seconds and over it in milliseconds, so no unit is needed.
-    unit = 1.0 if step * MIN_SAMPLERATE < 1.01 else 1e-3
-    for name, seconds in _TIME_UNITS:
-        if header and name.search(header[-1]):
-            unit = seconds
+    unit = unit or (1.0 if step * MIN_SAMPLERATE < 1.01 else 1e-3)
     rate = 1 / (step * unit)
     usual = min(_USUAL_RATES, key=lambda usual: abs(usual - rate))
     doubt = 1e-3 + 4 * stray / np.ptp(times)
@@ -143,6 +150,8 @@ def _rate_of(times: Column, header: list[str]) -> int | None:
 def _stated_rate(header: list[str], fields: dict[str, float]) -> int | None:
     if fields.get("sample interval", 0) > 0:
         return round(1 / fields["sample interval"])
+    if "sample rate" in fields:
+        return round(fields["sample rate"])
     match = _STATED_RATE.search("\n".join(header))
     if not match:
         return None

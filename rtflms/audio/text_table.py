@@ -9,17 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..settings import MAX_TAPS
 from .text_file import read_text
 
 MAX_MEGABYTES = 64
+_SPARE_LINES = 1000  # for a header and comments, beyond the most taps
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
 # A spreadsheet's errors start with # too, but stand where a number should.
 _COMMENT = re.compile(r'^"?[*%!]|^;+\s*[^\W\d]|//|#(?!N/A|(?:DIV/0|NUM|REF|VALUE)!|NAME\?|##+$)')
-_STARTS_AS_NUMBER = re.compile(r"""[\s"',;]*(?:[-+]?(?:[.,]?\d|(?:nan|inf)\b)|#)""", re.I)
-_WORD = re.compile(r"(?!nan|inf)\b[^\W\d]{2}|\d[-/:]\d+[-/:]\d|\d\.\d+\.\d", re.I)
+_NO_VALUE = re.compile(r"#.*|n/?a|null|none", re.I)
+_WORD_OR_DATE = re.compile(r"[^\W\d]{2}|^[^\W\d]|\d[-/:]\d+[-/:]\d|\d\.\d+\.\d")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+")
-_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\xa0": " ", "[": " ", "]": " "})
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "[": " ", "]": " "})
 _FILLERS = " \t,;\"'"
 
 
@@ -34,15 +36,24 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """The file's numbers. A line among them that is not a full row is an error, never skipped."""
-    header, lines = _split(read_text(path, MAX_MEGABYTES))
+    text = read_text(path, MAX_MEGABYTES)
+    if text.count("\n") > MAX_TAPS + _SPARE_LINES:
+        raise InputError(f"{path} has too many lines: the limit is {MAX_TAPS:,} taps.")
+    header, lines = _split(text)
     if not lines:
         raise InputError(f"{path} holds no rows of numbers.")
     numbers, texts = list(lines), list(lines.values())
     rows = _cells(texts, _delimiter(path, lines))
-    if len(rows) > 1 and rows[0][0] == "" and rows[1][0] != "":  # pandas heads its columns ",0"
+    if rows[0] == ["", "0"] and rows[1:] and rows[1][0] == "0":  # how pandas heads a series
         numbers, rows = numbers[1:], rows[1:]
-    width = max(map(len, rows))
-    used = [column for column in range(width) if any(row[column:][:1] > [""] for row in rows)]
+    # A column with no number in it is empty, or holds notes.
+    used = [
+        column
+        for column in range(max(map(len, rows)))
+        if any(column < len(row) and _NUMBER.match(row[column]) for row in rows)
+    ] or [0]
+    if len(rows) == 1:
+        used = [column for column, cell in enumerate(rows[0]) if cell]
     cells = [[row[column] if column < len(row) else "" for column in used] for row in rows]
     return Table(header, _numbers(path, cells, numbers), numbers)
 
@@ -54,12 +65,19 @@ def _split(text: str) -> tuple[list[str], dict[int, str]]:
     for number, whole in enumerate(text.translate(_TYPOGRAPHY).split("\n"), 1):
         line = _COMMENT.split(whole.lstrip(" "), 1)[0].rstrip()
         # Room EQ Wizard's "NUMBER // label" describes the taps, and is not one of them.
-        is_row = _STARTS_AS_NUMBER.match(line) and not _WORD.search(line) and "//" not in whole
-        if line.strip(_FILLERS) and (lines or is_row):
+        if line.strip(_FILLERS) and (lines or ("//" not in whole and _starts_the_table(line))):
             lines[number] = line
         elif not lines and whole.strip(_FILLERS):
             header.append(whole.strip())
     return header, lines
+
+
+def _starts_the_table(line: str) -> bool:
+    """Whether a line is a row, even a spoilt one: to take that for a title would drop a tap."""
+    cell = re.split(r"[,;\t]", line.strip(_FILLERS))[0].strip(_FILLERS)
+    if _NUMBER.fullmatch(cell) or _NO_VALUE.fullmatch(cell):
+        return True
+    return bool(re.search(r"\d", cell)) and not _WORD_OR_DATE.search(cell)
 
 
 def _delimiter(path: Path, lines: dict[int, str]) -> str:

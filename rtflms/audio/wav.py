@@ -1,10 +1,9 @@
-"""The two things about WAV files that libsndfile leaves to us: writing one that outlives a crash,
-and reading one whose header was never finished."""
+"""Write a float WAV that outlives a crash and has no size limit, which soundfile cannot."""
 
 import io
 import struct
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,54 +79,3 @@ class FloatWavWriter:
         head = struct.pack("<4sI4s", b"RF64", RIFF_LIMIT, b"WAVE")
         head += sizes.pack(b"ds64", sizes.size - 8, riff_bytes, self._data_bytes, self.frames, 0)
         return head + form + struct.pack("<4sI", b"data", RIFF_LIMIT)
-
-
-class Tail(io.FileIO):
-    """A file as if it began at `start`."""
-
-    def __init__(self, path: Path, start: int) -> None:
-        super().__init__(path)
-        self._start = start
-        self.seek(0)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        shift = self._start if whence == io.SEEK_SET else 0
-        return super().seek(offset + shift, whence) - self._start
-
-    def tell(self) -> int:
-        return super().tell() - self._start
-
-
-def unfinished_data_start(path: Path) -> int | None:
-    """Where the samples start, if this is a WAV that holds more than its header admits.
-
-    A recorder that was killed leaves a length of zero, or the last one that it wrote down.
-    """
-    with path.open("rb") as file:
-        head = file.read(12)
-        if head[:4] not in (b"RIFF", b"RF64") or head[8:] != b"WAVE":
-            return None
-        long_size = None
-        while len(chunk := file.read(8)) == 8:
-            name, size = struct.unpack("<4sI", chunk)
-            start = file.tell()
-            if name == b"ds64":
-                long_size = int.from_bytes(file.read(16)[8:], "little")
-            if name == b"data":
-                end = start + (size if long_size is None else long_size)
-                return start if _samples_follow(file, end) else None
-            file.seek(start + size + size % 2)
-    return None
-
-
-def _samples_follow(file: Any, end: int) -> bool:
-    """Whether the bytes from `end` on are anything but padding, another chunk or a tag."""
-    left = file.seek(0, io.SEEK_END) - end
-    if left < 8:
-        return False
-    file.seek(end)
-    chunk = file.read(9)
-    chunk = chunk[end % 2 :] if chunk[0] == 0 else chunk
-    named = all(32 <= letter < 127 for letter in chunk[:4])
-    is_chunk = named and int.from_bytes(chunk[4:8], "little") <= left
-    return not (is_chunk or chunk.startswith((b"ID3", b"TAG", b"LIST")))

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec import structs
 
 from ..engine import presets, recorded_settings
-from ..schema import convert
+from ..errors import InputError
+from ..schema import allowed, describe
 from ..settings import Settings
 from .flags import flag_name
 
@@ -36,8 +37,18 @@ def choose_settings(
         # A config's channels are a sound card's. Our recordings have their own fixed order.
         settings = structs.replace(settings, input_channel=None, reference_channel=None)
     for key, value in typed.items():
-        settings = convert(structs.asdict(settings) | {key: value}, Settings, f"{flag_name(key)}: ")
+        settings = _with_flag(settings, key, value)
     return settings
+
+
+def _with_flag(settings: Settings, key: str, value: str) -> Settings:
+    try:
+        return presets.update(settings, **{key: value})
+    except InputError:
+        kind = next(setting.kind for setting in describe(Settings) if setting.key == key)
+        raise InputError(
+            f"{flag_name(key)} {value} is not allowed. It must be {allowed(kind)}."
+        ) from None
 
 
 def files_read(settings: Settings, config: str | None, files: Sequence[Path]) -> list[Path]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from .experiment import experiment
 from .flags import RunCommand, headless_flag, output_flags, run_flags
 
 
@@ -107,3 +108,6 @@ def replay(files: tuple[Path, ...], **flags: Any) -> int:
     from .run import run
 
     return run("replay", files=files, headless=not flags.pop("gui"), **flags)
+
+
+rtflms.add_command(experiment)

@@ -176,12 +176,12 @@ def _watch(session: Session, interruption: Interruption) -> Snapshot:
                 show(*read_out(snapshot))
             if snapshot.state == "preparing" and interruption.older_than(_COMPILING_GRACE_SECONDS):
                 break
-    if not finished:
-        os._exit(INTERRUPTED)  # an orderly exit would tear LLVM down under the compiling thread
     return snapshot
 
 
 def _conclude(snapshot: Snapshot, as_json: bool) -> int:
+    if snapshot.state == "preparing":
+        os._exit(INTERRUPTED)  # an orderly exit would tear LLVM down under the compiling thread
     if snapshot.traces:
         print_summary(snapshot, as_json)
     if snapshot.error:

@@ -11,8 +11,9 @@ import msgspec
 
 from ..audio.text_file import read_text
 from ..errors import InputError
-from ..schema import convert
-from ..settings import Settings
+from ..schema import convert, plain_key
+from ..settings import Settings, differences
+from .path_choice import path_names
 
 MAX_MEGABYTES = 1
 
@@ -20,11 +21,10 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 _DEFAULTS = Settings()
 _FOLDER = Path(str(resources.files("rtflms.configs")))
-# The settings that may name a file. A feature may name several, joined by +.
-_FILE_KEYS = ("stimulus", "path", "feature")
+_MATRIX = re.compile(r"[^+]+\.npy", re.I)
 _SLIPS = (
     (r"[\u201c\u201d\u2018\u2019]", "Use straight quotes."),
-    (r'".*\\', "Write a Windows path in 'single quotes', or with forward slashes."),
+    (r'".*\\', "Write a Windows path in single quotes, or with forward slashes."),
     (r"=\s*[-+]?\d+,\d", "Write numbers with a decimal point and no commas."),
     (r"=\s*[-+]?\.\d", "Put a 0 before the decimal point."),
     (r"=\s*[-+]?[\d.]+\s*[a-zA-Z%]", "Leave out the unit."),
@@ -46,20 +46,16 @@ def load(name_or_file: str | Path, base: Settings = _DEFAULTS) -> Settings:
     elif not file.is_file() and not file.suffix and len(file.parts) == 1:
         raise InputError(f"No preset or file is named {file}. The presets: {', '.join(names())}.")
     values = _parse(file)
-    for key in _FILE_KEYS:
-        if isinstance(values.get(key), str):
-            values[key] = _beside(file, key, values[key])
-    return convert(msgspec.structs.asdict(base) | values, Settings, f"{file}: ")
+    stated = convert(values, Settings, f"{file}: ")
+    changes = {key: getattr(stated, key) for key in map(plain_key, values)}
+    return msgspec.structs.replace(base, **_located(changes, file.absolute().parent))
 
 
 def save(settings: Settings, file: Path) -> None:
     """Write the settings that differ from the defaults, as a file that `load` reads back."""
     import tomli_w
 
-    defaults = msgspec.structs.asdict(_DEFAULTS)
-    values = {k: v for k, v in msgspec.structs.asdict(settings).items() if v != defaults[k]}
-    for key in values.keys() & _FILE_KEYS:
-        values[key] = _beside(Path.cwd() / file.name, key, values[key])
+    values = _located(differences(_DEFAULTS, settings), Path.cwd())
     try:
         file.write_text(tomli_w.dumps(values), encoding="utf-8")
     except OSError as error:
@@ -93,15 +89,23 @@ def _parse(file: Path) -> dict[str, Any]:
         ) from None
 
 
-def _beside(config: Path, key: str, value: str) -> str:
-    """The value, with the files that it names located from the config's folder."""
+def _is_built_in(name: str) -> bool:
+    from ..audio import stimulus
+
+    return name in stimulus.NAMES or name in path_names()
+
+
+def _located(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The values, with every file that they name found from `folder`."""
 
     def locate(name: str) -> str:
-        # A built-in's name has neither an extension nor a folder.
-        if not re.search(r"[./\\]", name):
-            return name
-        return str(config.absolute().parent / Path(name.replace("\\", os.sep)).expanduser())
+        file = folder / Path(name.replace("\\", os.sep)).expanduser()
+        looks_like_a_file = re.search(r"[./\\]", name)
+        if looks_like_a_file or (file.is_file() and not _is_built_in(name)):
+            return str(file)
+        return name
 
-    if key == "feature":
-        return re.sub(r"[^+]+\.npy", lambda match: locate(match[0].strip()), value, flags=re.I)
-    return locate(value)
+    found = {key: locate(values[key]) for key in values.keys() & {"stimulus", "path"}}
+    if feature := values.get("feature"):
+        found["feature"] = _MATRIX.sub(lambda match: locate(match[0].strip()), feature)
+    return values | found

@@ -36,6 +36,11 @@ def draft_of(file: Path) -> Path:
     return file.with_name(f".{file.stem}.{os.urandom(4).hex()}.part{file.suffix}")
 
 
+def drafts_of(file: Path) -> Iterator[Path]:
+    """The drafts that lie beside `file`."""
+    return file.parent.glob(f".{file.stem}.*.part{file.suffix}")
+
+
 def publish(draft: Path, file: Path) -> None:
     """Give a finished draft its name. After a power cut, that name holds the old or the new."""
     with draft.open("rb+") as written:

@@ -1,5 +1,6 @@
 """The folder that `--out` names."""
 
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -43,6 +44,7 @@ class Report:
         self.folder = Path(out_dir)
         check_free(self.folder, overwrite, inputs)
         self._overwrite = overwrite
+        self._began = time.time()
         self._drafts = {name: atomic.draft_of(self.folder / name) for name in NAMES}
         self._residual: FloatWavWriter | None = None
         self._residual_error: OSError | None = None
@@ -111,6 +113,15 @@ class Report:
                 atomic.publish(draft, self.folder / name)
             else:
                 (self.folder / name).unlink(missing_ok=True)
+        if self._overwrite:
+            self._clear_abandoned_drafts()
+
+    def _clear_abandoned_drafts(self) -> None:
+        """Remove what a killed run left. A run that is still going has written since ours began."""
+        for name in NAMES:
+            for draft in atomic.drafts_of(self.folder / name):
+                if draft.stat().st_mtime < self._began:
+                    draft.unlink()
 
     def _keep_if_taken(self) -> None:
         """Move to a subfolder if another run has written here since this one started."""

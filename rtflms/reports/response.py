@@ -46,20 +46,24 @@ def taps_response(
     if delay is None:
         delay = float(np.argmax(abs(taps)))
     size = max(_LEAST_BINS, 1 << (_PADDING * len(taps) - 1).bit_length())
-    whole = int(np.clip(round(delay), 0, len(taps) - 1))
+    # Smoothing wants a phase that turns slowly; interpolation, taps that are centred on zero.
+    origin = int(np.clip(round(delay), 0, len(taps) - 1)) if octave_fraction else len(taps) // 2
     centred = np.zeros(size)
-    centred[: len(taps) - whole], centred[size - whole :] = taps[whole:], taps[:whole]
+    centred[: len(taps) - origin], centred[size - origin :] = taps[origin:], taps[:origin]
     spectrum = np.fft.rfft(centred)
     hz = log_grid(samplerate)
     bins = hz * size / samplerate
-    value = _interpolate(spectrum, bins)
-    power = abs(value) ** 2
     if octave_fraction:
-        half_width = 2 ** (0.5 / octave_fraction)
-        low, high = bins / half_width, np.minimum(bins * half_width, size // 2)
+        # No band is narrower than a bin, or the bass would be drawn in steps.
+        ratio = 2 ** (0.5 / octave_fraction)
+        low = np.maximum(np.minimum(bins / ratio, bins - 0.5), 0)
+        high = np.minimum(np.maximum(bins * ratio, bins + 0.5), size // 2)
         value = _band_means(spectrum, low, high)
         power = _band_means(spectrum.real**2 + spectrum.imag**2, low, high)
-    value = value * np.exp(2j * np.pi * hz / samplerate * (delay - whole))
+    else:
+        value = _interpolate(spectrum, bins)
+        power = abs(value) ** 2
+    value = value * np.exp(2j * np.pi * hz / samplerate * (delay - origin))
     return hz, 10 * np.log10(np.maximum(power, 10 ** (FLOOR_DB / 10))), np.angle(value, deg=True)
 
 

@@ -1,0 +1,156 @@
+import errno
+import json
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image
+
+from rtflms.audio.responses import read_response
+from rtflms.audio.wav import FloatWavWriter
+from rtflms.engine.snapshot import Curve, Snapshot, Trace, TruePath
+from rtflms.errors import InputError
+from rtflms.identification.result import Bands, Finding, Result
+from rtflms.reports import Report, atomic, check_free, figure, write_results
+from rtflms.reports.folder import NAMES
+from rtflms.settings import Settings
+
+TAPS = np.array([0, 0, 0, -3, 0, 0], np.float32)
+
+
+def snapshot(**changes):
+    bands = Bands(np.linspace(0, 4000, 9), np.ones(9), np.arange(9) < 6)
+    result = Result(8000, "auto", TAPS, 97, bands, 100.0, -1, unpenalised=TAPS / 2)
+    curve = Curve(np.arange(1.0, 9), -np.arange(8.0))
+    traces = (Trace(replace(result, **changes), curve, curve),)
+    return Snapshot("simulate", Settings(), "finished", 8000, 8.0, 8.0, traces, curve)
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+def disk_full(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_the_folder_holds_everything_at_true_gain(tmp_path):
+    report = Report(tmp_path / "new" / "out")
+    report.add_residual(np.array([2.0, 1e-9]), 8000)
+    report.add_residual(np.array([-4.0]), 8000)
+    report.finish(snapshot())
+    assert contents(report.folder).keys() == set(NAMES)
+    for name, samples in {
+        "impulse_response.wav": TAPS,
+        "impulse_response_unpenalised.wav": TAPS / 2,
+        "residual.wav": np.float32([2, 1e-9, -4]),
+    }.items():
+        assert soundfile.info(report.folder / name).subtype == "FLOAT"
+        np.testing.assert_array_equal(soundfile.read(report.folder / name)[0], samples)
+    hz, db, degrees = np.loadtxt(report.folder / "frequency_response.frd", comments="*").T
+    assert 10 <= hz[0] < hz[-1] <= 4000
+    np.testing.assert_allclose(db, 20 * np.log10(3), atol=1e-3)
+    np.testing.assert_allclose(abs(degrees), 180, atol=0.01)
+
+
+def test_the_summary_is_strict_json(tmp_path):
+    findings = (Finding("drift", "Two clocks."),)
+    write_results(snapshot(erle_db=np.nan, drift_ppm=np.float32(2), findings=findings), tmp_path)
+    summary = json.loads((tmp_path / "summary.json").read_text(), parse_constant=pytest.fail)
+    expected = {
+        "format_version": 1,
+        "samplerate": 8000,
+        "algorithm": "auto",
+        "offset_samples": 97,
+        "delay_samples": 100,
+        "drift_ppm": 2,
+        "erle_db": None,
+        "lost_frames": 0,
+        "findings": [{"code": "drift", "message": "Two clocks."}],
+    }
+    assert {key: summary[key] for key in expected} == expected
+    assert summary["settings"]["level"] == -30
+
+
+@pytest.mark.parametrize("name", ["frequency_response.frd", "renamed.txt"])
+def test_our_own_frequency_response_is_no_impulse_response(tmp_path, name):
+    write_results(snapshot(), tmp_path)
+    (tmp_path / "frequency_response.frd").rename(tmp_path / name)
+    with pytest.raises(InputError, match="is a frequency response"):
+        read_response(tmp_path / name)
+
+
+def test_the_figure_draws_a_tap_where_it_lies(tmp_path):
+    taps = np.zeros(60_000)
+    taps[45_000] = 1
+    figure.save_figure(snapshot(impulse_response=taps), tmp_path / "a.png")
+    upper_half_of_taps = np.array(Image.open(tmp_path / "a.png"))[170:300, 115:775].astype(int)
+    blue = (upper_half_of_taps[..., 2] - upper_half_of_taps[..., 0] > 60).all(axis=0)
+    assert np.flatnonzero(blue).mean() / 660 == pytest.approx(0.75, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"impulse_response": np.zeros(1), "delay": None},
+        {"impulse_response": np.full(3, 1e30, np.float32), "diverged": "The step is too large."},
+        {"findings": (Finding("clipping", "Turn it down. " * 40),) * 6},
+    ],
+)
+def test_odd_results_still_give_a_figure(tmp_path, changes):
+    odd = replace(snapshot(**changes), true_path=TruePath(np.ones(1), 100))
+    figure.save_figure(odd, tmp_path / "a.png")
+    assert Image.open(tmp_path / "a.png").width == 1600
+
+
+def test_checking_creates_nothing_and_refuses_what_is_taken(tmp_path):
+    check_free(tmp_path / "a" / "b", overwrite=False)
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "residual.wav").touch()
+    with pytest.raises(InputError, match=r"residual.wav exists.*--overwrite"):
+        check_free(tmp_path, overwrite=False)
+    with pytest.raises(InputError, match="is an input of this run"):
+        check_free(tmp_path, overwrite=True, inputs=[tmp_path / "residual.wav"])
+    with pytest.raises(InputError, match="is a file, not a folder"):
+        check_free(tmp_path / "residual.wav" / "below", overwrite=True)
+
+
+def test_overwriting_leaves_nothing_stale_and_spares_other_files(tmp_path):
+    write_results(snapshot(), tmp_path)
+    (tmp_path / "notes.txt").touch()
+    left_by_a_killed_run = atomic.draft_of(tmp_path / "residual.wav")
+    left_by_a_killed_run.touch()
+    os.utime(left_by_a_killed_run, (0, 0))
+    write_results(snapshot(algorithm="nlms", unpenalised=None), tmp_path, overwrite=True)
+    gone = {"impulse_response_unpenalised.wav", "residual.wav"}
+    assert contents(tmp_path).keys() == {*NAMES, "notes.txt"} - gone
+
+
+def test_a_failed_write_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
+    write_results(snapshot(), tmp_path)
+    before = contents(tmp_path)
+    monkeypatch.setattr(figure, "save_figure", disk_full)
+    with pytest.raises(InputError, match="No space left"):
+        write_results(snapshot(impulse_response=TAPS * 2), tmp_path, overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_residual_that_fills_the_disk_does_not_cost_the_taps(tmp_path, monkeypatch):
+    report = Report(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(FloatWavWriter, "write", disk_full)
+        report.add_residual(np.ones(9), 8000)
+    with pytest.raises(InputError, match=r"residual.wav: No space left.*other results were saved"):
+        report.finish(snapshot())
+    assert contents(tmp_path).keys() == set(NAMES) - {"residual.wav"}
+
+
+def test_two_runs_into_one_folder_both_keep_their_results(tmp_path):
+    first, second = Report(tmp_path), Report(tmp_path)
+    first.finish(snapshot())
+    before = contents(tmp_path)
+    second.finish(snapshot(delay=7.0))
+    assert contents(tmp_path) == before
+    assert json.loads((second.folder / "summary.json").read_text())["delay_samples"] == 7
