@@ -24,7 +24,7 @@ def blocks(page):
 
 
 def command_lines(block):
-    for line in block.replace("\\\n", " ").splitlines():
+    for line in re.sub(r"\\\n|^\$ ", "", block, flags=re.M).splitlines():
         if re.match(r"(\S*/)?rtflms( |$)", line):
             yield shlex.split(re.split(r" [>|]", line)[0], comments=True)[1:]
 
@@ -60,6 +60,9 @@ def test_examples_run(page, command, echo_files):
             exec(compile(block, page.name, "exec"), names)
         elif language == "toml" and (file := re.match(r"# (\S+\.toml)\b", block)):
             Path(file[1]).write_text(block)
+        elif language == "console":  # for lines that need the reader's own hardware
+            for arguments in command_lines(block):
+                parse(arguments)
         elif language == "sh":
             for arguments in command_lines(block):
                 if {"--help", "--version"} & set(arguments) or can_run(*parse(arguments)):

@@ -19,6 +19,7 @@ from ..engine import Session
 from ..engine.analysis import prepared_identifier
 from ..engine.sidecar import sidecar_of
 from ..errors import InputError, RtflmsError
+from ..experiments.ensemble import cores
 from ..reports import Report, atomic, check_free, summary, to_json
 from ..reports.folder import NAMES
 from ..reports.table import to_csv
@@ -96,8 +97,7 @@ def _takes_in(folder: Path) -> list[Take]:
 
 
 def _replay_all(batch: Batch, takes: list[Take], stop: Event) -> list[Entry]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = min(cores or 1, len(takes))
+    workers = min(cores(), len(takes))
     with ProcessPoolExecutor(workers, initializer=_enlist, initargs=(stop,)) as pool:
         futures = [pool.submit(_replay, batch, take) for take in takes]
         with progress() as show:

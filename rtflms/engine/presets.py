@@ -48,14 +48,14 @@ def load(name_or_file: str | Path, base: Settings = _DEFAULTS) -> Settings:
     values = _parse(file)
     stated = convert(values, Settings, f"{file}: ")
     changes = {key: getattr(stated, key) for key in map(plain_key, values)}
-    return msgspec.structs.replace(base, **_located(changes, file.absolute().parent))
+    return msgspec.structs.replace(base, **located(changes, file.absolute().parent))
 
 
 def save(settings: Settings, file: Path) -> None:
     """Write the settings that differ from the defaults, as a file that `load` reads back."""
     import tomli_w
 
-    values = _located(differences(_DEFAULTS, settings), Path.cwd())
+    values = located(differences(_DEFAULTS, settings), Path.cwd())
     try:
         file.write_text(tomli_w.dumps(values), encoding="utf-8")
     except OSError as error:
@@ -95,7 +95,7 @@ def _is_built_in(name: str) -> bool:
     return name in stimulus.NAMES or name in path_names()
 
 
-def _located(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def located(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The values, with every file that they name found from `folder`."""
 
     def locate(name: str) -> str:

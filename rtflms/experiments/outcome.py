@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..reports.table import _cell
+from ..reports.table import cell
 from .ensemble import Curve
 from .measures import Measures, decibels, measure
 from .panel import Panel
@@ -91,5 +91,5 @@ def _shown(value: Any) -> str:
 
 def _csv(rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_cell(v, None) for v in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows([cell(v, None) for v in row] for row in rows)
     return text.getvalue()

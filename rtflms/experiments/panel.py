@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from ..audio.text_file import read_text
-from ..engine.presets import MAX_MEGABYTES, _located, read_toml
+from ..engine.presets import MAX_MEGABYTES, located, read_toml
 from ..errors import InputError
 from ..filters import AdaptiveFilter, FeatureLMS, create
 from ..filters.checks import Floats
@@ -128,7 +128,7 @@ def _resolve(file: Path, definition: Definition) -> Panel:
 
 def _beside(file: Path, key: str, value: str) -> str:
     """`value`, read as the setting `key` is in a config: its files are found from `file`."""
-    return str(_located({key: value}, file.absolute().parent)[key])
+    return str(located({key: value}, file.absolute().parent)[key])
 
 
 def _system(file: Path, system: System) -> tuple[Floats, int | None]:

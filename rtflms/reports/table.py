@@ -32,11 +32,12 @@ def to_csv(entries: Iterable[dict[str, Any]]) -> str:
     for entry in entries:
         codes = " ".join(finding["code"] for finding in entry.get("findings", ()))
         row = entry | {"findings": codes}
-        writer.writerow(_cell(row.get(name), _FIGURES.get(name)) for name in COLUMNS)
+        writer.writerow(cell(row.get(name), _FIGURES.get(name)) for name in COLUMNS)
     return text.getvalue()
 
 
-def _cell(value: Any, places: int | None) -> Any:
+def cell(value: Any, places: int | None) -> Any:
+    """A value as a spreadsheet should get it: numbers rounded, and text that stays text."""
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
         return f"'{value}"  # or a spreadsheet would run it
     return value if value is None or places is None else f"{value:z.{places}f}"
