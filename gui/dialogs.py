@@ -29,10 +29,15 @@ def file_to_save(parent: QWidget, title: str, name: str) -> Path | None:
     suffix = Path(name).suffix
     dialog = QFileDialog(parent, title, filter=f"{suffix[1:].upper()} (*{suffix})")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    # Added by the dialog, so that its question about replacing covers the name really written.
-    dialog.setDefaultSuffix(suffix)
     dialog.selectFile(name)
-    return next(iter(_ask(dialog)), None)
+    file = next(iter(_ask(dialog)), None)
+    if file is None or file.suffix[1:].isalpha():
+        return file
+    # Not left to the dialog: those of some desktops add the extension after their own question.
+    file = file.with_name(file.name + suffix)
+    if file.exists() and not confirm(parent, title, f"{file} exists. Replace it?"):
+        return None
+    return file
 
 
 def folder(parent: QWidget, title: str) -> Path | None:

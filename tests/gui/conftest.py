@@ -157,9 +157,6 @@ class Hands:
 
 def _fill_in(dialog, value):
     if isinstance(dialog, QFileDialog):
-        if value is None:
-            dialog.reject()
-            return
         dialog.findChild(QLineEdit, "fileNameEdit").setText(os.fspath(value))
         dialog.accept()
     else:

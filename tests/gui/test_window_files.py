@@ -5,9 +5,12 @@ import json
 import numpy as np
 import pytest
 import soundfile
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
 
 from rtflms.engine import presets
+from rtflms_gui.application import run_until_closed
 
 TAPS = np.array([0, 0.5, -0.25, 0.125])
 
@@ -87,7 +90,7 @@ def test_a_picture_is_saved_and_replaces_nothing_unasked(idle, tmp_path):
     idle.answer(tmp_path / "new")
     idle.press("picture")
     assert QImage(str(tmp_path / "new.png")).size() == idle.window.size()
-    idle.answer(tmp_path / "taken", "No", None)
+    idle.answer(tmp_path / "taken", "No")
     idle.press("picture")
     assert taken.read_text() == "mine"
 
@@ -176,6 +179,15 @@ def test_out_holds_the_latest_run_and_keeps_the_earlier(open_window, tmp_path):
     assert soundfile.info(tmp_path / "out/impulse_response.wav").frames == 300
     assert soundfile.info(tmp_path / "out/run-1/impulse_response.wav").frames == 512
     assert soundfile.info(tmp_path / "out/residual.wav").duration == 2
+
+
+def test_an_interruption_ends_the_window_even_while_a_dialog_is_open(open_window, tmp_path):
+    hands = open_window(out=tmp_path)
+    hands.listen(2)
+    QTimer.singleShot(0, hands.window.menus.actions["open"].trigger)
+    final = run_until_closed(hands.window, lambda: QApplication.activeModalWidget() is not None)
+    assert json.loads((tmp_path / "summary.json").read_text())["delay_samples"] is not None
+    assert final.state == "finished"
 
 
 def test_a_run_does_not_start_over_an_existing_file(open_window, tmp_path):
