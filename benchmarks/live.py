@@ -34,7 +34,8 @@ def rows(seconds: float = SECONDS) -> Iterator[Row]:
     yield from (Row(*row) for row in json.loads(figures))
 
 
-def _resident_mb() -> float:
+def resident_mb() -> float:
+    """This process's memory now, on Linux."""
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
@@ -57,7 +58,7 @@ def _measure(seconds: float) -> None:
         seen = session.snapshot
         while (snapshot := session.snapshot).state != "finished":
             if snapshot is not seen and _SETTLED_SHARE * seconds < snapshot.seconds < seconds:
-                latest_mb = _resident_mb()
+                latest_mb = resident_mb()
                 settled_mb = settled_mb or latest_mb
                 snapshots, load = snapshots + 1, max(load, snapshot.load)
             seen = snapshot

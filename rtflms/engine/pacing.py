@@ -21,6 +21,7 @@ _UNWATCHED_INTERVAL_SECONDS = 0.25
 # A block should take about this much processor time, so that commands are obeyed promptly.
 _BLOCK_CPU_SECONDS = 0.05
 _FEWEST_FRAMES, _MOST_FRAMES = 256, 1 << 17
+_FASTEST_GROWTH = 16
 _LOAD_MEMORY_SECONDS = 2.0
 _SETTLING_SECONDS = 3.0
 # After a stall, a paced source makes up no more than this, or the picture would jump.
@@ -53,10 +54,9 @@ class Load:
         self._busy_seconds = kept * self._busy_seconds + busy
         self._audio_seconds = kept * self._audio_seconds + audio
         # By processor time, not the clock: a worker that is kept waiting needs larger blocks.
-        if time.thread_time() - cpu_began > 2 * _BLOCK_CPU_SECONDS:
-            self.block_frames = max(min(frames, self.block_frames) // 2, _FEWEST_FRAMES)
-        elif time.thread_time() - cpu_began < _BLOCK_CPU_SECONDS and frames >= self.block_frames:
-            self.block_frames = min(2 * self.block_frames, _MOST_FRAMES)
+        cpu_seconds = max(time.thread_time() - cpu_began, _BLOCK_CPU_SECONDS / _FASTEST_GROWTH)
+        affordable = int(frames * _BLOCK_CPU_SECONDS / cpu_seconds)
+        self.block_frames = min(max(affordable, _FEWEST_FRAMES), _MOST_FRAMES)
 
     def rest_after(self, frames: int) -> None:
         """Sleep until the next tick, unless a block of this size suggests that more is waiting."""
