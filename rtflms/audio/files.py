@@ -182,10 +182,17 @@ def read_audio(
         return reader.read(_UNKNOWN_FRAMES), reader.samplerate
 
 
+def native_name(path: Path) -> str | bytes:
+    """The name to give soundfile, which cannot encode one that is not UTF-8."""
+    return os.fsencode(path) if os.name == "posix" else os.fspath(path)
+
+
 def _open(path: Path, resources: ExitStack) -> _Stream:
     try:
+        if path.is_fifo():
+            raise InputError(f"{path} is a pipe. Save the audio as a file first.")
         unfinished = find_unfinished(path)
-        file = resources.enter_context(_Stream(os.fspath(path)))
+        file = resources.enter_context(_Stream(native_name(path)))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except soundfile.LibsndfileError as error:

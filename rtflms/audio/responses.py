@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..settings import MAX_TAPS
-from .files import AudioReader
+from .files import AudioReader, native_name
 from .text_response import read_text_response
 
 # Names that audio goes by, beside libsndfile's own names for its formats.
@@ -43,7 +43,7 @@ def _opens_as_audio(path: Path) -> bool:
     try:
         # The mark that starts UTF-16 text is also how an MPEG frame starts.
         with path.open("rb") as file:
-            return file.read(1) != b"\xff" and bool(soundfile.info(path))
+            return file.read(1) != b"\xff" and bool(soundfile.info(native_name(path)))
     except (OSError, soundfile.LibsndfileError):
         return False
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from ..errors import RtflmsError
+from ..errors import InputError, RtflmsError
 from .commands import rtflms
 from .messages import INTERRUPTED, complain
 
@@ -45,3 +45,6 @@ def execute(arguments: list[str]) -> int:
     except RtflmsError as error:
         complain(error)
         return error.exit_status
+    except OSError as error:  # such as a folder that may not be looked into
+        complain(InputError(str(error)))
+        return InputError.exit_status

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .experiment import experiment
-from .flags import RunCommand, headless_flag, output_flags, run_flags
+from .flags import Place, RunCommand, headless_flag, output_flags, run_flags
 
 
 @click.group(
@@ -84,7 +84,7 @@ def simulate(**flags: Any) -> int:
     "files",
     nargs=-1,
     required=True,
-    type=click.Path(path_type=Path, readable=False),
+    type=Place(),
     metavar="REFERENCE MICROPHONE | RECORDING | FOLDER",
 )
 def replay(files: tuple[Path, ...], **flags: Any) -> int:

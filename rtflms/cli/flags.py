@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 from msgspec import inspect
@@ -17,6 +17,18 @@ _METAVARS = {
     "path": "NAME|FILE",
     "stimulus": "NAME|FILE",
 }
+
+
+class Place(click.Path):
+    """A file or folder. An empty name, as an unset shell variable gives, is not taken for "."."""
+
+    def __init__(self) -> None:
+        super().__init__(path_type=Path, readable=False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail("the name is empty.", param, ctx)
+        return super().convert(value, param, ctx)
 
 
 class RunCommand(click.Command):
@@ -52,13 +64,14 @@ def setting_flags(source: Source) -> Iterator[click.Option]:
 
 def output_flags() -> list[click.Option]:
     """The flags that say where results go."""
-    path = click.Path(path_type=Path, readable=False)
     return [
-        click.Option(["--out"], type=path, metavar="DIR", help="Write the results in this folder."),
+        click.Option(
+            ["--out"], type=Place(), metavar="DIR", help="Write the results in this folder."
+        ),
         click.Option(["--json", "as_json"], is_flag=True, help="Print the summary as JSON."),
         click.Option(
             ["--screenshot"],
-            type=path,
+            type=Place(),
             metavar="FILE",
             help="Save the window when the run ends, and exit. Needs no display.",
         ),
@@ -73,10 +86,12 @@ def run_flags(source: Source) -> list[click.Parameter]:
     )
     if source == "replay":
         own = [click.Option(["--gui"], is_flag=True, help="Play it in the window.")]
+        # It is the default here, but scripts give it to every command.
+        own.append(click.Option(["--headless"], is_flag=True, hidden=True, expose_value=False))
     else:
         record = click.Option(
             ["--record"],
-            type=click.Path(path_type=Path, readable=False),
+            type=Place(),
             metavar="FILE",
             help="Record the reference and the microphone as a WAV file, for replay.",
         )

@@ -47,7 +47,9 @@ def test_replay_reports_the_path_and_writes_it(command, echo_files):
 
 
 def test_the_plain_summary(command, echo_files):
-    outcome = command("replay", *echo_files(delay=80), "--compare", "nlms", "--compare", "lms")
+    outcome = command(
+        "replay", *echo_files(delay=80), "--compare", "nlms", "--compare", "lms", "--headless"
+    )
     assert "10.000 ms (80.00 samples)" in outcome.out
     assert [line.split()[0] for line in outcome.out.splitlines() if line.endswith(" dB")] == [
         *("Echo", "auto", "nlms", "lms")
@@ -134,6 +136,8 @@ def test_a_flag_that_changes_nothing_gets_a_note(command, flags, idle):
         ("simulate --headless --algorithm flms --feature wrong", "lowpass"),
         ("simulate --out o --record o/residual.wav", "--out also writes"),
         ("simulate --screenshot a.doc", ".png"),
+        ("simulate --out=", "the name is empty"),
+        ("simulate --out o --path " + "x" * 300, "too long"),
         ("replay", "Missing argument"),
         ("replay a b c", "name their folder"),
         ("replay a.wav b.wav --out o --json", "b.wav: No such file"),

@@ -1,3 +1,4 @@
+import os
 import struct
 from pathlib import Path
 
@@ -48,6 +49,11 @@ def test_every_format_gives_the_chosen_channel_at_true_gain(tmp_path, name, subt
 def test_an_mp3_read_in_blocks_has_no_clicks(tmp_path):
     file = save(tmp_path / "a.mp3", tone(200_000), subtype="MPEG_LAYER_III")
     np.testing.assert_allclose(read_audio(file)[0], soundfile.read(file)[0], atol=1e-6)
+
+
+def test_a_name_in_a_legacy_code_page(tmp_path):
+    file = save(tmp_path / "a.wav", tone(9)).rename(tmp_path / os.fsdecode(b"caf\xe9.wav"))
+    assert len(read_audio(file)[0]) == 9
 
 
 def test_any_channel_count(tmp_path):
@@ -145,6 +151,7 @@ def test_a_sample_that_is_not_finite_is_named_with_its_position(tmp_path, value,
     [
         ("a.wav", lambda file: None, "No such file"),
         ("a.wav", Path.touch, "the file is empty"),
+        ("a.wav", os.mkfifo, "is a pipe"),
         ("a.wav", Path.mkdir, "Is a directory"),
         ("a.wav", lambda file: file.write_text("not audio at all"), "Format not recognised"),
         ("a.raw", lambda file: file.write_bytes(bytes(99)), "states no rate"),
