@@ -18,7 +18,9 @@ _TIME_TOLERANCE = 0.35
 # A frequency axis with steps of 1 Hz or less reaches at least this far.
 _LOWEST_TOP_HZ = 100
 
-_REW_FIELD = re.compile(r"""["\s]*([-+.,\dEe]+)\s*//\s*([^"(,;\t]*)""")
+_LABELLED = re.compile(r"""["\s]*([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?)\s*//\s*([^"(,;\t]*)""", re.I)
+_COMMENTED_ROW = re.compile(r"[-+.\d][-+.,;\deE\s]*//")
+_DESCRIPTION = re.compile(r"^\W*\*|//.*(?:peak (?:value|index)|length|interval|rate|offset)", re.I)
 _STATED_RATE = re.compile(
     r"\b(?:fs|sampl\w*[ _]?(?:rate|frequency))\b\W*(?:hz\W*)?"
     r"(\d{1,3}(?:[ ,.]\d{3})+\b(?!\s*k)|\d+(?:[.,]\d+)?)\s*(k?)",
@@ -42,11 +44,7 @@ def read_text_response(path: Path) -> tuple[Column, int | None]:
     table = read_table(path)
     if _is_frequency_response(table):
         raise _frequency_response(path)
-    fields = {
-        match[2].strip().lower(): float(match[1].replace(",", "."))
-        for match in map(_REW_FIELD.match, table.header)
-        if match and re.fullmatch(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", match[1], re.I)
-    }
+    fields = _labelled_numbers(path, table.header)
     taps, timed_rate = _taps_and_rate(path, table)
     if fields.get("response length", len(taps)) != len(taps):
         raise InputError(
@@ -62,6 +60,18 @@ def read_text_response(path: Path) -> tuple[Column, int | None]:
             f"the limits are {MIN_SAMPLERATE:,} to {MAX_SAMPLERATE:,} Hz."
         )
     return taps, rate
+
+
+def _labelled_numbers(path: Path, header: list[str]) -> dict[str, float]:
+    """What Room EQ Wizard's "NUMBER // label" lines say, by label."""
+    doubtful = next(filter(_COMMENTED_ROW.match, header), None)
+    if doubtful and not any(map(_DESCRIPTION.search, header)):
+        raise InputError(
+            f"{path}: {doubtful!r} could be a header line or the first tap. "
+            "Remove the line, or start its comment with #."
+        )
+    matches = filter(None, map(_LABELLED.match, header))
+    return {match[2].strip().lower(): float(match[1].replace(",", ".")) for match in matches}
 
 
 def _frequency_response(path: Path) -> InputError:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +16,12 @@ from .text_file import read_text
 MAX_MEGABYTES = 64
 _SPARE_LINES = 1000  # for a header and comments, beyond the most taps
 
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
 # A spreadsheet's errors start with # too, but stand where a number should.
 _COMMENT = re.compile(r'^"?[*%!]|^;+\s*[^\W\d]|//|#(?!N/A|(?:DIV/0|NUM|REF|VALUE)!|NAME\?|##+$)')
 _NO_VALUE = re.compile(r"#.*|n/?a|null|none", re.I)
 _WORD_OR_DATE = re.compile(r"[^\W\d]{2}|^[^\W\d]|\d[-/:]\d+[-/:]\d|\d\.\d+\.\d")
+_NOT_PLAIN = re.compile(r"[^-+.,\deE \t\n]")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+")
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "[": " ", "]": " "})
 _FILLERS = " \t,;\"'"
@@ -31,7 +33,7 @@ class Table:
 
     header: list[str]
     values: NDArray[np.float64]
-    line_numbers: list[int]
+    line_numbers: Sequence[int]
 
 
 def read_table(path: Path) -> Table:
@@ -39,11 +41,38 @@ def read_table(path: Path) -> Table:
     text = read_text(path, MAX_MEGABYTES)
     if text.count("\n") > MAX_TAPS + _SPARE_LINES:
         raise InputError(f"{path} has too many lines: the limit is {MAX_TAPS:,} taps.")
-    header, lines = _split(text)
-    if not lines:
+    all_lines = text.translate(_TYPOGRAPHY).rstrip().split("\n")
+    start = next((index for index, line in enumerate(all_lines) if _starts_the_table(line)), None)
+    if start is None:
         raise InputError(f"{path} holds no rows of numbers.")
+    header = [line.strip() for line in all_lines[:start] if line.strip(_FILLERS)]
+    if (values := _plain_values(all_lines[start:])) is not None:
+        return Table(header, values, range(start + 1, len(all_lines) + 1))
+    bare = enumerate(map(_without_comment, all_lines[start:]), start + 1)
+    lines = {number: line for number, line in bare if line.strip(_FILLERS)}
+    return Table(header, *_checked_values(path, lines))
+
+
+def _plain_values(lines: list[str]) -> NDArray[np.float64] | None:
+    """The values of a table with nothing unusual in it, as long ones are, at NumPy's speed."""
+    body = "\n".join(lines)
+    if _NOT_PLAIN.search(body) or ("," in body and "." not in body):
+        return None
+    delimiter = next((mark for mark in "\t," if mark in body), None)
+    try:
+        values = np.loadtxt(lines, delimiter=delimiter, ndmin=2)
+    except ValueError:
+        return None
+    return values if len(values) == len(lines) and np.isfinite(values).all() else None
+
+
+def _checked_values(path: Path, lines: dict[int, str]) -> tuple[NDArray[np.float64], list[int]]:
+    """The values of any table, cell by cell, and the line that each row came from."""
     numbers, texts = list(lines), list(lines.values())
-    rows = _cells(texts, _delimiter(path, lines))
+    try:
+        rows = _cells(texts, _delimiter(path, lines))
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table of numbers: {error}.") from None
     if rows[0] == ["", "0"] and rows[1:] and rows[1][0] == "0":  # how pandas heads a series
         numbers, rows = numbers[1:], rows[1:]
     # A column with no number in it is empty, or holds notes.
@@ -55,26 +84,18 @@ def read_table(path: Path) -> Table:
     if len(rows) == 1:
         used = [column for column, cell in enumerate(rows[0]) if cell]
     cells = [[row[column] if column < len(row) else "" for column in used] for row in rows]
-    return Table(header, _numbers(path, cells, numbers), numbers)
+    return _numbers(path, cells, numbers), numbers
 
 
-def _split(text: str) -> tuple[list[str], dict[int, str]]:
-    """The lines above the numbers, and from there on the lines that count, without comments."""
-    header: list[str] = []
-    lines: dict[int, str] = {}
-    for number, whole in enumerate(text.translate(_TYPOGRAPHY).split("\n"), 1):
-        line = _COMMENT.split(whole.lstrip(" "), 1)[0].rstrip()
-        # Room EQ Wizard's "NUMBER // label" describes the taps, and is not one of them.
-        if line.strip(_FILLERS) and (lines or ("//" not in whole and _starts_the_table(line))):
-            lines[number] = line
-        elif not lines and whole.strip(_FILLERS):
-            header.append(whole.strip())
-    return header, lines
+def _without_comment(line: str) -> str:
+    return _COMMENT.split(line.lstrip(" "), 1)[0].rstrip()
 
 
 def _starts_the_table(line: str) -> bool:
     """Whether a line is a row, even a spoilt one: to take that for a title would drop a tap."""
-    cell = re.split(r"[,;\t]", line.strip(_FILLERS))[0].strip(_FILLERS)
+    if "//" in line:  # Room EQ Wizard's "NUMBER // label" describes the taps, and is not one
+        return False
+    cell = re.split(r"[,;\t]", _without_comment(line).strip(_FILLERS))[0].strip(_FILLERS)
     if _NUMBER.fullmatch(cell) or _NO_VALUE.fullmatch(cell):
         return True
     return bool(re.search(r"\d", cell)) and not _WORD_OR_DATE.search(cell)

@@ -81,6 +81,7 @@ def test_rounded_times_give_the_exact_rate(tmp_path, rate, scale, form):
     ("text", "cause"),
     [
         ("", "no rows of numbers"),
+        ("0.5 // direct\n0.2\n", "could be a header line or the first tap"),
         ("0\n0\n", "no tap other than zero"),
         ("0.5\nO.25\n0.1\n", "line 2: 'O.25' is not a number"),
         ("h\n0.5x\n0.25\n", "line 2: '0.5x' is not a number"),
@@ -97,6 +98,8 @@ def test_rounded_times_give_the_exact_rate(tmp_path, rate, scale, form):
         ("0;0,5\n1;1.234\n", "line 1: the comma in '0,5'"),
         ("0,0.5\n1e-7,0.2\n2e-7,0.3\n", "10,000,000 Hz; the limits are"),
         (REW.format(state="normalised") + "1.0\n0.5\n", "holds 2 taps, but its header says 3"),
+        pytest.param("1" * 200_000 + "x", "is not a number", id="long number"),
+        pytest.param("1.5," + "x" * 200_000, "not a table of numbers", id="long note"),
         ("\0\1\2", "is not text"),
     ],
 )
