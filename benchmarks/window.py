@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .live import _resident_mb as resident_mb
+from .live import resident_mb
 from .measure import Row, print_table
 
 SECONDS = 600.0
@@ -96,9 +96,8 @@ def _watch(arguments: Sequence[str], env: Mapping[str, str]) -> dict[str, float]
 
 
 def _watched(launched: float) -> None:
-    from rtflms_gui import application
-
     from rtflms.cli import main
+    from rtflms_gui import application
 
     run_until_closed = application.run_until_closed
 

@@ -7,6 +7,7 @@ from msgspec import inspect
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLabel
 
+from rtflms.audio import stimulus
 from rtflms.engine import path_names
 from rtflms.schema import Setting, describe
 from rtflms.settings import Settings, Source
@@ -62,7 +63,7 @@ def editor_for(field: Setting) -> Editor:
     if field.key == "feature":
         return TextEditor(field, FEATURES, dialogs.MATRICES)
     if field.key == "stimulus":
-        return TextEditor(field, ("pink", "white", "sweep", "none"), dialogs.AUDIO)
+        return TextEditor(field, stimulus.NAMES, dialogs.AUDIO)
     return ChoiceEditor({None: "default", **choices} if field.default is None else choices)
 
 

@@ -7,13 +7,13 @@ import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, QSettings, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
-from rtflms_gui import application, window
 
 from rtflms.audio.devices import Device
 from rtflms.engine import presets
 from rtflms.engine.snapshot import Curve, Snapshot, Trace, TruePath
 from rtflms.identification.result import Bands, Result
 from rtflms.settings import Settings
+from rtflms_gui import application, window
 
 PATIENCE_MS = 15_000
 QUICK = {"path": "steps", "stimulus": "white", "taps": 512, "speed": 8.0}

@@ -10,10 +10,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
-from rtflms_gui.application import open_window
 
 from rtflms.engine import leave
 from rtflms.settings import Settings
+from rtflms_gui.application import open_window
 
 window = open_window("simulate", Settings(path="steps", speed=8.0))
 display, runner = window.display, window.runner

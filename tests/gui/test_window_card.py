@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import Qt
-from rtflms_gui import runner, window
-from rtflms_gui.memory import user_store
 
 from rtflms.audio.devices import Device
 from rtflms.engine import Configure, Snapshot
 from rtflms.errors import DeviceError
+from rtflms_gui import runner, window
+from rtflms_gui.memory import user_store
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
-from rtflms_gui.controls.form import FIELDS
 
 from rtflms.settings import Settings
+from rtflms_gui.controls.form import FIELDS
 
 
 def recent(hands, name, seconds=0.5):

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt
-from rtflms_gui.plots.axes import steady_range
-from rtflms_gui.plots.line import envelope
 
 from rtflms.engine.snapshot import Mark
+from rtflms_gui.plots.axes import steady_range
+from rtflms_gui.plots.line import envelope
 
 TAPS = np.array([0, 0.5, -0.25, 0.125, 0, 0, 0, 0, 0, 0])
 FOUR = ("auto", "nlms", "flms", "l0-flms")

@@ -7,10 +7,10 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractButton, QLabel
-from rtflms_gui import names, theme
 
 from rtflms.engine.snapshot import Meter
 from rtflms.identification.result import Finding
+from rtflms_gui import names, theme
 
 TAPS = [0, -0.5, 0.25]
 FOUR = ("auto", "nlms", "flms", "l0-flms")
