@@ -9,7 +9,6 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..filters.checks import Floats
 from .measures import decibels
 from .outcome import Outcome
 
@@ -33,77 +32,89 @@ _STYLE = {
     "grid.color": "#e6e6e6",
     "grid.linewidth": 0.5,
     "legend.fontsize": 7,
-    "legend.edgecolor": "#cccccc",
-    "legend.fancybox": False,
-    "legend.framealpha": 0.9,
-    "lines.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.borderaxespad": 0.1,
+    "legend.handletextpad": 0.1,
+    "legend.labelspacing": 0.3,
+    "lines.linewidth": 0.8,
+    "lines.markerfacecolor": "white",
     "lines.markersize": 3.5,
     "lines.markeredgewidth": 0.7,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.parse_math": False,  # a user's title may hold dollar signs
 }
-_WIDTH_INCHES, _HEIGHT_INCHES = 3.5, 2.7
-_TITLE_CHARACTERS = 50
-# Longer curves are averaged down to this many points, which print cannot resolve anyway.
-_MOST_POINTS = 3000
-_MARKERS = 7
+# The axes' size and their margins, in inches. Fixed margins halve the time that drawing takes,
+# since nothing is drawn only to be measured.
+_WIDTH, _HEIGHT = 2.75, 2.0
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.55, 0.2, 0.4, 0.1
+_TEXT_LINE = 0.135
+_TITLE_CHARACTERS = 48
+_LEGEND_CHARACTERS = 22  # at most, for two columns
+# Curves are averaged down to about this many points, or the noise on each would hide the others.
+_POINTS = 300
+_MARKERS = 6
 
 
 def save_figure(
     outcomes: Sequence[Outcome], files: Sequence[Path], columns: int = 1, dpi: int = 300
 ) -> None:
-    """Draw one panel, or several in a grid. Each file's extension gives its format."""
-    rows = -(-len(outcomes) // columns)
+    """Draw one panel, or several in a full grid. Each file's extension gives its format."""
+    rows = len(outcomes) // columns
     with style.context(["default", _STYLE]):
-        figure = Figure((_WIDTH_INCHES * columns, _HEIGHT_INCHES * rows))
-        for n, outcome in enumerate(outcomes):
-            title = textwrap.wrap(
-                outcome.panel.definition.title or outcome.panel.name, _TITLE_CHARACTERS, max_lines=3
-            )
-            # Fixed margins halve the time, since nothing is drawn only to be measured.
-            left, bottom = n % columns + 0.155, rows - 1 - n // columns + 0.15
-            height = 0.82 - 0.05 * len(title)
-            axes = figure.add_axes((left / columns, bottom / rows, 0.8 / columns, height / rows))
-            axes.set_title("\n".join(title), y=1, pad=4)
-            _draw(axes, outcome)
+        figure = Figure()
+        grid = figure.subplots(rows, columns, squeeze=False).ravel()
+        heading = 0.0
+        for axes, outcome in zip(grid, outcomes, strict=True):
+            _draw_curves(axes, outcome)
+            heading = max(heading, _draw_heading(axes, outcome))
+        _arrange(figure, rows, columns, _TOP + heading)
         for file in files:
             # Without a date, the same seed gives the same bytes.
             undated = {"CreationDate": None} if file.suffix == ".pdf" else None
             figure.savefig(file, dpi=dpi, metadata=undated)
 
 
-def _draw(axes: Axes, outcome: Outcome) -> None:
+def _arrange(figure: Figure, rows: int, columns: int, top: float) -> None:
+    width, height = columns * (_LEFT + _WIDTH + _RIGHT), rows * (_BOTTOM + _HEIGHT + top)
+    figure.set_size_inches(width, height)
+    gaps = (_LEFT + _RIGHT) / _WIDTH, (_BOTTOM + top) / _HEIGHT
+    edges = _LEFT / width, _BOTTOM / height, 1 - _RIGHT / width, 1 - top / height
+    figure.subplots_adjust(*edges, *gaps)
+
+
+def _draw_curves(axes: Axes, outcome: Outcome) -> None:
     definition, looks = outcome.panel.definition, dict(_LOOKS)
+    width = -(-definition.iterations // _POINTS)
+    starts = np.concatenate([np.arange(s.start, s.stop, width) for s in outcome.panel.stages])
+    widths = np.diff(starts, append=definition.iterations)
+    at, spacing = starts + (widths - 1) / 2, max(len(starts) // _MARKERS, 1)
     algorithms = [curve.contender.settings.algorithm for curve in outcome.curves]
     for n, (curve, algorithm) in enumerate(zip(outcome.curves, algorithms, strict=True)):
         unclaimed = (name for name in looks if name not in algorithms)
         colour, marker = looks.pop(algorithm if algorithm in looks else next(unclaimed))
-        at, mse = _thinned(curve.mse)
-        spacing = max(len(at) // _MARKERS, 1)
-        note = f"\n{outcome.measures[curve.contender.name].note}" if curve.diverged else ""
-        axes.plot(
-            at,
-            decibels(mse),
-            color=colour,
-            marker=marker,
-            markerfacecolor="white",
-            markevery=(spacing * (n + 1) // (len(algorithms) + 1), spacing),
-            label=curve.contender.legend + note,
-        )
+        db = decibels(np.add.reduceat(curve.mse, starts) / widths)
+        axes.plot(at, db, color=colour)
+        # Markers stand above all the lines, and out of step, so that a covered curve still shows.
+        marked = slice(spacing * (n + 1) // (len(algorithms) + 1), None, spacing)
+        note = f": {outcome.measures[curve.contender.name].note}" if curve.diverged else ""
+        label = curve.contender.legend + note
+        axes.plot(at[marked], db[marked], marker, color=colour, zorder=3, label=label)
     if definition.noise_variance:
         floor = float(decibels(definition.noise_variance))
-        axes.axhline(floor, color="black", linestyle=(0, (1, 2)), label="Noise floor")
-    axes.set(xlim=(0, definition.iterations), xlabel="Iteration", ylabel="MSE (dB)")
+        axes.axhline(floor, color="black", linestyle=(0, (1, 2)))
+        axes.annotate("noise", (0, floor), (3, 2), textcoords="offset points", fontsize=6)
+    axes.set(xlim=(0, definition.iterations), xlabel="Iteration")
+    axes.set_ylabel(f"MSE (dB), mean of {width} iterations" if width > 1 else "MSE (dB)")
     axes.locator_params("x", nbins=6)
-    if definition.change:  # the curves rise again where the legend would stand
-        low, high = axes.get_ylim()
-        axes.set_ylim(low, high + 0.4 * (high - low))
-        axes.legend(loc="upper center", ncols=2, columnspacing=0.8, handlelength=1.5)
-    else:
-        axes.legend(loc="best" if any(c.diverged for c in outcome.curves) else "upper right")
 
 
-def _thinned(mse: Floats) -> tuple[Floats, Floats]:
-    starts = np.arange(0, len(mse), -(-len(mse) // _MOST_POINTS))
-    widths = np.diff(starts, append=len(mse))
-    return starts + (widths - 1) / 2, np.add.reduceat(mse, starts) / widths
+def _draw_heading(axes: Axes, outcome: Outcome) -> float:
+    """Put the title and legend above the axes, where they cover nothing. Returns their inches."""
+    _, labels = axes.get_legend_handles_labels()
+    columns = 2 if max(map(len, labels)) <= _LEGEND_CHARACTERS else 1
+    legend_inches = _TEXT_LINE * -(-len(labels) // columns) + 0.07
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
+    panel = outcome.panel
+    title = textwrap.wrap(panel.definition.title or panel.name, _TITLE_CHARACTERS, max_lines=3)
+    axes.set_title("\n".join(title), y=1, pad=72 * legend_inches + 2)
+    return legend_inches + _TEXT_LINE * len(title)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import DivergenceError, InputError
 from ..settings import MAX_TAPS, Penalty
+from . import stability
 from .checks import Floats, real_array, require_finite, whole_number
 from .feature_matrix import Feature
 from .kernel import DONE, NOT_FINITE, Kernel, kernel_for
@@ -61,6 +62,8 @@ class AdaptiveFilter:
 
     def _follow(self, rule: Rule, weights: Floats, line: Floats) -> None:
         """Adapt by `rule` from now on. If it is refused, nothing changes."""
+        if rule.feature:
+            rule.feature.require_taps(self._taps)
         feature = rule.feature if rule.feature_pull else None
         shapes, self._memory = lay_out(feature, weights, line, rule.step == "self-scaled")
         self._variant = Variant(
@@ -158,30 +161,26 @@ class AdaptiveFilter:
     def _diverged(self, x: Floats, e: Floats) -> Diverged:
         if not np.isfinite(self.weights).all():
             self.weights = np.zeros(self._taps)
-        error = Diverged(f"The filter diverged: {self._cause(x)}.")
+        error = Diverged(f"The filter diverged: {self._cause(x)}")
         error.errors = e[np.isfinite(e)]
         return error
 
     def _cause(self, x: Floats) -> str:
-        mu, taps = self._rule.mu, self._taps
-        if self._rule.step == "normalised" and mu >= 2:
-            return f"mu = {mu:g} is too large. The stability limit of NLMS is mu < 2, for any input"
-        # The block gives the steadier figure, unless it was a loud passage that did the harm.
-        powers = [_energy(x) / len(x)] * (len(x) > taps) + [_energy(self._history()) / taps]
-        # LMS is stable while mu * power * (taps + 2) < 2. When PLMS has gathered its step on one
-        # tap, that tap meets the input's whole fourth moment, and the limit is up to 3 times lower.
-        spread = 3 * taps if self._rule.proportion else taps + 2
-        power = next((p for p in powers if mu * spread * p > 2), None)
-        if self._rule.step != "fixed" or power is None:
-            return f"its values passed the limit of {self._dtype}. Scale the signals down"
-        return (
-            f"mu = {mu:g} is too large. With {taps} taps and an input power of {power:.3g}, "
-            f"the stability limit is mu < {2 / (spread * power):.3g}"
-        )
+        rule, taps, state = self._rule, self._taps, self._state[0]
+        overflow = f"its values passed the limit of {self._dtype}. Scale the signals down."
+        if rule.step == "normalised" and rule.mu >= stability.LOAD_LIMIT:
+            return stability.normalised_limit(rule.mu)
+        if rule.step != "fixed":
+            return overflow
+        # Long stretches give steadier figures, unless it was a loud passage that did the harm.
+        powers = [_energy(x) / len(x)] if len(x) > taps else []
+        powers += [state["total_load"] / (rule.mu * taps * (state["seen"] + 1))]
+        powers += [_energy(self._history()) / taps]
+        return stability.fixed_limit(rule.mu, taps, powers, rule.proportion > 0) or overflow
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies and pickles have arrays of their own, and find their kernel again."""
-        own = {"_state": self._state.copy(), "_memory": (self.weights, self._memory.line.copy())}
+        own = {"_state": self._state.copy(), "_memory": (self.weights, self._memory.line)}
         return {**vars(self), **own, "_kernel": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

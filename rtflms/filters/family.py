@@ -6,16 +6,18 @@ from typing import Any, get_args
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..errors import InputError
+from ..errors import DivergenceError, InputError
 from ..settings import FilterSettings, Penalty
-from . import features
+from . import features, stability
 from .adaptive import AdaptiveFilter, Rule
 from .checks import number
 from .features import Feature
-from .scaling import FEATURE_PULL, SILENCE, SPARSE_PULL
+from .scaling import FEATURE_PULLS, SILENCE, SPARSE_PULL
 
 # Half of PLMS's step is shared evenly, so that a tap at zero can still move.
 PROPORTION = 0.5
+# NLMS stops adapting when the energy under its taps falls below this: -90 dBFS at 1,000 taps.
+EPS = 1e-6
 
 _positive = partial(number, positive=True)
 
@@ -76,10 +78,16 @@ class LMS(_Exact):
         return Rule(mu)
 
 
+def _normalised_step(name: str, value: Any) -> float:
+    if _positive(name, value) >= stability.LOAD_LIMIT:
+        raise DivergenceError(stability.normalised_limit(value))
+    return float(value)
+
+
 class NLMS(_Exact):
     """Normalised LMS: w += mu e x / (eps + xᵀx)."""
 
-    mu = _Parameter(_positive)
+    mu = _Parameter(_normalised_step)
     eps = _Parameter(number)
 
     def __init__(
@@ -87,7 +95,7 @@ class NLMS(_Exact):
         taps: int,
         mu: float = 0.5,
         *,
-        eps: float = 1e-6,
+        eps: float = EPS,
         weights: ArrayLike | None = None,
         dtype: DTypeLike = "float64",
     ) -> None:
@@ -127,6 +135,8 @@ class PLMS(_Exact):
 def _feature(name: str, value: Any) -> Feature:
     if isinstance(value, Feature):
         return value
+    if value is None:
+        return Feature(())
     if callable(value):
         raise InputError(f"{name} must be a feature or a matrix: call it, as in lowpass().")
     return features.parse(value) if isinstance(value, str) else features.matrix(value)
@@ -145,9 +155,9 @@ class FeatureLMS(_Exact):
     G'(w) = beta sgn(w) / (1 + beta |w|)² is the Geman-McClure slope. `penalty` chooses P'(z):
     "l1" is sgn(z), "reweighted" is sgn(z) / (1 + beta |z|), and "l0" is G'(z).
 
-    `feature` is one from `features`, its name, or a dense or sparse matrix. Assign to it between
-    blocks for a time-varying F(k). The defaults are the papers', which suit an input of unit
-    variance and taps near 0.4, and not audio.
+    `feature` is one from `features`, its name, a dense or sparse matrix, or None. Assign to it
+    between blocks for a time-varying F(k). The defaults are the papers', which suit an input of
+    unit variance and taps near 0.4, and not audio.
     """
 
     mu = _Parameter(_positive)
@@ -201,18 +211,21 @@ def create(
     sparse = algorithm == "l0-flms"
     feature = features.parse(settings.feature, samplerate) if "flms" in algorithm else None
     if settings.mu is None:
+        penalty = settings.penalty or "l0"
         rule = Rule(
             number("step", settings.step, positive=True, below=2),
             "self-scaled",
             proportion=PROPORTION if algorithm == "plms" else 0.0,
             feature=feature,
-            penalty=settings.penalty or "l0",
-            feature_pull=FEATURE_PULL,
+            penalty=penalty,
+            feature_pull=FEATURE_PULLS[penalty],
             sparse_pull=SPARSE_PULL if sparse else 0.0,
         )
         return AdaptiveFilter(taps, rule, dtype=dtype)
+    if algorithm == "nlms":  # which, unlike the class, lets an unstable step run until it shows
+        return AdaptiveFilter(taps, NLMS._rule_for(settings.mu, EPS), dtype=dtype)
     if feature is None:
-        return {"lms": LMS, "nlms": NLMS, "plms": PLMS}[algorithm](taps, settings.mu, dtype=dtype)
+        return (LMS if algorithm == "lms" else PLMS)(taps, settings.mu, dtype=dtype)
     return FeatureLMS(
         taps,
         settings.mu,

@@ -128,7 +128,7 @@ class Term:
 
 @dataclass(frozen=True, repr=False)
 class Feature:
-    """One feature matrix or several. `a + 0.5 * b` is penalised as P(Aw) + 0.5 P(Bw)."""
+    """Any number of feature matrices. `a + 0.5 * b` is penalised as P(Aw) + 0.5 P(Bw)."""
 
     terms: tuple[Term, ...]
 
@@ -143,12 +143,18 @@ class Feature:
         return self._stacked(np.eye(taps))
 
     def _stacked(self, w: Floats) -> Floats:
-        return np.concatenate([term.rows.apply(w) for term in self.terms])
+        return np.concatenate([w[:0], *(term.rows.apply(w) for term in self.terms)])
 
     @property
     def taps(self) -> int | None:
         """The length that a user's matrix fixes; None when any length will do."""
         return next((t.rows.shape[1] for t in self.terms if isinstance(t.rows, Matrix)), None)
+
+    def require_taps(self, taps: int) -> None:
+        """Refuse a filter whose length a user's matrix does not fit."""
+        for term in self.terms:
+            if isinstance(term.rows, Matrix):
+                term.rows.require_taps(taps)
 
     def __add__(self, other: Feature) -> Feature:
         if not isinstance(other, Feature):
@@ -162,7 +168,7 @@ class Feature:
     __rmul__ = __mul__
 
     def __str__(self) -> str:
-        return "+".join(map(str, self.terms))
+        return "+".join(map(str, self.terms)) or "none"
 
     def __repr__(self) -> str:
         return f"<Feature {self}>"

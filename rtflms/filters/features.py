@@ -71,6 +71,8 @@ def matrix(values: Any, name: str = "matrix") -> Feature:
 
 def parse(text: str, samplerate: float = 1.0) -> Feature:
     """The feature that `text` names, as in "lowpass:spacing=2,nested=1+linear-phase:weight=0.5"."""
+    if text.strip().lower() == "none":
+        return Feature(())
     try:
         return reduce(add, (_parse_term(part, samplerate) for part in _split(text)))
     except InputError as error:
@@ -108,7 +110,8 @@ def _split(text: str) -> list[re.Match[str]]:
         term = _TERM.match(text, at)
         if term is None:
             raise InputError(
-                f"expected {', '.join(_OPTIONS)} or a .npy file, but found {text[at:].strip()!r}."
+                f"expected {', '.join(_OPTIONS)}, none or a .npy file, "
+                f"but found {text[at:].strip()!r}."
             )
         terms.append(term)
         at = term.end()

@@ -41,7 +41,6 @@ def pack(rows: Rows, taps: int) -> Packed | None:
             signs[taps // 2] = 0
         return Packed(Shape("mirror"), signs)
     assert isinstance(rows, Matrix)
-    rows.require_taps(taps)
     bounds = np.searchsorted(rows.rows, np.arange(rows.shape[0] + 1))
     indices = np.concatenate([[rows.shape[0]], bounds, rows.columns])
     return Packed(Shape("matrix"), rows.values, indices)
@@ -53,6 +52,24 @@ def slope(penalty: Penalty, z: Vector, beta: Vector) -> Vector:
         return z.double_sign()
     shrink = z.lanes.constant(1).plus_product(beta, abs(z))
     return z.double_sign() / (shrink if penalty == "reweighted" else shrink * shrink)
+
+
+class ZeroAttraction:
+    """The pull times the Geman-McClure slope: the l0 penalty on the taps themselves.
+
+    It is `slope` with the pull moved into the divisor, which spares the busiest units a product.
+    """
+
+    def __init__(self, pull: Vector, beta: Vector) -> None:
+        lanes = pull.lanes
+        # The bounds keep both factors finite in float32, whatever the pull.
+        least, most = lanes.constant(1e-30), lanes.constant(1e38)
+        self._base = lanes.call("sqrt", lanes.constant(UNIT_SLOPE) / (pull + least))
+        self._rise = lanes.call("minnum", beta * self._base, most)
+
+    def at(self, w: Vector) -> Vector:
+        shrink = self._base.plus_product(self._rise, abs(w))
+        return w.double_sign() / (shrink * shrink)
 
 
 @dataclass
@@ -76,8 +93,8 @@ class Site:
 class StencilGradient:
     """Works inside the update's own loop.
 
-    Fw looks only ahead, at taps that are not yet updated, and Fᵀ only back, at slopes that are
-    already known. So the taps can change in place, and each slope is computed once.
+    Fw reads only taps that the update has not reached, and Fᵀ only slopes that are already known.
+    So the taps can change in place.
     """
 
     def __init__(self, site: Site) -> None:
@@ -87,21 +104,29 @@ class StencilGradient:
         self._factors = [lanes.spread(lanes.scalar(site.coefficients, m)) for m in range(count)]
         behind = -(-self._offsets[-1] // lanes.width)
         self._far = behind > _MAX_CARRIED
-        self._earlier = Queue(lanes, 0 if self._far else behind)
+        # AVX2 shifts lanes in two steps, and a plain pair's sign is quicker to take again.
+        plain_pair = count == 2 and site.penalty == "l1"
+        self._again = lanes.avx2 and plain_pair and site.shape.spacing < lanes.width // 2
+        self._earlier = Queue(lanes, 0 if self._far or self._again else behind)
 
-    def at(self, i: ir.Value, w: Vector, edge: bool) -> Vector:
-        site, lanes = self._site, self._site.lanes
-        ahead = [lanes.load(site.w, lanes.index(i, offset)) for offset in self._offsets[1:]]
-        z = self._combine([w, *ahead])
-        slopes = [site.slope(z.without_nan() if edge else z), *self._earlier.held()]
+    def at(self, i: ir.Value, edge: bool) -> Vector:
+        slopes = [self._slope(i, edge), *self._earlier.held()]
         self._earlier.push(slopes[0])
         if self._far:
-            lanes.store(site.scratch, i, slopes[0])
-        return self._combine([slopes[0], *(self._back(i, slopes, n) for n in self._offsets[1:])])
+            self._site.lanes.store(self._site.scratch, i, slopes[0])
+        earlier = (self._back(i, edge, slopes, offset) for offset in self._offsets[1:])
+        return self._combine([slopes[0], *earlier])
 
-    def _back(self, i: ir.Value, slopes: list[Vector], offset: int) -> Vector:
+    def _slope(self, i: ir.Value, edge: bool) -> Vector:
+        site, lanes = self._site, self._site.lanes
+        z = self._combine([lanes.load(site.w, lanes.index(i, n)) for n in self._offsets])
+        return site.slope(z.without_nan() if edge else z)
+
+    def _back(self, i: ir.Value, edge: bool, slopes: list[Vector], offset: int) -> Vector:
         """The slopes of the rows that start `offset` taps earlier."""
         lanes = self._site.lanes
+        if self._again:
+            return self._slope(lanes.index(i, -offset), edge)
         if self._far:
             return lanes.load(self._site.scratch, lanes.index(i, -offset))
         behind, lane = -(-offset // lanes.width), -offset % lanes.width
@@ -128,7 +153,7 @@ class _Stored:
     def _store(self, site: Site, lanes: Lanes, builder: ir.IRBuilder) -> None:
         raise NotImplementedError
 
-    def at(self, i: ir.Value, w: Vector, edge: bool) -> Vector:
+    def at(self, i: ir.Value, edge: bool) -> Vector:
         return self._site.lanes.load(self._site.scratch, i)
 
 

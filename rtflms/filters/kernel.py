@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 from numba.extending import register_jitable
 
-from . import scaling
+from . import scaling, stability
 from .scaling import MAX_INTERVAL, OPTIONS, SILENCE, TAPS_PER_INTERVAL
 from .update import ADAPT, PENALISE, PREDICT, sweep
 from .variant import STATE, Memory, Variant
@@ -21,9 +21,6 @@ from .vectors import FLUSH_DENORMALS, swap_denormal_mode
 # What a kernel returns when all went well, and when it took nothing because an input was not
 # finite. Otherwise it returns the index at which the filter diverged.
 DONE, NOT_FINITE = -1, -2
-
-# An error this many times the loudest d, while the step is too large for the input, is divergence.
-RUNAWAY = 10.0
 
 Kernel = Callable[[Any, Any, Any, Any, Memory], int]
 
@@ -50,7 +47,7 @@ def kernel_for(variant: Variant) -> Kernel:
 
 @cache
 def _sources() -> bytes:
-    names = ("gradients", "scaling", "update", "variant", "vectors")
+    names = ("gradients", "scaling", "stability", "update", "variant", "vectors")
     return b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in names)
 
 
@@ -70,8 +67,10 @@ def _specialise(variant: Variant, key: str) -> Any:
         pull, sparse_pull, beta = real(s.feature_pull), real(s.sparse_pull), real(s.beta)
         interval = max(min(taps // TAPS_PER_INTERVAL, MAX_INTERVAL), 1)
         mode = swap_denormal_mode(FLUSH_DENORMALS)
-        y, size, load = zero, zero, zero
+        y, size, weighted = zero, zero, zero
         still = (zero, zero, zero, zero, zero)
+        # `waiting` inputs are already in the line. When `predicted`, the last update's pass has
+        # left this sample's output in y; a pass that only predicts gives the very same bits.
         status, waiting, predicted = DONE, 0, False
         for k in range(len(x)):
             if not waiting:
@@ -79,10 +78,11 @@ def _specialise(variant: Variant, key: str) -> Any:
             waiting -= 1
             at = s.newest = s.newest - 1
             if not predicted:
-                y, size, load = sweep(key, PREDICT, memory, taps, at + 1, still)
+                y, size, weighted = sweep(key, PREDICT, memory, taps, at + 1, still)
             newest, oldest = np.float64(x[k]), np.float64(line[np.uintp(at + taps)])
             energy = s.energy = s.energy + (newest * newest - oldest * oldest)
-            s.peak_d = max(s.peak_d, abs(d[k]))
+            wanted = np.float64(d[k])
+            s.peak_d = max(s.peak_d, abs(wanted))
 
             predicted = not s.frozen
             if self_scaled and predicted and scaling.overshoots(s, y):
@@ -94,16 +94,17 @@ def _specialise(variant: Variant, key: str) -> Any:
             if not predicted:
                 continue
 
+            # PLMS's gain on a tap is even + by_size * |w|, and its energy is xᵀGx.
             even, by_size = real(1), zero
             if proportionate and size > SILENCE:
                 even, by_size = real(1 - s.proportion), real(s.proportion * taps / size)
-                energy = even * energy + by_size * load
+                energy = even * energy + by_size * weighted
             if self_scaled:
-                floor = scaling.regulariser(s, newest, line[at + 1], d[k], error)
+                floor = scaling.regulariser(s, newest, line[at + 1], wanted, np.float64(error))
                 step = real(s.mu / (max(energy, 0.0) + floor))
             else:
                 step = mu if fixed else real(s.mu / (max(energy, 0.0) + s.eps))
-                if step * energy > 2 and _runs_away(s, error):
+                if stability.diverges(s, step * energy, wanted, np.float64(error)):
                     status = k
                     break
             g = step * error
@@ -113,10 +114,10 @@ def _specialise(variant: Variant, key: str) -> Any:
                 unit, sharpness = scaling.penalty_scale(s, step)
                 scale = real(unit * interval)
                 gains = (g * even, g * by_size, scale * pull, scale * sparse_pull, real(sharpness))
-                y, size, load = sweep(key, PENALISE, memory, taps, at, gains)
+                y, size, weighted = sweep(key, PENALISE, memory, taps, at, gains)
             else:
                 gains = (g * even, g * by_size, pull, sparse_pull, beta)
-                y, size, load = sweep(key, usual, memory, taps, at, gains)
+                y, size, weighted = sweep(key, usual, memory, taps, at, gains)
         swap_denormal_mode(mode)
         # The last update can overflow too, and only the output that follows it shows that.
         return len(x) - 1 if status == DONE and not np.isfinite(y) else status
@@ -152,9 +153,3 @@ def _shrink(w: Any, taps: int, factor: float) -> float:
     for i in range(taps):
         w[i] = w[i] * factor + 0.0  # never -0
     return factor
-
-
-@register_jitable(**OPTIONS)
-def _runs_away(s: Any, error: float) -> bool:
-    """Whether the error is far beyond both d and what the starting taps could have put out."""
-    return (error / RUNAWAY) ** 2 > s.peak_d**2 + s.given_energy * s.energy

@@ -26,8 +26,9 @@ TRUST_SAMPLES = 64
 MAX_INTERVAL = 8
 TAPS_PER_INTERVAL = 32
 # The pulls, in deviations of a tap's noise for each time constant of the filter. Stronger ones
-# gain more on sparse paths and start to lose on rooms.
-FEATURE_PULL = 2.5
+# gain more on sparse paths and start to lose on rooms. A penalty that does not let go of large
+# values biases every tap, and so must be weaker.
+FEATURE_PULLS = {"l0": 2.5, "reweighted": 1.2, "l1": 0.4}
 SPARSE_PULL = 1.5
 # Where the l0 penalty's slope has fallen to a quarter, in deviations of a tap's noise.
 KNEE = 1.5
@@ -65,7 +66,9 @@ def penalty_scale(s: Any, step: float) -> tuple[float, float]:
     normalised = step * max(s.energy, 0.0)
     deviation = math.sqrt(step * s.error_power / max(2 - normalised, 1e-3)) + SILENCE
     whiteness = max(1 - (s.x_lagged / (s.x_power + SILENCE)) ** 2, 0.0)
-    return whiteness * deviation * normalised / s.taps, 1 / (KNEE * deviation)
+    # Past the default step, the taps are drawn back to the truth ever more weakly.
+    grip = whiteness * min((2 - normalised) / 1.5, 1.0) ** 2
+    return grip * deviation * normalised / s.taps, 1 / (KNEE * deviation)
 
 
 @register_jitable(**OPTIONS)

@@ -1,9 +1,10 @@
 """The one description of the update, from which every variant's inner loop is generated.
 
-    w(k+1) = w(k) + g(k) G(k) x(k) - sum of pull Fᵀ P'(F w(k)) - pull G'(w(k))
+    w(k+1) = w(k) + g(k) G(k) x(k) - sum of pull Fᵀ P'(F w(k)) - pull Z'(w(k))
 
-That is (2) in the first paper and (6) in the second, with g = μ e, and with G the identity in all
-but PLMS. The same pass over the taps sums the next output, w(k+1)ᵀ x(k+1).
+That is (2) in the first paper and (6) in the second, with g = μ e, Z the Geman-McClure function,
+and G the identity in all but PLMS. The same pass over the taps sums the next output,
+w(k+1)ᵀ x(k+1).
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .gradients import GRADIENTS, HEADER, UNIT_SLOPE, Site, slope
+from .gradients import GRADIENTS, HEADER, UNIT_SLOPE, Site, ZeroAttraction
 from .variant import LOOK_AHEAD, Memory, Variant
 from .vectors import Lanes, Queue, Sum, Vector
 
@@ -66,9 +67,8 @@ class _Pass:
         self.x, self.next_x = (builder.gep(memory.line.data, [lanes.index(at, n)]) for n in (0, -1))
         even, by_size, pull, sparse_pull, beta = cgutils.unpack_tuple(builder, gains)
         self.even, self.by_size = lanes.spread(even), lanes.spread(by_size)
-        self.beta = lanes.spread(beta)
         downhill = lanes.constant(-1 / UNIT_SLOPE)
-        self.sparse_pull = lanes.spread(sparse_pull) * downhill
+        self.attraction = ZeroAttraction(lanes.spread(sparse_pull), lanes.spread(beta))
         self.lead = LOOK_AHEAD * lanes.width
         self.features, self.reach = [], 0
         for row, shape in enumerate(variant.shapes if depth == PENALISE else ()):
@@ -78,7 +78,7 @@ class _Pass:
             self.reach = max(self.reach, shape.span + self.lead)
         self.penalises = depth == PENALISE and (variant.sparse or bool(variant.shapes))
         self.ahead = Queue(lanes, LOOK_AHEAD)
-        self.output, self.size, self.load = Sum(lanes), Sum(lanes), Sum(lanes)
+        self.output, self.size, self.weighted = Sum(lanes), Sum(lanes), Sum(lanes)
 
     def emit(self) -> list[ir.Value]:
         lanes, builder = self.lanes, self.lanes.builder
@@ -95,15 +95,15 @@ class _Pass:
             left = lanes.spread(builder.sitofp(builder.sub(self.taps, i), lanes.element))
             real = builder.fcmp_ordered("<", lanes.type(list(range(lanes.width))), left.value)
             self._measure(self._updated(i, edge=True).where(real), i)
-        return [self.output.total(), self.size.total(), self.load.total()]
+        return [self.output.total(), self.size.total(), self.weighted.total()]
 
     def _penalised(self, i: ir.Value, edge: bool) -> Vector:
         """One vector of taps, with the penalties' pulls added."""
         w = old = self.lanes.load(self.w, i)
         for pull, gradient in self.features:
-            w = w.plus_product(pull, gradient.at(i, old, edge))
+            w = w.plus_product(pull, gradient.at(i, edge))
         if self.variant.sparse:
-            w = w.plus_product(self.sparse_pull, slope("l0", old, self.beta))
+            w -= self.attraction.at(old)
         return w
 
     def _updated(self, i: ir.Value, edge: bool) -> Vector:
@@ -125,7 +125,7 @@ class _Pass:
         self.output.add(w, x)
         if self.variant.proportionate:
             self.size.add(abs(w), self.lanes.constant(1))
-            self.load.add(abs(w) * x, x)
+            self.weighted.add(abs(w) * x, x)
 
     def _site(self, memory: Any, row: int, beta: ir.Value) -> tuple[ir.Value, Site]:
         """One feature matrix's weight, and where its code finds the rest."""

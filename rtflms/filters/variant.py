@@ -63,9 +63,10 @@ LEARNED = {
     "energy": float,  # of the inputs that the taps now cover
     "peak_d": float,
     "given_energy": float,  # of the taps that the user last set
-    # The rest serve the self-scaled step.
     "total_x": float,
     "total_d": float,
+    "total_e": float,
+    "total_load": float,
     "error_power": float,
     "x_power": float,
     "x_lagged": float,
