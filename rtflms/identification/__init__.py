@@ -1,6 +1,20 @@
-"""From two signals to a path: alignment, estimators, findings and the `Identifier`."""
+"""From two signals to a path: alignment, estimators, findings and the `Identifier`.
 
-from .identifier import Identifier, identify
+`Identifier` and `identify` load on first use, so that a result can be read without numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .result import Finding, Result
 
+if TYPE_CHECKING:
+    from .identifier import Identifier, identify
+
 __all__ = ["Finding", "Identifier", "Result", "identify"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".identifier", __name__), name)

@@ -1,131 +1,220 @@
-"""The streaming identifier: a delay finder in front of a block NLMS filter."""
+"""The streaming identifier that every interface uses."""
 
 from dataclasses import replace
+from functools import cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import ArrayLike
 
-from ..settings import FilterSettings
-from .result import Bands, Finding, Output, Result, Samples
+from .. import schema
+from ..errors import InputError
+from ..filters import features
+from ..filters.checks import real_array, require_finite, whole_number
+from ..filters.family import create
+from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings
+from . import outcome
+from .aligner import PIECE_S, Aligner
+from .fourier import stretch
+from .levels import Levels
+from .pipeline import Pipeline
+from .resampler import resampled
+from .result import Output, Result, Samples
+from .search import HOLD_BACK_S, Search
 
 
 class Identifier:
-    """Identifies the path from a reference to a microphone, block by block."""
+    """Identifies the path from a reference to a microphone, block by block.
+
+    `taps=None` lets the length follow the path. `options` are the other fields of
+    `FilterSettings`, such as `feature`, `mu` and `compare`. A filter that diverges raises
+    `DivergenceError`, or with `show_divergence` stops and says so in its result.
+
+    Nothing depends on how the audio is cut into blocks. One thread may use it at a time.
+    """
 
     def __init__(
         self,
-        samplerate: int,
+        samplerate: float,
         taps: int | None = None,
-        algorithm: Any = "auto",
+        algorithm: str = "auto",
         *,
         show_divergence: bool = False,
         **options: Any,
     ) -> None:
-        self.samplerate = samplerate
-        self._x = self._d = np.zeros(0, np.float32)
-        self._offset: int | None = None
-        self._frozen = False
-        self._done = 0
-        self.configure(FilterSettings(taps=taps, algorithm=algorithm, **options))
+        whole = isinstance(samplerate, Real) and float(samplerate).is_integer()
+        self.samplerate = whole_number(
+            "samplerate", int(samplerate) if whole else samplerate, MIN_SAMPLERATE, MAX_SAMPLERATE
+        )
+        self._show_divergence = show_divergence
+        self._aligner = Aligner(self.samplerate)
+        self._search = Search(self._aligner)
+        self._pipeline: Pipeline | None = None
+        self._levels = Levels()
+        self._returned = self._gaps = 0
+        self._frozen = self._ended = False
+        values = {"taps": taps, "algorithm": algorithm, **options}
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+        self.configure(schema.convert(plain, FilterSettings))
+
+    def configure(self, settings: FilterSettings) -> None:
+        """Change algorithms, length or parameters from the next hop on, keeping the taps."""
+        if any("flms" in name for name in settings.algorithms):
+            fixed = features.parse(settings.feature, self.samplerate).taps
+            settings = structs.replace(settings, taps=settings.taps or fixed)
+        self._stand_ins = [
+            create(name, settings, settings.taps or 256, self.samplerate)
+            for name in settings.algorithms
+            if name != "auto"
+        ]
+        self.settings = settings
+        if self._pipeline:
+            self._pipeline.configure(settings)
 
     def prepare(self) -> None:
         """Compile whatever these settings need, so that no later call has to."""
-
-    def configure(self, settings: FilterSettings) -> None:
-        """Change algorithms, length or parameters from the next sample on."""
-        self.settings = settings
-        self._w = np.zeros(settings.taps or 4096)
-        self._erle = 0.0
+        _rehearse()
+        for stand_in in self._stand_ins:
+            stand_in.prepare()
 
     def freeze(self, frozen: bool) -> None:
         """Hold the taps, or let them adapt again."""
         self._frozen = frozen
+        if self._pipeline:
+            self._pipeline.auto.frozen = frozen
 
     def reset(self) -> None:
-        """Forget the taps."""
-        self._w[:] = 0
+        """Forget the taps, and keep the delay and the drift."""
+        if self._pipeline:
+            self._pipeline.reset()
 
     def note_gap(self, frames: int) -> None:
-        """Say that audio was lost just before the next block; 0 frames when the size is unknown."""
-
-    def process_all(self, reference: ArrayLike, microphone: ArrayLike) -> Output:
-        """Take one block, and return every algorithm's residual as far as it is final."""
-        self._x = np.r_[self._x, np.asarray(reference, np.float32)]
-        self._d = np.r_[self._d, np.asarray(microphone, np.float32)]
-        n, rate, start, parts = len(self._w), self.samplerate, self._done, [np.zeros(0)]
-        if self._offset is None and len(self._x) >= rate:
-            c = np.fft.rfft(self._d[:rate], 2 * rate) * np.fft.rfft(self._x[:rate], 2 * rate).conj()
-            c = np.fft.irfft(c / (abs(c) + 1e-12) ** 0.7)[:rate]
-            self._offset = max(int(np.argmax(abs(c))) - n // 8, 0)
-        while self._offset is not None and self._done + n <= len(self._x):
-            stop = self._done + n - self._offset
-            x = np.fft.rfft(
-                np.r_[np.zeros(2 * n), self._x[max(stop - 2 * n, 0) : max(stop, 0)]][-2 * n :]
-            )
-            d = self._d[self._done : self._done + n]
-            e = d - np.fft.irfft(x * np.fft.rfft(self._w, 2 * n))[n:]
-            power = np.convolve(abs(x) ** 2, np.ones(17) / 17, "same") + 1e-9
-            if not self._frozen:
-                self._w += (
-                    np.fft.irfft(x.conj() * np.fft.rfft(np.r_[np.zeros(n), e]) / power)[:n] / 2
-                )
-            self._erle = float(10 * np.log10((d @ d + 1e-20) / (e @ e + 1e-20)))
-            parts.append(e)
-            self._done += n
-        rows = np.tile(np.concatenate(parts).astype(np.float32), (len(self.settings.algorithms), 1))
-        return Output(self._d[start : self._done], rows)
-
-    def flush_all(self) -> Output:
-        """End the stream, and return what was held back."""
-        rest, self._done = self._d[self._done :], len(self._d)
-        return Output(rest, np.tile(rest, (len(self.settings.algorithms), 1)))
+        """Say that audio was lost before the next block. The delay is followed either way."""
+        self._gaps += 1
 
     def process(self, reference: ArrayLike, microphone: ArrayLike) -> Samples:
-        """Take one block, and return the residual as far as it is final."""
+        """Take one block of any length, and return the residual as far as it is final."""
         return self.process_all(reference, microphone).residuals[0]
 
     def flush(self) -> Samples:
         """End the stream, and return the rest of the residual."""
         return self.flush_all().residuals[0]
 
-    def results(self, *, quick: bool = False) -> tuple[Result, ...]:
-        """One result for each algorithm. `quick` skips work that is too slow to do every frame."""
-        hz = np.linspace(0, self.samplerate / 2, 257)
-        bands = Bands(hz, np.full(257, max(1 - 10 ** (-self._erle / 10), 0)), np.ones(257, bool))
-        found, peak = self._erle > 1, int(np.argmax(abs(self._w)))
-        offset = self._offset or 0
-        return tuple(
-            Result(
-                self.samplerate,
-                name,
-                self._w.astype(np.float32) * found,
-                offset,
-                bands,
-                float(offset + peak) if found else None,
-                int(np.sign(self._w[peak])),
-                float(found),
-                erle_db=self._erle,
-                unpenalised=self._w.astype(np.float32) if name == "auto" else None,
-                findings=() if found else (Finding("no-path", "No echo path was found."),),
-            )
-            for name in self.settings.algorithms
-        )
-
     def result(self) -> Result:
         """The main algorithm's result, as of now."""
         return self.results()[0]
+
+    def process_all(self, reference: ArrayLike, microphone: ArrayLike) -> Output:
+        """As `process`, with every algorithm's residual and the microphone that they go with."""
+        x, d = _signal("reference", reference), _signal("microphone", microphone)
+        if len(x) != len(d):
+            raise InputError(
+                f"A block's reference and microphone must be equally long, not {len(x)} and {len(d)} samples."
+            )
+        if self._ended:
+            raise InputError("This stream has been flushed. Make a new Identifier for more audio.")
+        aligner, outputs = self._aligner, []
+        piece = aligner.samples(PIECE_S)
+        for at in range(0, len(x), piece):
+            self._levels.add(
+                aligner.reference.append(x[at : at + piece]),
+                aligner.microphone.append(d[at : at + piece]),
+            )
+            while not self._pipeline and self._search.due <= aligner.reference.end:
+                self._look(self._search.due)
+                outputs.append(
+                    self._pass_through(self._search.given_up if not self._pipeline else 0)
+                )
+            if self._pipeline:
+                outputs += self._collect(self._pipeline.advance())
+        return self._joined(outputs)
+
+    def flush_all(self) -> Output:
+        """As `flush`, with every algorithm's residual."""
+        end = self._aligner.microphone.end
+        if self._ended:
+            return self._joined([])
+        self._ended = True
+        if not self._pipeline:
+            self._look(end)
+        if not self._pipeline:
+            return self._pass_through(end)
+        return self._joined(self._collect(self._pipeline.advance() + self._pipeline.finish()))
+
+    def results(self, *, quick: bool = False) -> tuple[Result, ...]:
+        """One result for each algorithm. `quick` leaves out the audio since the last solve."""
+        if self._pipeline:
+            return outcome.results(self._pipeline, self.settings, self._levels, self._gaps, quick)
+        early = self._aligner.microphone.end < self._aligner.samples(HOLD_BACK_S)
+        return outcome.no_path(
+            self.samplerate, self.settings, self._levels, self._gaps, early and not self._ended
+        )
+
+    def _look(self, now: int) -> None:
+        if found := self._search.look(now, self.settings.taps):
+            self._position = found[0]
+            self._pipeline = Pipeline(self._aligner, *found, self.settings, self._show_divergence)
+            self._pipeline.auto.frozen = self._frozen
+
+    def _pass_through(self, stop: int) -> Output:
+        """With no path, the residual is the microphone."""
+        start, self._returned = self._returned, max(stop, self._returned)
+        d = self._aligner.microphone.read(start, self._returned).copy()
+        return Output(d, np.tile(d, (len(self.settings.algorithms), 1)))
+
+    def _collect(self, parts: list[Samples]) -> list[Output]:
+        """Audio that was passed through is gone over again, but not returned again."""
+        outputs = []
+        for part in parts:
+            skip = max(self._returned - self._position, 0)
+            self._position += part.shape[1]
+            if self._position > self._returned:
+                d = self._aligner.microphone.read(self._returned, self._position).copy()
+                outputs.append(Output(d, part[:, skip:]))
+                self._returned = self._position
+        return outputs
+
+    def _joined(self, outputs: list[Output]) -> Output:
+        if len(outputs) <= 1:
+            return outputs[0] if outputs else self._pass_through(0)
+        return Output(
+            np.concatenate([o.microphone for o in outputs]),
+            np.concatenate([o.residuals for o in outputs], axis=1),
+        )
 
 
 def identify(
     reference: ArrayLike,
     microphone: ArrayLike,
-    samplerate: int,
+    samplerate: float,
     taps: int | None = None,
-    algorithm: Any = "auto",
+    algorithm: str = "auto",
     **options: Any,
 ) -> Result:
-    """Identify the path in one streaming pass."""
+    """Identify the path in one streaming pass. The residual has the microphone's length.
+
+    The two signals start together, and the reference counts as silent after its end.
+    """
     stream = Identifier(samplerate, taps, algorithm, **options)
-    residual = np.r_[stream.process(reference, microphone), stream.flush()]
+    x, d = (
+        real_array("reference", reference, np.float32),
+        real_array("microphone", microphone, np.float32),
+    )
+    x = x[: len(d)] if len(x) >= len(d) else stretch(x, 0, len(d))
+    residual = np.concatenate([stream.process(x, d), stream.flush()])
     return replace(stream.result(), residual=residual)
+
+
+def _signal(name: str, values: ArrayLike) -> Samples:
+    return require_finite(name, real_array(name, values, np.float32))
+
+
+@cache
+def _rehearse() -> None:
+    """A short run through a smooth path, which calls every kernel."""
+
+    x = np.random.default_rng(0).standard_normal(600).astype(np.float32)
+    d = np.convolve(resampled(np.pad(x, 50), -50, 0.0, 0.0, 0, len(x)), np.ones(40))[: len(x)]
+    identify(x, d + 0.01 * x[::-1], MIN_SAMPLERATE * 2)

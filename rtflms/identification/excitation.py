@@ -1,0 +1,38 @@
+"""Which frequencies the reference measured."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .fourier import coarse, energy, smoothed
+from .least_squares import Memory
+from .result import Samples
+
+# A frequency is unmeasured when the reference there is this far under its mean, and as a result
+# the error there is more than this share of the path's mean gain.
+_WEAK, _UNSURE = 0.01, 0.01
+# Only the audio band matters, up to where converters begin to cut it off.
+_LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
+_LEAST_OCTAVES = 1 / 3
+
+
+def measured_bands(memory: Memory, bins: int) -> NDArray[np.bool_]:
+    """For each of `bins` frequencies from 0 to half the rate, whether the path is known there."""
+    information = coarse(memory.information, bins)
+    # Harmonics leave gaps that mean little, and they are wider apart at higher frequencies.
+    wide = np.arange(bins) > bins // 16
+    information = np.where(wide, smoothed(information, bins // 64), smoothed(information, 1))
+    noise = coarse(memory.scatter, bins) / (coarse(memory.information, bins) + np.float32(1e-30))
+    error = len(memory.taps) * np.maximum(smoothed(noise, 2), 0.1) / (information + memory.ridge)
+    return (information > _WEAK * information.mean()) | (error < _UNSURE * energy(memory.taps))
+
+
+def gaps_hz(hz: Samples, measured: NDArray[np.bool_]) -> list[tuple[float, float]]:
+    """The unmeasured stretches of the audio band that are wide enough to matter."""
+    top = min(_HIGHEST_HZ, _HIGHEST_SHARE * 2 * float(hz[-1]))
+    edges = np.flatnonzero(np.diff(np.r_[True, measured, True])).reshape(-1, 2)
+    gaps = [(float(hz[first]), float(hz[stop - 1])) for first, stop in edges]
+    return [
+        (low, high)
+        for low, high in gaps
+        if min(high, top) > max(low, _LOWEST_HZ) * 2**_LEAST_OCTAVES
+    ]

@@ -1,0 +1,73 @@
+"""What the raw samples say by themselves: silence, clipping, and two copies of one signal."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .compiled import kernel
+from .result import Samples
+
+SILENT_SWING = 2e-4
+"""A channel whose samples all lie within this range, -80 dBFS, holds only a converter's noise."""
+
+_PEAK, _AT_PEAK, _NEAR_PEAK = range(3)
+# Squares of anything smaller are denormal, which is slow on many processors.
+_NEGLIGIBLE = np.float32(1e-18)
+
+
+@kernel
+def _scan(samples: Samples, sides: NDArray[np.float64]) -> None:
+    """Count the samples at and near each extreme, and flush the negligible ones to zero."""
+    for n in range(len(samples)):
+        samples[n] = samples[n] if abs(samples[n]) > _NEGLIGIBLE else 0
+    for side in range(2):
+        sign = np.float32(1 - 2 * side)
+        peak, at, near = (
+            np.float32(sides[side, _PEAK]),
+            sides[side, _AT_PEAK],
+            sides[side, _NEAR_PEAK],
+        )
+        zone = peak - np.float32(0.05) * abs(peak)
+        for n in range(len(samples)):
+            value = sign * samples[n]
+            if value < zone:
+                continue
+            if value > peak:
+                near = (near + at) * (value - peak < np.float32(0.05) * abs(peak))
+                peak, at, zone = value, 0.0, value - np.float32(0.05) * abs(value)
+            at, near = at + (value == peak), near + (value < peak)
+        sides[side, _PEAK], sides[side, _AT_PEAK], sides[side, _NEAR_PEAK] = peak, at, near
+
+
+class Level:
+    """The extremes of one channel."""
+
+    def __init__(self) -> None:
+        self._sides = np.array([[-3e38, 0, 0]] * 2)
+
+    def add(self, stored: Samples) -> None:
+        """Take samples that may be written to."""
+        _scan(stored, self._sides)
+
+    @property
+    def silent(self) -> bool:
+        return bool(self._sides[:, _PEAK].sum() < SILENT_SWING)
+
+    @property
+    def clipped_samples(self) -> int:
+        """Clipping piles samples up at one value, at whatever level. A sine only passes through."""
+        at, near = self._sides[:, _AT_PEAK], self._sides[:, _NEAR_PEAK]
+        return int(at[(at >= 6) & (near > 0) & (at > 0.4 * near)].sum())
+
+
+class Levels:
+    """Both channels."""
+
+    def __init__(self) -> None:
+        self.reference, self.microphone = Level(), Level()
+        self.identical = True
+
+    def add(self, reference: Samples, microphone: Samples) -> None:
+        """Take samples that may be written to."""
+        self.reference.add(reference)
+        self.microphone.add(microphone)
+        self.identical = self.identical and np.array_equal(reference, microphone)

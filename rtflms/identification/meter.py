@@ -1,0 +1,101 @@
+"""How much echo one algorithm removes, over the last seconds with an active reference."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from .fourier import TINY, energy, frames, power, power_of_two, rfft, sine_window, smoothed
+from .result import Samples
+from .tape import Tape
+
+SPAN_S = 3.0
+"""At most this much audio counts, and never the first half, in which the filter converged."""
+
+_FRAME_S = 0.085
+_KEEP_S = 8.0
+# After a pause this long the reading is put by, before its audio leaves the tape.
+_PAUSE_S = 1.0
+_MOST_DB = 150.0
+
+
+def band_count(samplerate: int) -> int:
+    """How many frequencies a reading has."""
+    return power_of_two(_FRAME_S * samplerate) // 2 + 1
+
+
+@dataclass(frozen=True)
+class Reading:
+    erle_db: float
+    coherence: Samples
+
+
+class Meter:
+    """Keeps the residual's recent past."""
+
+    def __init__(self, microphone: Tape, start: int, samplerate: int) -> None:
+        self.residual = Tape(round(_KEEP_S * samplerate), start)
+        self._microphone, self._rate = microphone, samplerate
+        self._active: deque[tuple[int, int]] = deque(maxlen=256)
+        self._tick_start = self._born = start
+        self._paused: Reading | None = None
+        self._stale: tuple[int, Reading] | None = None
+
+    def tick(self, active: bool) -> None:
+        """The residual has reached the end of a tick."""
+        end = self.residual.end
+        if active:
+            self._active.append((self._tick_start, end))
+            self._paused = None
+        elif (
+            self._active and not self._paused and end - self._active[-1][1] > _PAUSE_S * self._rate
+        ):
+            self._paused = self._read()
+        self._tick_start = end
+
+    def read(self, quick: bool) -> Reading:
+        """With `quick`, a reading from a moment ago will do."""
+        end = self.residual.end
+        if self._paused or not quick:
+            return self._paused or self._read()
+        if not self._stale or end - self._stale[0] > min(0.4 * self._rate, (end - self._born) / 8):
+            self._stale = end, self._read()
+        return self._stale[1]
+
+    def _spans(self) -> list[tuple[int, int]]:
+        ticks = [*self._active]
+        if not ticks or ticks[-1][1] == self._tick_start:
+            ticks.append((self._tick_start, self.residual.end))
+        wanted = min(round(SPAN_S * self._rate), -(-sum(b - a for a, b in ticks) // 2))
+        oldest, spans = ticks[-1][1] - round((_KEEP_S - 2 * _PAUSE_S) * self._rate), []
+        for start, stop in reversed(ticks):
+            start = max(start, stop - wanted, oldest)
+            if start < stop:
+                spans.append((start, stop))
+                wanted -= stop - start
+        return spans[::-1]
+
+    def _read(self) -> Reading:
+        spans, bins = self._spans(), band_count(self._rate)
+        if not spans:
+            return Reading(0.0, np.zeros(bins, np.float32))
+        d, e = (
+            np.concatenate([tape.read(*span) for span in spans])
+            for tape in (self._microphone, self.residual)
+        )
+        most = np.float32(1e6) * np.abs(d).max()  # A diverging filter must not overflow the sums.
+        e = np.clip(e, -most, most, out=e)
+        d -= d.mean()
+        e -= e.mean()
+        erle_db = 10 * np.log10((energy(d) + TINY) / (energy(e) + TINY))
+        heard, left = (_spectrum(signal, 2 * bins - 2) for signal in (d, e))
+        return Reading(
+            float(np.clip(erle_db, -_MOST_DB, _MOST_DB)),
+            1 - np.minimum(left + TINY, heard + TINY) / (heard + TINY),
+        )
+
+
+def _spectrum(signal: Samples, size: int) -> Samples:
+    length = min(size, len(signal))
+    windowed = frames(signal, length, max(length * 3 // 4, 1)) * sine_window(length) ** 2
+    return smoothed(power(rfft(windowed, size)).sum(axis=0), 1)

@@ -1,0 +1,115 @@
+"""Choosing the feature and the penalties' weights from the data.
+
+The least-squares taps stay unbiased, and the penalty is one proximal step on the way out. Fed back
+into the estimate, it would erase weak taps for good. Each candidate step is scored by Stein's
+unbiased estimate of its error, whose divergence term is measured with one fixed probe.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ..filters import features
+from ..filters.feature_matrix import Feature, Stencil
+from .fourier import TINY, coarse, energy, fast_size, irfft, power, rfft, smoothed
+from .least_squares import Memory
+from .result import Samples
+from .shrinkage import shrink_bands, shrink_feature, shrink_taps
+
+_FEATURES = tuple(
+    family(spacing, nested)
+    for spacing, nested in ((1, 0), (2, 0), (3, 0), (4, 0), (1, 1), (1, 2))
+    for family in (features.lowpass, features.highpass)
+)
+_ALPHAS = (1.5, 6.0)
+_FRAMES = (64, 512)
+# A feature is tried only if Fw has under this share of the entries that stand out in w.
+_SPARSER = 0.5
+_MOST_TRIED = 2
+_SCREENED_TAPS = 1024
+# The probe is this fraction of the noise. A finite step also sees the jumps of a hard decision.
+_NUDGE = 0.3
+
+
+@dataclass(frozen=True)
+class Penalised:
+    """The taps after the best proximal step."""
+
+    taps: Samples
+    feature: str | None = None
+    gain_db: float = 0.0
+
+
+@lru_cache(maxsize=2)
+def _probe(size: int) -> np.ndarray:
+    return rfft(np.random.default_rng(0).standard_normal(size, np.float32))
+
+
+def _stencil(feature: Feature) -> Stencil:
+    rows = feature.terms[0].rows
+    assert isinstance(rows, Stencil)
+    return rows
+
+
+@lru_cache(maxsize=1)
+def _rows() -> Samples:
+    """One row of the identity and of each feature, padded to one length."""
+    width = 1 + max(_stencil(feature).span for feature in _FEATURES)
+    return np.array([np.eye(width)[0], *(f.matrix(width)[0] for f in _FEATURES)], np.float32)
+
+
+def _promising(z: Samples, noise: Samples, variance: float) -> list[Feature]:
+    """The features under which the loud taps look much sparser than they are."""
+    rows = _rows()
+    loud = np.flatnonzero(smoothed(z * z, 8)[: -rows.shape[1]] > 4 * variance)
+    if len(loud) < 16:
+        return []
+    near = loud[:: -(-len(loud) // _SCREENED_TAPS)] + np.arange(rows.shape[1])[:, None]
+    values, chance = (np.einsum("fj,ji->fi", rows, v[near]) ** 2 for v in (z, noise))
+    counts = np.minimum(values / (chance.mean(axis=1, keepdims=True) + TINY), 9).mean(axis=1)
+    # Of two features that do about as well, the simpler leaves less noise.
+    ranked = np.argsort(counts[1:] + 0.03 * np.arange(len(_FEATURES)))[:_MOST_TRIED]
+    return [_FEATURES[i] for i in ranked if counts[i + 1] < _SPARSER * counts[0]]
+
+
+def _candidates(
+    pair: Samples, noise: Samples, spectrum: Samples
+) -> Iterator[tuple[str | None, Samples]]:
+    """Each step, applied to the taps and to the nudged taps."""
+    variance = float(spectrum.mean())
+    yield None, shrink_taps(pair, variance)
+    for size in _FRAMES:
+        if size <= 2 * pair.shape[1]:
+            yield None, shrink_bands(pair, spectrum, size)
+    for feature in _promising(pair[0], noise, variance):
+        rows = _stencil(feature)
+        for alpha in _ALPHAS:
+            steps = [
+                shrink_feature(z, variance, rows.coefficients, rows.spacing, alpha) for z in pair
+            ]
+            yield str(feature), np.array(steps)
+
+
+def penalise(memory: Memory) -> Penalised:
+    """The step that brings the taps closest to the true path, and predicts no worse."""
+    z, spectrum = memory.taps, memory.variance()
+    chance = len(z) * float(spectrum.mean())
+    if not chance > TINY:
+        return Penalised(z)
+    size = fast_size(len(z))
+    noise = irfft(_probe(size) * np.sqrt(coarse(spectrum, size // 2 + 1)))[: len(z)]
+    noise *= np.float32(np.sqrt(chance / energy(noise)))
+    pair = np.array([z, z + np.float32(_NUDGE) * noise])
+    heard = coarse(memory.information, size // 2 + 1)
+    allowed = 1.5 * float(np.mean(memory.information * spectrum)) * len(z)
+    best, least = Penalised(z), chance
+    for feature, (w, nudged) in _candidates(pair, noise, spectrum):
+        kept = float(np.einsum("i,i", noise, nudged - w)) / _NUDGE
+        # The estimate is itself noisy, and the error cannot be far under the noise that was kept.
+        risk = max(energy(w - z) + 2 * kept - chance, 0.7 * kept, 1e-3 * chance)
+        # Error that moves from bands with no reference into the others would be heard as echo.
+        if risk < least and np.mean(heard * power(rfft(w - z, size))) <= allowed:
+            best, least = Penalised(w, feature, float(10 * np.log10(chance / risk))), risk
+    return best

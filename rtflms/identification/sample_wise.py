@@ -1,0 +1,68 @@
+"""A sample-by-sample filter of the LMS family, fed by the aligner."""
+
+import numpy as np
+
+from ..filters.adaptive import Diverged
+from ..filters.family import create
+from ..settings import FilterSettings
+from .aligner import Aligner
+from .auto import Auto
+from .fourier import stretch
+from .result import Samples
+
+
+class SampleWise:
+    """Keeps its taps on the path as `auto` moves the window, and follows its slips and drift."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: FilterSettings,
+        aligner: Aligner,
+        auto: Auto,
+        show_divergence: bool,
+    ) -> None:
+        self.diverged: str | None = None
+        self._name, self._aligner, self._auto = name, aligner, auto
+        self._show_divergence = show_divergence
+        self._settings = settings
+        self._rebuild(np.zeros(0, np.float32))
+
+    def configure(self, settings: FilterSettings) -> None:
+        """Go on from today's taps under these settings."""
+        self._settings, self.diverged = settings, None
+        self._rebuild(self.weights)
+
+    def _rebuild(self, weights: Samples) -> None:
+        taps = self._auto.tracker.taps
+        self._filter = create(self._name, self._settings, taps, self._aligner.samplerate)
+        self._filter.weights = stretch(weights, 0, taps)
+        self._moved, self._revision = self._auto.moved, -1
+
+    @property
+    def weights(self) -> Samples:
+        """The taps, in `auto`'s window."""
+        shift = self._auto.moved - self._moved
+        return stretch(self._filter.weights, shift, shift + self._auto.tracker.taps)
+
+    def run(self, start: int, stop: int, microphone_dc: float, learn: bool) -> Samples:
+        """The residual from `start` to `stop`."""
+        aligner, auto = self._aligner, self._auto
+        d = aligner.microphone.read(start, stop)
+        if self.diverged:
+            return d.copy()
+        if (self._moved, self._filter.taps) != (auto.moved, auto.tracker.taps):
+            self._rebuild(self.weights)
+        if self._revision != auto.revision:
+            self._filter.set_history(aligner.current(start - self._filter.taps, start))
+            self._revision = auto.revision
+        self._filter.frozen = auto.frozen or not learn
+        dc = np.float32(microphone_dc)
+        try:
+            return self._filter.process(aligner.current(start, stop), d - dc) + dc
+        except Diverged as error:
+            if not self._show_divergence:
+                raise
+            self.diverged = str(error)
+            self._filter.reset()
+            return np.r_[error.errors, d[len(error.errors) :]]

@@ -1,0 +1,50 @@
+"""Finding the path again after a lost block or a stall has moved all of it at once."""
+
+import numpy as np
+
+from .aligner import LATEST_S, Aligner
+from .fourier import TINY, energy, fast_size, filtered, irfft, power, rfft, sine_window, smoothed
+from .result import Samples
+from .timing import climb
+
+# The search always reaches this far past today's lag, even beyond the longest bulk delay.
+_BEYOND_S = 0.25
+# Slips are whole samples unless a resampler lies in the way, so a near miss is rounded.
+_WHOLE = 0.15
+
+
+def find_slip(aligner: Aligner, w: Samples, start: int, stop: int) -> tuple[float, float]:
+    """How many samples later the taps `w` best explain the microphone from `start` to `stop`.
+
+    Also returns the share of the microphone's power that they then leave unexplained.
+    """
+    lag = round(aligner.lag(stop))
+    later = max(aligner.samples(LATEST_S) - lag, 0) + aligner.samples(_BEYOND_S)
+    earlier = aligner.horizon - stop + lag
+    y = filtered(aligner.current(start - later - len(w) + 1, stop + max(earlier, 0)), w)
+    d = aligner.microphone.read(start, stop)
+    d = d - d.mean()
+    at = _best_match(d, y - y.mean())
+    fraction, left = _compare(d, y[at:][: len(d)])
+    return later - at + (fraction if abs(fraction) > _WHOLE else 0.0), left
+
+
+def _best_match(d: Samples, y: Samples) -> int:
+    """Where in the longer `y` the signal `d` is. Whitening keeps a vowel from matching anywhere."""
+    size = fast_size(len(y))
+    heard = rfft(d, size)
+    level = smoothed(power(heard), size // 128)
+    cross = rfft(y, size) * heard.conj() / (level + 1e-3 * level.mean() + TINY) ** np.float32(0.7)
+    totals = np.concatenate([[0], np.cumsum(y**2, dtype=np.float64)])
+    loudness = totals[len(d) :] - totals[: -len(d)]
+    return int(np.argmax(irfft(cross)[: len(loudness)] / np.sqrt(loudness + energy(d) + TINY)))
+
+
+def _compare(d: Samples, y: Samples) -> tuple[float, float]:
+    """The fraction of a sample by which `d` is later than `y`, and the share then left."""
+    size, window = fast_size(len(d)), sine_window(len(d))
+    heard, predicted = rfft(d * window, size), rfft((y - y.mean()) * window, size)
+    noise = smoothed(power(heard - predicted) + 1e-6 * power(heard), size // 64) + TINY
+    fraction = float(climb((heard * predicted.conj() / noise)[None], np.zeros(1, np.float32))[0][0])
+    turn = np.exp(-1j * np.linspace(0, np.pi * fraction, len(heard)))
+    return fraction, float(power(heard - predicted * turn).sum() / (power(heard).sum() + TINY))

@@ -1,0 +1,105 @@
+"""The delay finder: at which lags, if any, does one signal hold an echo of another?
+
+Both signals are cut into short frames, and every frequency is brought to one level. Each frequency
+is then correlated over frames by itself, and the powers are summed in bands. That needs no sharp
+peak, so it finds a hall with no direct sound or a subwoofer, and it survives clock drift.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from .fourier import TINY, Spectra, frames, power, power_of_two, rfft, sine_window
+from .result import Samples
+
+FRAME_S = 0.032
+LEAST_FRAMES = 24
+"""A short signal gets shorter frames, so that it has this many."""
+
+# Of the spectrum, every low bin is used and then fewer and fewer, as bins tell much the same.
+_BINS = 96
+_BANDS = ((0, 4), (0, 12), (4, 32), (16, 64), (48, _BINS), (0, _BINS))
+# Cells of the reference this far under their bin's mean, or under the loudest bin's, count less.
+_QUIET, _EMPTY = 0.1, 1e-6
+# Lags this close to the strongest arrival are one path with it.
+_GAP_FRAMES = 6
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The lags that hold an echo, each good to within `blur` samples."""
+
+    lags: NDArray[np.int64]
+    strongest: int
+    blur: int
+
+    def main_span(self) -> tuple[int, int]:
+        """The run of lags around the strongest. A repeating stimulus shows false ones beyond."""
+        gaps = np.flatnonzero(np.diff(self.lags) > _GAP_FRAMES * self.blur // 2) + 1
+        run = next(run for run in np.split(self.lags, gaps) if self.strongest in run)
+        return int(run[0]) - self.blur, int(run[-1]) + self.blur
+
+
+def survey(
+    reference: Samples, signal: Samples, head_start: int, lags: tuple[int, int], samplerate: int
+) -> Sighting | None:
+    """Look for the reference in `signal`, which begins `head_start` samples after it."""
+    size = min(power_of_two(FRAME_S * samplerate), power_of_two(len(signal) / LEAST_FRAMES + 1) * 2)
+    if size < 16 or len(reference) < size:
+        return None
+    hop = size // 2
+    steps, scores = _scores(_cells(reference, size), _cells(signal, size))
+    at = head_start + steps * hop
+    scores[(at < lags[0] - size) | (at > lags[1] + size)] = 0
+    if scores.max() < 1:
+        return None
+    return Sighting(at[scores >= 1], int(at[np.argmax(scores)]), size)
+
+
+@cache
+def _chosen_bins(size: int) -> NDArray[np.intp]:
+    rank = np.arange(_BINS)
+    top = size // 2 - 1
+    return np.minimum(1 + rank + (max(top - _BINS, 0) * (rank / (_BINS - 1)) ** 2.5), top).astype(
+        np.intp
+    )
+
+
+def _cells(signal: Samples, size: int) -> Spectra:
+    """A row for each chosen frequency, and a column for each frame."""
+    windowed = frames(signal - signal.mean(), size, size // 2) * sine_window(size) ** 2
+    return np.ascontiguousarray(rfft(windowed)[:, np.unique(_chosen_bins(size))].T)
+
+
+def _scores(x: Spectra, d: Spectra) -> tuple[NDArray[np.int64], Samples]:
+    """For each lag in frames, how clearly the best band beats chance. Above 1 is an echo."""
+    x_power = power(x)
+    level = x_power.mean(axis=1, keepdims=True)
+    x_scale = 1 / (x_power + (_QUIET * level + _EMPTY * level.max() + TINY))
+    d_power = power(d)
+    size = fft.next_fast_len(x.shape[1] + d.shape[1])
+    d_spectra = fft.fft(d / np.sqrt(d_power + TINY), size)
+    # Hum and held notes would match a like tone at any lag, so no line may stand far out.
+    d_spectra /= np.sqrt(np.maximum(power(d_spectra) / (3 * d.shape[1]), 1))
+    steps = np.arange(1 - x.shape[1], d.shape[1])
+    found = power(fft.ifft(d_spectra * fft.fft(x * np.sqrt(x_scale), size).conj()))
+    x_weight, heard = x_power * x_scale, d_power.any(axis=0).astype(np.float32)
+    scores = np.zeros(len(steps), np.float32)
+    for low, high in _BANDS:
+        share = x_weight[low:high].sum(axis=1)
+        if not share.any():
+            continue
+        chance = np.correlate(heard, x_weight[low:high].sum(axis=0), "full")
+        ratio = found[low:high].sum(axis=0)[steps] / (chance + 0.02 * chance.max() + TINY)
+        scores = np.maximum(
+            scores, (ratio - 1) / _margin(share.sum() ** 2 / (share @ share + TINY))
+        )
+    return steps, scores
+
+
+def _margin(bins: float) -> float:
+    """How far past chance a band of this many bins must be, set on unrelated speech and music."""
+    return 0.6 + 4 / np.sqrt(bins + TINY) + 20 / (bins + TINY)

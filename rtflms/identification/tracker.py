@@ -1,0 +1,111 @@
+"""The filters that run at every hop: the steady estimate, and two that follow a moving path."""
+
+import numpy as np
+
+from .fourier import energy, frames, irfft, power, power_of_two, rfft, stretch
+from .result import Samples
+from .tracker_kernel import BAND_BINS, COLUMNS, FILTERS, TRACKERS, State, track
+
+HOP_S = 0.016
+MOST_PARTITIONS = 24
+
+WANDER_S = (30.0, 1.0)
+"""Each tracker expects the path to change wholly in this long."""
+_NOISE_S = 0.03
+_BLEND_S = 0.15
+_DC_S = 2.0
+_UNSEEN = 0.3
+_FLOOR = 0.1
+_DW = 1.0
+_DOUBT = 0.2
+
+
+def hop_for(taps: int, samplerate: int) -> int:
+    """The samples between updates. A long filter takes longer hops, to keep its cost down."""
+    return max(power_of_two(max(HOP_S * samplerate, taps / MOST_PARTITIONS)), 2 * BAND_BINS)
+
+
+class Tracker:
+    """Predicts the microphone from the aligned reference."""
+
+    def __init__(
+        self, guess: Samples, samplerate: int, microphone_dc: float, doubt: float = 1.0
+    ) -> None:
+        """`guess` sets only the length, and the level that each part of the path may have."""
+        self.taps = len(guess)
+        self.hop = hop = hop_for(self.taps, samplerate)
+        partitions, bins = -(-self.taps // hop), hop + 1
+        seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S])
+        self._state = State(
+            x=np.zeros((partitions, 3, bins), np.float32),
+            w=np.zeros((FILTERS, partitions, 2, bins), np.float32),
+            p=np.zeros((TRACKERS, partitions, bins), np.float32),
+            floor=np.zeros(partitions, np.float32),
+            noise=np.zeros((TRACKERS, bins), np.float32),
+            blend=np.zeros((FILTERS, 4, hop // BAND_BINS), np.float32),
+            dc=np.array([microphone_dc, 0.0]),
+            hops=np.zeros(1, np.int64),
+            rates=np.r_[-np.expm1(-hop / samplerate / seconds), _DOUBT, _DW].astype(np.float32),
+            sums=np.zeros((FILTERS + 1, 3, bins), np.float32),
+            spectra=np.zeros((FILTERS + 1, bins), np.complex64),
+            signals=np.zeros((FILTERS + 1, 2 * hop), np.float32),
+            axes=np.array([1], np.uint64),
+        )
+        self._expect(guess)
+        self.doubt(doubt)
+
+    @property
+    def microphone_dc(self) -> float:
+        return float(self._state.dc[0])
+
+    def clear_dc(self) -> float:
+        """The microphone's offset if it is beyond doubt, and otherwise exactly zero."""
+        dc, sureness = self._state.dc.tolist()
+        return (
+            dc
+            if not sureness or dc * dc * sureness * self._state.rates[TRACKERS + 2] > 0.1
+            else 0.0
+        )
+
+    @property
+    def memory(self) -> int:
+        """How many past samples of the reference `load` needs."""
+        return (len(self._state.x) + 1) * self.hop
+
+    def _partitioned(self, taps: Samples) -> Samples:
+        return stretch(taps, 0, len(self._state.x) * self.hop).reshape(-1, self.hop)
+
+    def _expect(self, taps: Samples) -> None:
+        parts = self._partitioned(taps)
+        levels = np.einsum("ij,ij->i", parts, parts)
+        after = np.maximum(np.arange(len(levels)) - np.argmax(levels), 0)
+        decay = np.exp(-5 * after / len(levels))
+        self._levels = levels + _UNSEEN * energy(taps) * decay / decay.sum()
+        self._state.floor[:] = _FLOOR * self._levels
+
+    def doubt(self, share: float) -> None:
+        """Have the trackers allow that this share of the path's energy is wrong."""
+        np.maximum(self._state.p, share * self._levels[:, None], out=self._state.p)
+
+    def load(self, x: Samples) -> None:
+        """Replace the past of the reference, given oldest first."""
+        spectra = rfft(frames(x, 2 * self.hop, self.hop))
+        ring = np.stack([spectra.real, spectra.imag, power(spectra)], axis=1)
+        self._state.x[:] = np.roll(ring, self._state.hops[0] + 1, axis=0)
+
+    def set_taps(self, taps: Samples, filters: list[int]) -> None:
+        """Give these filters new taps. Filter 0 is the steady one."""
+        spectra = rfft(self._partitioned(taps), 2 * self.hop)
+        for m in filters:
+            self._state.w[m, :, 0], self._state.w[m, :, 1] = spectra.real, spectra.imag
+
+    def get_taps(self, m: int) -> Samples:
+        """One filter's taps."""
+        w = self._state.w[m]
+        return irfft(w[:, 0] + 1j * w[:, 1])[:, : self.hop].reshape(-1)[: self.taps]
+
+    def run(self, x: Samples, d: Samples, learn: bool) -> tuple[Samples, Samples]:
+        """The residual and the log of powers for whole hops. `x` starts one hop before `d`."""
+        e, log = np.empty(len(d), np.float32), np.empty((len(d) // self.hop, COLUMNS), np.float32)
+        track(self._state, x, d, e, log, learn)
+        return e, log

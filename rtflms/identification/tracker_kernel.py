@@ -1,0 +1,212 @@
+"""One hop after another: predict with every filter, blend, and adapt the trackers.
+
+Filter 0 is the steady estimate, which is given. The others are partitioned-block frequency-domain
+Kalman filters with a diagonal covariance, after Kuech, Mabande and Enzner (2014).
+
+Spectra are kept as separate real and imaginary rows, so that the loops over bins vectorise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rocket_fft import c2r, r2c
+
+from .compiled import kernel
+from .fourier import Spectra
+from .result import Samples
+
+TRACKERS = 2
+FILTERS = TRACKERS + 1
+BAND_BINS = 8
+
+# The columns of the log, which has one row of mean powers for each hop. ERROR has one per filter.
+REFERENCE, MICROPHONE, PREDICTED, OUTPUT, ERROR = range(5)
+COLUMNS = ERROR + FILTERS
+
+_RE, _IM, _POWER = 0, 1, 2
+_MIC = FILTERS
+_ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1e-30)
+
+
+class State(NamedTuple):
+    """The arrays that last from call to call. P is partitions, and B is bins."""
+
+    x: Samples  # (P, 3, B): a ring of input spectra and their power
+    w: Samples  # (FILTERS, P, 2, B)
+    p: Samples  # (TRACKERS, P, B): the variance of each weight
+    floor: Samples  # (P,): how far a weight can wander even where it is zero
+    noise: Samples  # (TRACKERS, B)
+    blend: Samples  # (FILTERS, 4, bands): each stage's weight, and its three running sums
+    dc: NDArray[np.float64]  # the microphone's offset, and how sure that is
+    hops: NDArray[np.int64]  # how many have been done
+    rates: Samples  # per hop: each tracker's wander, then the decay of noise, blend and dc
+    sums: Samples  # (FILTERS + 1, 3, B), scratch
+    spectra: Spectra  # (FILTERS + 1, B), scratch
+    signals: Samples  # (FILTERS + 1, 2 * hop), scratch
+    axes: NDArray[np.uint64]
+
+
+@kernel
+def _predict(x: Samples, w: Samples, m: int, newest: int, sums: Samples) -> None:
+    for j in range(len(x)):
+        i = np.uint64((newest - j) % len(x))
+        for k in range(x.shape[2]):
+            xr, xi, wr, wi = x[i, _RE, k], x[i, _IM, k], w[m, j, _RE, k], w[m, j, _IM, k]
+            sums[m, _RE, k] += xr * wr - xi * wi
+            sums[m, _IM, k] += xr * wi + xi * wr
+
+
+@kernel
+def _adapt(s: State, t: int, newest: int) -> None:
+    x, w, p, noise, sums, spectra = s.x, s.w, s.p, s.noise, s.sums, s.spectra
+    bins, wander, decay = x.shape[2], s.rates[t], s.rates[TRACKERS]
+    for k in range(bins):
+        sums[0, _POWER, k] = 0
+    for j in range(len(x)):
+        i = np.uint64((newest - j) % len(x))
+        for k in range(bins):
+            sums[0, _POWER, k] += p[t, j, k] * x[i, _POWER, k]
+    for k in range(bins):
+        e = spectra[_MIC, k] - spectra[t + 1, k]
+        noise[t, k] += decay * (e.real * e.real + e.imag * e.imag - noise[t, k])
+        inverse = _ONE / (_HALF * sums[0, _POWER, k] + noise[t, k] + _TINY)
+        sums[0, _RE, k] = e.real * inverse
+        sums[0, _IM, k] = e.imag * inverse
+        sums[0, _POWER, k] = _HALF * inverse
+    for j in range(len(x)):
+        i, floor = np.uint64((newest - j) % len(x)), s.floor[j]
+        _update(x[i], w[t + 1, j], p[t, j], sums[0], wander, floor)
+
+
+@kernel
+def _update(x: Samples, w: Samples, p: Samples, e: Samples, wander: float, floor: float) -> None:
+    for k in range(len(p)):
+        xr, xi, er, ei, variance = x[_RE, k], x[_IM, k], e[_RE, k], e[_IM, k], p[k]
+        wr = w[_RE, k] + variance * (xr * er + xi * ei)
+        wi = w[_IM, k] + variance * (xr * ei - xi * er)
+        variance *= _ONE - variance * x[_POWER, k] * e[_POWER, k]
+        w[_RE, k], w[_IM, k] = wr, wi
+        p[k] = variance + wander * (wr * wr + wi * wi + floor - variance)
+
+
+@kernel
+def _constrain(s: State, hop: int) -> None:
+    """Cut the circular tail off some of the partitions. They take turns, which costs little."""
+    w, spectra, signals = s.w, s.spectra, s.signals
+    rows, partitions = len(spectra), w.shape[1]
+    first = s.hops[0] * (rows // TRACKERS)
+    for row in range(rows):
+        m, j = np.uint64(1 + row % TRACKERS), np.uint64((first + row // TRACKERS) % partitions)
+        for k in range(hop + 1):
+            spectra[row, k] = complex(w[m, j, _RE, k], w[m, j, _IM, k])
+    c2r(spectra, signals, s.axes, False, np.float32(0.5 / hop), 1)
+    for row in range(rows):
+        for n in range(hop):
+            signals[row, np.uint64(hop + n)] = 0
+    r2c(signals, spectra, s.axes, True, _ONE, 1)
+    for row in range(rows):
+        m, j = np.uint64(1 + row % TRACKERS), np.uint64((first + row // TRACKERS) % partitions)
+        for k in range(hop + 1):
+            w[m, j, _RE, k], w[m, j, _IM, k] = spectra[row, k].real, spectra[row, k].imag
+
+
+@kernel
+def _blend(s: State, learn: bool) -> None:
+    """In each band, move the steady prediction towards each tracker's and then towards silence.
+
+    Each stage moves by the share that would have helped lately, less what chance could explain.
+    The shares come from earlier hops only. The outcome replaces the first row of `spectra`.
+    """
+    spectra, blend, decay = s.spectra, s.blend, _ONE - s.rates[TRACKERS + 1]
+    for stage in range(FILTERS):
+        keep = np.float32(stage < TRACKERS)
+        for band in range(blend.shape[2]):
+            share, agree, differ, error = blend[stage, 0, band], _ZERO, _ZERO, _ZERO
+            for n in range(BAND_BINS):
+                k = np.uint64(band * BAND_BINS + n)
+                y, other, d = spectra[0, k], spectra[stage + 1, k], spectra[_MIC, k]
+                er, ei = d.real - y.real, d.imag - y.imag
+                gr, gi = keep * other.real - y.real, keep * other.imag - y.imag
+                agree += er * gr + ei * gi
+                differ += gr * gr + gi * gi
+                error += er * er + ei * ei
+                spectra[0, k] = complex(y.real + share * gr, y.imag + share * gi)
+            if learn:
+                scale = _ONE / (error + s.rates[TRACKERS + 4] * differ + _TINY)
+                agree = blend[stage, 1, band] = decay * blend[stage, 1, band] + agree * scale
+                chance = decay * decay * blend[stage, 3, band] + (error * scale) * (differ * scale)
+                differ = blend[stage, 2, band] = decay * blend[stage, 2, band] + differ * scale
+                blend[stage, 3, band] = chance
+                share = (agree - s.rates[TRACKERS + 3] * np.sqrt(chance)) / (differ + _TINY)
+                blend[stage, 0, band] = min(max(share, _ZERO), _ONE)
+
+
+@kernel
+def _moments(a: Samples, b: Samples, sign: float) -> tuple[float, float]:
+    """The mean of a + sign * b, and its power."""
+    total = square = _ZERO
+    for n in range(len(a)):
+        value = a[n] + sign * b[n]
+        total += value
+        square += value * value
+    return total / len(a), square / len(a)
+
+
+@kernel
+def _take_input(s: State, x: Samples, newest: int) -> None:
+    signals, spectra = s.signals, s.spectra
+    for n in range(len(x)):
+        signals[0, n] = x[n]
+    r2c(signals[:1], spectra[:1], s.axes, True, _ONE, 1)
+    into = s.x[newest]
+    for k in range(spectra.shape[1]):
+        value = spectra[0, k]
+        into[_RE, k], into[_IM, k] = value.real, value.imag
+        into[_POWER, k] = value.real * value.real + value.imag * value.imag
+
+
+@kernel
+def track(s: State, x: Samples, d: Samples, e: Samples, log: Samples, learn: bool) -> None:
+    """Fill in the residual `e` and the log, for whole hops of `d`. `x` starts one hop earlier."""
+    sums, spectra, signals = s.sums, s.spectra, s.signals
+    hop = spectra.shape[1] - 1
+    for h in range(len(log)):
+        s.hops[0] += 1
+        newest, mic, out = s.hops[0] % len(s.x), d[h * hop :][:hop], e[h * hop :][:hop]
+        _take_input(s, x[h * hop :][: 2 * hop], newest)
+        sums.fill(0)
+        for m in range(FILTERS):
+            _predict(s.x, s.w, m, newest, sums)
+        for m in range(FILTERS + 1):
+            for k in range(hop + 1):
+                spectra[m, k] = complex(sums[m, _RE, k], sums[m, _IM, k])
+        c2r(spectra, signals, s.axes, False, np.float32(0.5 / hop), 1)
+        centred, dc = signals[_MIC, hop:], np.float32(s.dc[0])
+        for n in range(hop):
+            centred[n] = mic[n] - dc
+        for m in range(FILTERS + 1):
+            for n in range(hop):
+                signals[m, n] = 0
+        for m in range(FILTERS):
+            log[h, ERROR + m] = _moments(centred, signals[m, hop:], -_ONE)[1]
+        log[h, REFERENCE] = _moments(x[(h + 1) * hop :][:hop], mic, _ZERO)[1]
+        log[h, MICROPHONE] = _moments(centred, mic, _ZERO)[1]
+        log[h, PREDICTED] = _moments(signals[0, hop:], mic, _ZERO)[1]
+        heard = _moments(mic, mic, _ZERO)[1] > 0  # digital silence is a muted microphone
+        r2c(signals, spectra, s.axes, True, _ONE, 1)
+        _blend(s, learn and heard)
+        c2r(spectra[:1], signals[:1], s.axes, False, np.float32(0.5 / hop), 1)
+        predicted = signals[0, hop:]
+        for n in range(hop):
+            out[n] = mic[n] - np.float32(heard) * predicted[n]
+        mean, log[h, OUTPUT] = _moments(centred, predicted, -_ONE)
+        if not heard:
+            log[h].fill(0)
+        elif learn:
+            weight = 1 / (max(log[h, OUTPUT] - mean * mean, 1e-4 * log[h, OUTPUT]) + _TINY)
+            s.dc[1] += weight - s.rates[TRACKERS + 2] * s.dc[1]
+            s.dc[0] += mean * weight / s.dc[1]
+            for t in range(TRACKERS):
+                _adapt(s, t, newest)
+            _constrain(s, hop)
