@@ -1,6 +1,8 @@
 """The built-in panels against figures from an independent float64 implementation."""
 
+import re
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,3 +87,13 @@ def test_the_correlated_input_has_unit_variance_and_a_spread_of_20():
     x = source.draw(np.random.default_rng(0), 200_000)
     drawn = [x[lag:] @ x[: len(x) - lag] / len(x) for lag in range(4)]
     np.testing.assert_allclose(drawn, source.correlation(4), atol=0.02)
+
+
+@pytest.mark.parametrize("name", STEADY_STATE_DB)
+def test_the_manual_gives_the_measured_figures(name):
+    page = (Path(__file__).parents[2] / "docs/papers.md").read_text(encoding="utf-8")
+    line = next(line for line in page.splitlines() if line.startswith(f"| `{name}`"))
+    cells = re.findall(r"−([\d.]+) \((\d+)", line)
+    for (db, iterations), row in zip(cells, measures(name).values(), strict=True):
+        assert -float(db) == pytest.approx(row.steady_state_db, abs=0.1)
+        assert int(iterations) == pytest.approx(row.converged_at, rel=0.05)
