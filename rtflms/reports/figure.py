@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..engine.snapshot import Snapshot
+from ..engine.snapshot import Curve, Snapshot
 from ..identification.result import Samples
 from .chart import FAINT_INK, Axis, Chart, Line, Page
 from .response import frequency_response, measured, taps_response
@@ -21,6 +21,7 @@ _PAGE_WIDTH, _PLOT_WIDTH, _PLOT_HEIGHT = 1600, 660, 330
 _COLUMNS_LEFT = (115, 905)
 _ROW_HEIGHT, _HEAD_HEIGHT, _LINE_HEIGHT = 435, 115, 24
 _LINE_CHARACTERS = 165
+_POWER_PIXELS = 3
 
 _SMOOTHING = 12  # a twelfth of an octave
 _DECAY_RANGE_DB, _RESPONSE_RANGE_DB, _POWER_RANGE_DB = 90, 70, 130
@@ -105,11 +106,11 @@ def _response_chart(snapshot: Snapshot) -> Chart:
 
 def _power_chart(snapshot: Snapshot) -> Chart:
     lines = [
-        Line(trace.error_power.seconds, trace.error_power.db, colour, trace.result.algorithm)
+        _power_line(trace.error_power, colour, trace.result.algorithm)
         for trace, colour in zip(snapshot.traces, _COLOURS, strict=False)
     ]
     if microphone := snapshot.microphone_power:
-        lines.append(Line(microphone.seconds, microphone.db, _GREY, "microphone"))
+        lines.append(_power_line(microphone, _GREY, "microphone"))
     power = Axis("Power (dBFS)", -100, 0)
     if len(levels := np.concatenate([line.y for line in lines])):
         power = _fitted(power, levels, _POWER_RANGE_DB)
@@ -118,6 +119,15 @@ def _power_chart(snapshot: Snapshot) -> Chart:
         Line(np.full(2, mark.seconds), height, FAINT_INK, width=0.5) for mark in snapshot.marks
     ]
     return Chart("Error power", Axis("Time (s)", 0, snapshot.seconds), power, marks + lines[::-1])
+
+
+def _power_line(curve: Curve, colour: str, label: str) -> Line:
+    """The curve averaged over a few pixels, since its own flutter would hide the other curves."""
+    width = max(len(curve.db) * _POWER_PIXELS // _PLOT_WIDTH, 1)
+    whole = len(curve.db) - len(curve.db) % width
+    power = 10 ** (curve.db[:whole].astype(float).reshape(-1, width) / 10)
+    seconds = curve.seconds[:whole].reshape(-1, width).mean(axis=1)
+    return Line(seconds, 10 * np.log10(power.mean(axis=1)), colour, label)
 
 
 def _fitted(axis: Axis, db: Samples, most_range_db: float) -> Axis:
