@@ -14,9 +14,10 @@ from ..filters.adaptive import Diverged
 from ..filters.checks import Floats
 from .panel import Contender, Panel
 
-# Trials are summed in batches of this many, and the batches in order. That fixes the order of the
-# additions, and so the result, whichever core ran what.
+# Trials are summed in batches, and the batches in order. That fixes the order of the additions,
+# and so the result, whichever core ran what. A few trials make small batches, to use every core.
 _BATCH_TRIALS = 10
+_LEAST_BATCHES = 20
 # A diverged trial's error is held no higher than this, so that sums of squares stay finite.
 _CEILING = 1e50
 
@@ -39,7 +40,8 @@ def run(
 ) -> list[Curve]:
     """The panel's curves. `on_progress` is told how many trials are done, and may raise to stop."""
     trials = range(panel.definition.trials)
-    batches = [trials[n : n + _BATCH_TRIALS] for n in trials[::_BATCH_TRIALS]]
+    size = min(max(len(trials) // _LEAST_BATCHES, 1), _BATCH_TRIALS)
+    batches = [trials[n : n + size] for n in trials[::size]]
     curves = [Curve(c, np.zeros(panel.definition.iterations)) for c in panel.contenders]
     # The kernels, the noise and the convolutions release the GIL, so threads are enough.
     pool = ThreadPoolExecutor(workers or cores())

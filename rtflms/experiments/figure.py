@@ -110,10 +110,11 @@ def _draw_curves(axes: Axes, outcome: Outcome) -> None:
 
 def _draw_heading(axes: Axes, outcome: Outcome) -> float:
     """Put the title and legend above the axes, where they cover nothing. Returns their inches."""
-    _, labels = axes.get_legend_handles_labels()
+    markers = [line for line in axes.get_lines() if line.get_marker() != "None"]
+    labels = [str(line.get_label()) for line in markers]
     columns = 2 if max(map(len, labels)) <= _LEGEND_CHARACTERS else 1
     legend_inches = _TEXT_LINE * -(-len(labels) // columns) + 0.07
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
+    axes.legend(markers, labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
     panel = outcome.panel
     title = textwrap.wrap(panel.definition.title or panel.name, _TITLE_CHARACTERS, max_lines=3)
     axes.set_title("\n".join(title), y=1, pad=72 * legend_inches + 2)

@@ -29,7 +29,10 @@ class Rows(ABC):
 
 @dataclass(frozen=True)
 class Stencil(Rows):
-    """Row i is the sum over m of coefficients[m] * w[i + m * spacing]."""
+    """Row i is the sum over m of coefficients[m] * w[i + m * spacing].
+
+    The kernels rely on the coefficients starting with 1, and being symmetric or antisymmetric.
+    """
 
     coefficients: tuple[float, ...]
     spacing: int = 1

@@ -31,8 +31,7 @@ class Packed(NamedTuple):
 def pack(rows: Rows, taps: int) -> Packed | None:
     """The layout of `rows` for this length, or None if the filter is too short to have any."""
     if isinstance(rows, Stencil):
-        units = tuple(int(c) if abs(c) == 1 else 0 for c in rows.coefficients)
-        shape = Shape("stencil", rows.spacing, units)
+        shape = Shape("stencil", rows.spacing, len(rows.coefficients), rows.coefficients[-1] > 0)
         return Packed(shape, rows.coefficients) if rows.span < taps else None
     if isinstance(rows, Mirror):
         signs = np.zeros(taps + VECTOR_BYTES)
@@ -99,7 +98,7 @@ class StencilGradient:
 
     def __init__(self, site: Site) -> None:
         self._site, lanes = site, site.lanes
-        count = len(site.shape.units)
+        count = site.shape.length
         self._offsets = [m * site.shape.spacing for m in range(count)]
         self._factors = [lanes.spread(lanes.scalar(site.coefficients, m)) for m in range(count)]
         behind = -(-self._offsets[-1] // lanes.width)
@@ -133,13 +132,12 @@ class StencilGradient:
         return slopes[behind].pick(range(lane, lane + lanes.width), slopes[behind - 1])
 
     def _combine(self, vectors: list[Vector]) -> Vector:
-        units = self._site.shape.units
-        total = vectors[0] if units[0] == 1 else vectors[0] * self._factors[0]
-        for unit, factor, vector in zip(units[1:], self._factors[1:], vectors[1:], strict=True):
-            if unit:
-                total = total + vector if unit > 0 else total - vector
-            else:
-                total = total.plus_product(factor, vector)
+        """The stencil's weighted sum. Taking mirrored terms together halves the products."""
+        half, even = len(vectors) // 2, self._site.shape.even
+        pairs = zip(vectors[:half], reversed(vectors), strict=False)
+        total, *rest = [a + b if even else a - b for a, b in pairs] + vectors[half:-half]
+        for factor, vector in zip(self._factors[1:], rest, strict=False):
+            total = total.plus_product(factor, vector)
         return total
 
 

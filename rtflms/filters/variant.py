@@ -23,13 +23,13 @@ class Shape(Struct, frozen=True):
 
     kind: Literal["stencil", "mirror", "matrix"]
     spacing: int = 0
-    # For each coefficient of a stencil: 1 or -1 if it is that, which saves a product, and else 0.
-    units: tuple[int, ...] = ()
+    length: int = 0  # a stencil's count of coefficients
+    even: bool = True  # whether the last coefficient is 1, and not -1
 
     @property
     def span(self) -> int:
         """How far past the last tap the code reads."""
-        return self.spacing * (len(self.units) - 1)
+        return self.spacing * (self.length - 1)
 
 
 class Variant(Struct, frozen=True):

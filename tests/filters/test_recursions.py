@@ -84,6 +84,13 @@ def test_float32_follows_to_its_precision(case):
         assert adaptive.process(x, d).dtype == adaptive.weights.dtype == np.float32
 
 
+@pytest.mark.parametrize("nested", [0, 2])
+def test_constant_taps_feel_no_pull_from_rounding(nested):
+    adaptive = FeatureLMS(40, 0.01, 0.05, features.lowpass(nested=nested), 0.0, weights=[0.4] * 40)
+    adaptive.process(np.zeros(9), np.zeros(9))
+    assert (adaptive.weights == 0.4).all()
+
+
 def test_the_feature_can_change_at_every_sample():
     x, d, w = signals(20)
     turns = [CASES[name](20) for name in ("lowpass", "dense", "linear phase")]
