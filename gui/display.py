@@ -85,15 +85,22 @@ class Display(QWidget):
         """Draw what is new. Call this for every frame."""
         if snapshot is not self.snapshot:
             self.snapshot = snapshot
-            self._draw_lively()
+            self.draw_curves()
         due = time.perf_counter() >= self._calm_due or snapshot.state != self._calm_shown.state
         if due and snapshot is not self._calm_shown:
             self._draw_calm()
 
     def refresh(self) -> None:
         """Draw everything now."""
-        self._draw_lively()
+        self.draw_curves()
         self._draw_calm()
+
+    def draw_curves(self) -> None:
+        """Draw what moves with every frame: the taps, the power curves and the meters."""
+        snapshot, paths = self.snapshot, self._visible_paths()
+        self.taps.present(paths, snapshot.samplerate or (paths[0].samplerate if paths else 1000))
+        self.power.present(paths, snapshot)
+        self.tiles.meter.present(snapshot.reference_meter, snapshot.microphone_meter)
 
     def fit(self) -> None:
         """Undo all zooming."""
@@ -139,12 +146,6 @@ class Display(QWidget):
 
     def _visible_paths(self) -> list[Shown]:
         return [path for path in self._paths() if path.name not in self.legend.hidden]
-
-    def _draw_lively(self) -> None:
-        snapshot, paths = self.snapshot, self._visible_paths()
-        self.taps.present(paths, snapshot.samplerate or (paths[0].samplerate if paths else 1000))
-        self.power.present(paths, snapshot)
-        self.tiles.meter.present(snapshot.reference_meter, snapshot.microphone_meter)
 
     def _draw_calm(self) -> None:
         began = time.perf_counter()

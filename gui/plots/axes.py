@@ -10,7 +10,7 @@ from PySide6.QtGui import QFontMetricsF
 Range = tuple[float, float]
 
 _MOST_TICKS = 11
-_LEAST_FILL = 0.55
+_LEAST_FILL = 0.66
 """An axis closes in once the data fills less of it than this."""
 
 

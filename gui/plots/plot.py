@@ -20,7 +20,7 @@ _Y_MARGIN = 0.1
 
 
 class Plot(pg.GraphicsView):
-    """Curves over one pair of axes. The first series is drawn on top."""
+    """Curves over one pair of axes."""
 
     fitted = Signal()
 
@@ -120,11 +120,12 @@ class Plot(pg.GraphicsView):
             return
         while len(self._pool) < len(self.series):
             self._pool.append(Line())
-            self._pool[-1].setZValue(-len(self._pool))
             self.view.addItem(self._pool[-1], ignoreBounds=True)
         for index, line in enumerate(self._pool):
             line.setVisible(index < len(self.series))
         self.lines = {s.name: line for s, line in zip(self.series, self._pool, strict=False)}
+        for index, series in enumerate(self.series):
+            self.lines[series.name].setZValue(_depth(index, series))
         heights = [self._place(s, self.lines[s.name]) for s in self.series]
         if self.view.following[1]:
             self._follow([y for y in heights if len(y)])
@@ -220,6 +221,17 @@ class Plot(pg.GraphicsView):
         self._pointer = pointer
         self._read_out()
         self.viewport().update()
+
+
+def _depth(index: int, series: Series) -> int:
+    """The first curve lies on top and the references at the back.
+
+    Between them, later ones cover earlier ones: the plain filters are listed first, and their
+    rougher taps would hide the rest.
+    """
+    if series.stroke != "solid":
+        return -200 - index
+    return index - 100 if index else 0
 
 
 def _spacing(x: Values) -> float:

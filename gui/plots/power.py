@@ -20,9 +20,11 @@ MICROPHONE = "Microphone"
 _TIME = "Time (s)"
 _FIRST_SPAN_S = 10.0
 """The time axis starts by covering this long a wait."""
-_COLUMNS_AVERAGED = 2
+_COLUMNS_AVERAGED = 3
 _NEAR_MARK_PX = 6
 _MARK_TEXT_PX = 150
+_CAPTION_ROOM = 0.15
+"""Headroom for the marks' captions, as a share of the curves' span."""
 
 
 class TimePlot(Plot):
@@ -44,6 +46,11 @@ class TimePlot(Plot):
 
     def readable(self) -> Sequence[Series]:
         return [Series(s.name, s.ink, *self.lines[s.name].getData()) for s in self.series]
+
+    def wanted_y(self, heights: Sequence[Values]) -> Range:
+        low, high = super().wanted_y(heights)
+        captioned = self._captions and self.marks
+        return low, high + (_CAPTION_ROOM * (high - low) if captioned else 0)
 
     def notes_at(self, x: float) -> list[str]:
         left, right = self.view.viewRange()[0]

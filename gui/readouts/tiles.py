@@ -72,7 +72,11 @@ class Tiles(Card):
             "Microphone power over error power in the last few seconds (ERLE), in dB",
         )
         self.drift = Tile("Drift", "Clock drift in parts per million; positive as the delay grows")
-        self.feature = Tile("Feature", "The structure that the filter's penalty on Fw favours")
+        self.feature = Tile(
+            "Feature",
+            "The structure that the penalty on Fw favours. From auto, also how much closer to the "
+            "true path it reckons that its penalties, on Fw and on w, have brought it, in dB",
+        )
         self.dropouts = Tile(
             "Dropouts", "Gaps in the audio, and frames that the worker had to drop"
         )
@@ -83,11 +87,11 @@ class Tiles(Card):
         widths = (
             (self.delay, 19),
             (self.removed, 12),
-            (self.drift, 14),
-            (self.feature, 15),
-            (self.dropouts, 9),
+            (self.drift, 15),
+            (self.feature, 17),
+            (self.dropouts, 8),
             (self.load, 8),
-            (self.meter, 26),
+            (self.meter, 24),
         )
         for widget, width in widths:
             row.addWidget(widget, width)
@@ -103,20 +107,25 @@ class Tiles(Card):
         self.dropouts.present(
             str(snapshot.dropouts), lost, theme.warning if snapshot.dropouts else None
         )
-        strained = snapshot.source == "live" and snapshot.load > _HIGH_LOAD
-        self.load.present(
-            number(100 * snapshot.load, ".0f", "%"),
-            "too high" if strained else "",
-            theme.danger if strained else None,
-        )
+        self._present_load(snapshot, theme)
+
+    def _present_load(self, snapshot: Snapshot, theme: Theme) -> None:
+        figure = number(100 * snapshot.load, ".0f", "%")
+        if snapshot.source == "live" and snapshot.load > _HIGH_LOAD:
+            self.load.present(figure, "too high", theme.danger)
+        elif snapshot.source != "live" and snapshot.load * snapshot.settings.speed > 1:
+            self.load.present(figure, "slows run", theme.warning)
+        else:
+            self.load.present(figure)
 
     def _present_result(self, result: Result) -> None:
         feature, _, options = (result.feature or "none").partition(":")
         if result.penalty_gain_db is not None:
-            options = f"{options} gains {number(result.penalty_gain_db, unit='dB')}".lstrip()
+            gain = number(result.penalty_gain_db, unit="dB")
+            options = f"{options}, gains {gain}" if options else f"penalty gains {gain}"
         self.feature.present(feature, options)
         if result.delay is None:
-            self.delay.present(NOTHING, "no path found")
+            self.delay.present(NOTHING, "no path found" if result.findings else "searching…")
             self.removed.present(NOTHING)
             self.drift.present(NOTHING)
             return

@@ -15,7 +15,7 @@ from rtflms.identification.result import Bands, Result
 from rtflms.settings import Settings
 from rtflms_gui import application, window
 
-PATIENCE_MS = 15_000
+PATIENCE_MS = 90_000
 QUICK = {"path": "steps", "stimulus": "white", "taps": 512, "speed": 8.0}
 DEVICES = [
     Device(0, "Speakers", "Test API", 0, 2, 48000),

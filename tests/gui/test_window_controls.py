@@ -4,10 +4,12 @@ from itertools import product
 
 import numpy as np
 import pytest
+from msgspec import structs
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
+from rtflms.engine import presets
 from rtflms.settings import Settings
 from rtflms_gui.controls.form import FIELDS
 
@@ -41,6 +43,16 @@ def test_the_curves_reach_the_screen_in_every_plot(running):
             spots = product(range(middle - 3, middle + 4), range(picture.height()))
             colours = (picture.pixelColor(*spot) for spot in spots)
             assert any(abs(c.hue() - ink.hue()) < 15 and c.saturation() > 80 for c in colours)
+
+
+def test_in_the_first_window_f_lms_is_drawn_closer_to_the_path_than_nlms(open_window):
+    hands = open_window(**structs.asdict(presets.load("demo")) | {"speed": 4})
+    hands.listen(3)
+    plot = hands.display.power.misalignment
+    assert list(plot.lines) == ["auto", "NLMS", "F-LMS", "l0-F-LMS"]
+    latest = {name: np.interp(np.linspace(2, 3), *hands.drawn(plot, name)) for name in plot.lines}
+    assert latest["F-LMS"].mean() < latest["NLMS"].mean() - 3
+    assert hands.taps.lines["F-LMS"].zValue() > hands.taps.lines["NLMS"].zValue()
 
 
 def test_stop_keeps_the_result_and_start_begins_again(running):

@@ -35,14 +35,16 @@ def test_the_tiles_give_the_main_result(idle, snapshot_of):
     assert words(tiles.delay) == ("10.19 ms", "81.5 samples, inverted")
     assert words(tiles.removed) == ("30.0 dB", "by auto")
     assert words(tiles.drift)[0] == "−12.3 ppm"
-    assert words(tiles.feature) == ("highpass", "gains 6.2 dB")
+    assert words(tiles.feature) == ("highpass", "penalty gains 6.2 dB")
     assert words(tiles.dropouts) == ("3", "512 lost")
     assert words(tiles.load) == ("93 %", "too high")
 
 
 def test_no_path_shows_no_figures(idle, snapshot_of):
-    idle.show(snapshot_of([0, 0], result={"delay": None, "polarity": 0}))
-    tiles = idle.display.tiles
+    tiles, facts = idle.display.tiles, {"delay": None, "polarity": 0}
+    idle.show(snapshot_of([0], result=facts))
+    assert words(tiles.delay) == (names.NOTHING, "searching…")
+    idle.show(snapshot_of([0], result=facts | {"findings": (Finding("no-path", "None."),)}))
     assert words(tiles.delay) == (names.NOTHING, "no path found")
     assert words(tiles.removed)[0] == words(tiles.drift)[0] == names.NOTHING
 
