@@ -7,7 +7,7 @@ import numpy as np
 from rtflms.engine import Session, recorded_settings
 from rtflms.settings import Settings
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 90
 """Enough to compile everything on a busy machine. It only bounds a test that is failing."""
 
 

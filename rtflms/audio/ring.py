@@ -63,8 +63,16 @@ class Ring:
         count, gap = _pop(self.header, self._frames, self._gaps, frames)
         return Block(frames[:count], None if gap == _NO_GAP else gap)
 
+    def peek(self, start: int) -> NDArray[np.float32]:
+        """For any Python thread: a copy of the waiting frames from the `start`th that was kept.
 
-# `load`, `store` and `_pop` are too brief to be worth releasing the GIL and queueing for it again.
+        It is empty if that frame has already been read.
+        """
+        frames = np.empty((max(load(self.header, _WRITTEN) - start, 0), 2), np.float32)
+        return frames if _copy(self.header, self._frames, start, frames) else frames[:0]
+
+
+# All but `push` keep the GIL. They are brief, and it stops `_pop` from freeing slots under `_copy`.
 @njit(cache=True)
 def load(words: NDArray[np.int64], index: int) -> int:
     """Read a word that another thread writes."""
@@ -115,3 +123,13 @@ def _pop(header: NDArray, frames: NDArray, gaps: NDArray, out: NDArray) -> tuple
     # Release: the copy is done before the producer can reuse these slots.
     store_release(header, _READ, read + count)
     return count, gap
+
+
+@njit(cache=True, error_model="numpy")
+def _copy(header: NDArray, frames: NDArray, start: int, out: NDArray) -> bool:
+    if start < header[_READ]:
+        return False
+    for n in range(len(out)):
+        slot = (start + n) % len(frames)
+        out[n, 0], out[n, 1] = frames[slot, 0], frames[slot, 1]
+    return True

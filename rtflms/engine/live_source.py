@@ -2,6 +2,9 @@
 
 from time import monotonic, sleep, thread_time
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..audio.block import Block
 from ..audio.callback import Callback
 from ..audio.portaudio import CLOSE_SECONDS
@@ -12,7 +15,7 @@ from ..errors import DeviceError
 from ..settings import Settings
 from .source import AudioSource, Notify, frames_wanted, warn_if_limited
 
-RING_SECONDS = 8
+RING_SECONDS = 12
 """The most that the worker can fall behind. It covers the identifier's bursts many times over."""
 
 # A device is lost when its callback has not run for this long, beyond two of its blocks.
@@ -60,8 +63,9 @@ class LiveSource(AudioSource):
         self._notify = notify
         self._stimulus = make_stimulus(settings, rate)
         self._ring = Ring(max(RING_SECONDS * rate, 4 * settings.blocksize))
-        # An empty read compiles the ring's side before the audio starts.
+        # These compile the reading side before the audio starts.
         self._ring.read(0)
+        self._ring.peek(0)
         self._callback = Callback(
             self._ring, self._stimulus, connection.routing, rate, self.total_frames
         )
@@ -70,12 +74,14 @@ class LiveSource(AudioSource):
         self._watchdog = Watchdog(settings.blocksize / rate)
         self._started = self._lost = self._drained = False
         self._drain_deadline: float | None = None
+        self._cpu_began = 0.0
         self._gap_frames = 0
         self._stream = Stream(connection, self._callback, settings.blocksize)
 
     def start(self) -> None:
         self._stream.start()
         self._started = True
+        self._cpu_began = thread_time()
 
     def read(self, most: int) -> Block | None:
         if self._drained and self._lost:
@@ -84,7 +90,7 @@ class LiveSource(AudioSource):
             return None
         if self._is_over():
             backlog = self._ring.backlog
-            self._drain_deadline = self._drain_deadline or thread_time() + _DRAIN_CPU_SECONDS
+            self._drain_deadline = self._drain_deadline or self._time_to_give_up(backlog)
             if not backlog or thread_time() > self._drain_deadline:
                 self._drained = True
                 skipped = self._ring.lost - self._gap_frames + backlog
@@ -93,6 +99,9 @@ class LiveSource(AudioSource):
         self._gap_frames += block.gap or 0
         self.peak_ring_fill = self._ring.peak_fill
         return block
+
+    def peek(self, start: int) -> NDArray[np.float32]:
+        return self._ring.peek(start)
 
     def configure(self, settings: Settings) -> None:
         if settings.level != self._level:
@@ -119,6 +128,13 @@ class LiveSource(AudioSource):
 
     def _is_over(self) -> bool:
         return self._callback.frames_past_end >= 0 or self._is_lost()
+
+    def _time_to_give_up(self, backlog: int) -> float:
+        """A worker that was only kept waiting may use the processor time that it went without."""
+        now = thread_time()
+        unused = self._callback.frames / self.samplerate - (now - self._cpu_began)
+        owed = 0 if self._lost else min(max(unused, 0), backlog / self.samplerate)
+        return now + _DRAIN_CPU_SECONDS + owed
 
     def _loss(self) -> DeviceError:
         seconds = self._callback.frames / self.samplerate

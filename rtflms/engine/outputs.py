@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..identification.result import Samples
 from .recorder import Recorder
 from .sidecar import Event, Header
+from .source import AudioSource, Notify
 from .spool import Spool
 
 
@@ -18,18 +19,16 @@ class Outputs:
 
     def __init__(
         self,
-        samplerate: int,
-        may_wait: bool,
+        source: AudioSource,
         residual_sink: Callable[[Samples, int], None] | None,
-        notify: Callable[[str], None],
+        notify: Notify,
     ) -> None:
-        self._samplerate = samplerate
-        self._may_wait = may_wait
+        self._source = source
         self._residual_sink = residual_sink
         self._notify = notify
         self._recorder: Recorder | None = None
         self._ended: dict[Path, Spool] = {}
-        self._residual_spool = Spool(may_wait)
+        self._residual_spool = Spool(source.can_wait)
         self._watched = {self._residual_spool: "The residual"}
 
     @property
@@ -43,7 +42,7 @@ class Outputs:
         # An earlier take under this name may still be on its way to the disk.
         if earlier := self._ended.pop(file.resolve(), None):
             earlier.join()
-        self._recorder = Recorder(file, header, self._may_wait)
+        self._recorder = Recorder(file, header, self._source)
         self._watched[self._recorder.spool] = f"The recording {file}"
 
     def stop_recording(self) -> None:
@@ -66,7 +65,7 @@ class Outputs:
     def add_residual(self, samples: Samples) -> None:
         """Pass on some residual, if it is wanted."""
         if self._residual_sink and len(samples):
-            write = partial(self._residual_sink, samples.copy(), self._samplerate)
+            write = partial(self._residual_sink, samples.copy(), self._source.samplerate)
             self._residual_spool.put(write, samples.nbytes)
 
     def check(self) -> None:

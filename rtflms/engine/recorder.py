@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from ..audio.files import FloatWavWriter
 from ..errors import InputError
 from .sidecar import Event, Header, encode, sidecar_of
+from .source import AudioSource
 from .spool import Spool, reason
 
-# About this much audio, and the worker's backlog, is what a crash can cost.
+# About this much audio is what a crash can cost.
 _FLUSH_SECONDS = 0.2
 
 
@@ -32,11 +33,16 @@ def check_destination(file: Path, overwrite: bool, in_use: Iterable[Path]) -> No
 
 
 class Recorder:
-    """A float WAV and its sidecar. An event reaches the disk before the audio that follows it."""
+    """A float WAV and its sidecar.
 
-    def __init__(self, file: Path, header: Header, may_wait: bool) -> None:
+    While the worker is busy, the writer thread copies the audio that waits for it, so that a crash
+    does not cost the worker's backlog. An orderly end keeps just what the worker took.
+    """
+
+    def __init__(self, file: Path, header: Header, source: AudioSource) -> None:
         self.file = file
         self._header = header
+        self._source: AudioSource | None = source
         self._frames = 0
         self._unflushed = 0
         try:
@@ -45,14 +51,14 @@ class Recorder:
                 self._audio = files.enter_context(FloatWavWriter(file, header.samplerate, 2))
                 self._sidecar = files.enter_context(sidecar_of(file).open("wb"))
                 self._append(header)
-                self.spool = Spool(may_wait, files.pop_all().close)
+                self.spool = Spool(source.can_wait, files.pop_all().close, self._write_ahead)
         except OSError as error:
             raise InputError(f"Cannot record to {file}: {reason(error)}.") from error
 
     def add(self, frames: NDArray[np.float32]) -> None:
         """Record frames, which the caller must not change afterwards."""
+        self.spool.put(partial(self._write, self._frames, frames), frames.nbytes)
         self._frames += len(frames)
-        self.spool.put(partial(self._write, frames), frames.nbytes)
 
     def note(self, event: Event) -> None:
         """Record that something happened just before the next frame."""
@@ -60,15 +66,27 @@ class Recorder:
 
     def close(self) -> None:
         """End the recording. `spool.join` waits until it is on the disk."""
-        self.spool.put(self._audio.flush)
-        self.note(Event(0, "end"))
+        self.spool.put(self._end)
         self.spool.close()
 
     def _append(self, entry: Header | Event) -> None:
         self._sidecar.write(encode(entry))
         self._sidecar.flush()
 
-    def _write(self, frames: NDArray[np.float32]) -> None:
+    def _end(self) -> None:
+        self._source = None
+        # Closing cuts the file to this length.
+        self._audio.frames = self._frames
+        self._audio.close()
+        self._append(Event(self._frames, "end"))
+
+    def _write_ahead(self) -> None:
+        if self._source:
+            start = self._audio.frames
+            self._write(start, self._source.peek(self._header.first_frame + start))
+
+    def _write(self, start: int, frames: NDArray[np.float32]) -> None:
+        frames = frames[self._audio.frames - start :]
         self._audio.write(frames)
         self._unflushed += len(frames)
         if self._unflushed >= _FLUSH_SECONDS * self._header.samplerate:

@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..audio.block import Block
 from ..audio.stimulus import CEILING_DBFS, Stimulus
 from ..settings import Settings
@@ -14,7 +17,7 @@ Notify = Callable[[str], None]
 
 
 class AudioSource(ABC):
-    """A sound card, a simulation or files. Only the worker calls it."""
+    """A sound card, a simulation or files. The worker calls it, unless a method says more."""
 
     samplerate: int
     total_frames: int | None
@@ -39,6 +42,10 @@ class AudioSource(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release devices and files."""
+
+    def peek(self, start: int) -> NDArray[np.float32]:
+        """For any thread: frames that have been captured but not yet read, from this one on."""
+        return np.zeros((0, 2), np.float32)
 
     def true_path(self, frame: int) -> TruePath | None:
         """The path at a recent frame, if it is known."""

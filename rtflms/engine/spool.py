@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from ..errors import RtflmsError
 
@@ -12,17 +12,25 @@ from ..errors import RtflmsError
 _WAITING_BYTES = 4 << 20
 _LIVE_BYTES = 64 << 20
 _RETRY_SECONDS = 0.002
+_IDLE_SECONDS = 0.1
+
+_Write = tuple[Callable[[], object], int]
 
 
 class Spool:
     """Runs writes in order. After one fails it runs no more, so what is on disk has no holes."""
 
-    def __init__(self, may_wait: bool, on_close: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        may_wait: bool,
+        on_close: Callable[[], None] = lambda: None,
+        on_idle: Callable[[], None] = lambda: None,
+    ) -> None:
         self.failure: str | None = None
         """Why it gave up, if it has."""
         self._may_wait = may_wait
-        self._on_close = on_close
-        self._writes: SimpleQueue[tuple[Callable[[], object], int] | None] = SimpleQueue()
+        self._on_close, self._on_idle = on_close, on_idle
+        self._writes: SimpleQueue[_Write | None] = SimpleQueue()
         self._bytes_queued = 0  # Written by the caller.
         self._bytes_done = 0  # Written by the spool's thread.
         self._broken = False  # Written by the spool's thread.
@@ -48,11 +56,17 @@ class Spool:
         self._thread.join()
 
     def _serve(self) -> None:
-        for write, size_bytes in iter(self._writes.get, None):
+        for write, size_bytes in iter(self._next_write, None):
             if not self._broken:
                 self._attempt(write)
             self._bytes_done += size_bytes
         self._attempt(self._on_close)
+
+    def _next_write(self) -> _Write | None:
+        try:
+            return self._writes.get(timeout=_IDLE_SECONDS)
+        except Empty:
+            return self._on_idle, 0
 
     def _attempt(self, write: Callable[[], object]) -> None:
         try:

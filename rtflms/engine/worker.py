@@ -71,7 +71,7 @@ class Worker:
         mailbox.update(samplerate=rate, total_seconds=None if total is None else total / rate)
         identifier = prepared_identifier(job.settings, rate, job.source == "simulate")
         self._analysis = Analysis(identifier, job.settings, source.true_path)
-        self._outputs = Outputs(rate, source.can_wait, job.residual_sink, mailbox.notify)
+        self._outputs = Outputs(source, job.residual_sink, mailbox.notify)
         self._watched = job.paced or not source.can_wait
         self._cadence = pacing.Cadence(self._watched)
         self._pacer = pacing.Pacer(rate) if job.paced and source.can_wait else None

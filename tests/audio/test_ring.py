@@ -50,6 +50,16 @@ def test_a_full_ring_drops_whole_blocks_until_half_is_free():
     assert (listener.gaps_at, listener.skipped) == ([12], 3)
 
 
+def test_peeking_shows_only_what_waits_and_takes_nothing():
+    ring = Ring(8)
+    put(ring, 0, 6)
+    ring.read(5)
+    put(ring, 6, 4)
+    assert ring.peek(7)[:, 0].tolist() == [7, 8, 9]
+    assert [len(ring.peek(start)) for start in (4, 5, 10, 11)] == [0, 5, 0, 0]
+    assert ring.backlog == 5
+
+
 def test_a_flag_on_an_empty_block_marks_the_next_frame():
     ring = Ring(8)
     put(ring, 0, 0, broken=True)

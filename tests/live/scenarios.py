@@ -16,7 +16,7 @@ import pytest
 import soundfile
 from msgspec.structs import replace
 from servers import JACK_DELAY, SAMPLERATE
-from sessions import final, replay, run_on, same_taps, simulate, started, stopped, until
+from sessions import final, replay, run_on, same_taps, simulate, started, stopped, until, wait_for
 
 from rtflms import Identifier
 from rtflms.audio.devices import list_devices
@@ -49,7 +49,8 @@ def gil_held():
         ctypes.PyDLL(None).usleep(200_000)
         holds += 1
     assert holds > 15
-    assert (session.snapshot.error, session.snapshot.lost_frames) == (None, 0)
+    assert session.snapshot.error is None
+    assert session.snapshot.lost_frames == 0
     assert len(recorded_frames()) == 5 * SAMPLERATE
 
 
@@ -82,6 +83,19 @@ def slow_disk():
     disk_ready.set()
     assert (final(session).lost_frames, session.snapshot.notice) == (0, None)
     assert len(recorded_frames()) == 3 * SAMPLERATE
+
+
+def busy_worker():
+    """What the worker has not reached is on the disk already, yet nothing is written twice."""
+    worker_free, process_all = threading.Event(), Identifier.process_all
+    session = started("live", LOOPBACK, record=TAKE)
+    run_on(session, 0.5)
+    Identifier.process_all = lambda *arguments: worker_free.wait() and process_all(*arguments)
+    wait_for(lambda: soundfile.info(TAKE).duration > session.snapshot.seconds + 1.5)
+    worker_free.set()
+    run_on(session, 2)
+    assert stopped(session).seconds == len(recorded_frames()) / SAMPLERATE
+    assert same_taps(session.snapshot, replay(TAKE))
 
 
 def slow_filter():

@@ -30,7 +30,8 @@ def test_the_loopback_is_one_unit_tap_and_replays_to_the_bit(jack, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["gil_held", "changes_while_running", "slow_disk", "slow_filter", "fade_out"]
+    "scenario",
+    ["gil_held", "changes_while_running", "slow_disk", "busy_worker", "slow_filter", "fade_out"],
 )
 def test_audio_stays_whole(jack, tmp_path, scenario):
     play(scenario, jack, tmp_path)
