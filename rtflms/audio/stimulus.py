@@ -25,8 +25,9 @@ _SHORTEST_PERIOD_SECONDS = 4
 _NOISE_PERIOD_SECONDS = 20
 # Pink is flat below this, so that the lowest band is measured but takes little of the power.
 _PINK_CORNER_HZ = 20.0
-# Clipping one sample in 16,000 fixes the crest factor at 12 dB, whatever the seed.
-_NOISE_CREST = 4.0
+# Bending the one sample in 2,000 that passes the knee keeps the crest factor under 12 dB. A hard
+# limit would pile them up at one value, which looks like an overloaded input.
+_NOISE_KNEE, _NOISE_CREST = 3.5, 4.0
 _EDGE_SECONDS = 0.005
 
 
@@ -94,7 +95,10 @@ def _noise(frames: int, samplerate: int, pink: bool, seed: int) -> NDArray[np.fl
         spectrum *= np.sqrt(_pink_power(frames, samplerate), dtype=np.float32)
         noise = np.fft.irfft(spectrum).astype(np.float32, copy=False)
     noise = _to_unit_rms(noise[:frames])
-    return np.clip(noise, -_NOISE_CREST, _NOISE_CREST, out=noise)
+    high = np.abs(noise) > _NOISE_KNEE
+    excess, room = np.abs(noise[high]) - _NOISE_KNEE, _NOISE_CREST - _NOISE_KNEE
+    noise[high] = np.copysign(_NOISE_KNEE + room * excess / (room + excess), noise[high])
+    return noise
 
 
 def _sweep(frames: int, samplerate: int) -> NDArray[np.float32]:

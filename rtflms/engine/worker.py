@@ -25,8 +25,8 @@ from .source import AudioSource
 
 # Where snapshots are few, misalignment is sampled by audio time: about this often in a run, and
 # no closer together than this. A run with no end is sampled as if it lasted this long.
-_MISALIGNMENT_POINTS = 100
-_MISALIGNMENT_SECONDS = 0.2
+_MISALIGNMENT_POINTS = 50
+_MISALIGNMENT_SECONDS = 0.25
 _ENDLESS_RUN_SECONDS = 100
 # Small steps, so as not to hurry past the first thing that there is to watch.
 _HURRY_FRAMES = 256

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import time
@@ -99,9 +100,15 @@ def test_a_snapshot_tells_the_whole_story():
     assert error.seconds[-1] == snapshot.traces[1].misalignment.seconds[-1] == 4
 
 
+@pytest.mark.parametrize("stimulus", ["pink", "white", "sweep"])
+def test_our_own_stimulus_is_not_taken_for_clipping(stimulus):
+    snapshot = simulate(stimulus=stimulus, talker=0.0, samplerate=48_000, seconds=8.0, taps=512)
+    assert "clipping" not in [finding.code for finding in snapshot.traces[0].result.findings]
+
+
 def test_a_level_that_would_clip_is_lowered_and_said_so():
     snapshot = simulate(level=-3.0)
-    assert "plays at -13.0 dBFS, not -3" in snapshot.notice
+    assert re.search(r"plays at -12\.\d dBFS, not -3", snapshot.notice)
     assert snapshot.reference_meter.peak_dbfs <= -1
 
 
