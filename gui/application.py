@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QLoggingCategory, QTimer
 from PySide6.QtWidgets import QApplication
 
 from rtflms.engine import Record, Snapshot
@@ -34,6 +34,9 @@ def open_window(
         QApplication(["rtflms"])
         # The one style that follows our palette on every platform.
         QApplication.setStyle("Fusion")
+        if QApplication.platformName() == "offscreen":
+            # With no screen, Qt warns at each change of layout that it has no one to tell.
+            QLoggingCategory.setFilterRules("default.warning=false")
     memory = Memory(user_store() if remember else None)
     plan = Plan(source, settings, files, memory.recall_devices())
     runner = Runner(plan, ResultsFolder(out, overwrite) if out else None)
