@@ -20,7 +20,7 @@ from .stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus
 _RING, _TABLE, _TABLE_FRAMES, _RISE_FRAMES, _FALL_FRAMES, _SETTLED_FRAME = range(6)
 _INPUTS, _OUTPUTS, _MICROPHONE, _REFERENCE, _LOUDSPEAKER = range(6, 11)
 # These are written by Python:
-_WANTED_GAIN, _END_FRAME = 16, 17
+_WANTED_GAIN, _END_FRAME, _BREAK_FRAME = range(16, 19)
 # And these by the callback alone:
 _FRAMES, _GAIN, _GOAL, _STEP = range(32, 36)
 _STATE_WORDS = 48
@@ -63,6 +63,7 @@ class Callback:
         state[_INPUTS], state[_OUTPUTS] = routing.inputs, routing.outputs
         state[_MICROPHONE], state[_LOUDSPEAKER] = routing.microphone, routing.loudspeaker
         state[_REFERENCE] = -1 if routing.reference is None else routing.reference
+        state[_BREAK_FRAME] = _NEVER
         store(state, _END_FRAME, _NEVER if frames is None else frames)
         self.function_address: int = _compiled().address
         self.state_address: int = state.ctypes.data
@@ -80,6 +81,10 @@ class Callback:
     def set_level(self, level_dbfs: float) -> None:
         """Glide to this RMS level."""
         store(self._state, _WANTED_GAIN, int(self._stimulus.gain(level_dbfs) * _UNIT_GAIN))
+
+    def mark_break(self) -> None:
+        """While the stream stands still: say that there is a gap before its next frame."""
+        store(self._state, _BREAK_FRAME, self.frames)
 
     def end(self) -> None:
         """Stop capturing, and fade the stimulus out."""
@@ -121,7 +126,8 @@ def _exchange(source: Any, sink: Any, frames: int, _times: Any, flags: int, user
             reference = loudspeaker
     if left > 0:
         ring = carray(pointer(state[_RING]), (HEADER_WORDS,), np.int64)
-        broken = flags & _DROPOUT_FLAGS != 0 and done >= state[_SETTLED_FRAME]
+        flagged = flags & _DROPOUT_FLAGS != 0 and done >= state[_SETTLED_FRAME]
+        broken = flagged or done == load_acquire(state, _BREAK_FRAME)
         push(ring, reference, heard[:left, state[_MICROPHONE]], broken)
     # Release: a worker that sees the end passed also sees the last frames in the ring.
     store_release(state, _FRAMES, done + count)

@@ -12,6 +12,7 @@ from .devices import Device, Side, choose_devices, list_devices, listing, open_s
 
 _USUAL_RATES = (8000, 11025, 16000, 22050, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
 _FALLBACK_RATE = 48_000
+_ASKING_SECONDS = 0.02
 
 
 class _End(NamedTuple):
@@ -115,11 +116,21 @@ class Stream:
     def __init__(self, connection: Connection, callback: Callback, blocksize: int) -> None:
         self._connection, self._callback, self._blocksize = connection, callback, blocksize
         self._stream: Any = None
+        self._revived_at: int | None = None
         self._call(self._open)
 
     def start(self) -> None:
         """Begin to play and capture."""
         self._call(lambda _: self._stream.start())
+
+    def revive(self) -> None:
+        """Start the stream again if PortAudio has given up on it.
+
+        On ALSA, PortAudio can end a stream over a mere underrun. The same handles are used again,
+        so a device that has really gone stays gone, and no other takes its place.
+        """
+        if not portaudio.is_stuck():
+            portaudio.attempt(self._restart, _ASKING_SECONDS)
 
     def close(self, seconds: float) -> None:
         """Close the stream, or leave that to PortAudio's thread if it takes longer than this."""
@@ -158,6 +169,13 @@ class Stream:
             dither_off=True,
         )
         open_streams.add(self)
+
+    def _restart(self, _: Any) -> None:
+        if self._revived_at != self._callback.frames and not self._stream.active:
+            self._revived_at = self._callback.frames
+            self._stream.abort()
+            self._callback.mark_break()
+            self._stream.start()
 
     def _close(self, _: Any) -> None:
         self._stream.close()

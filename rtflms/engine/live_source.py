@@ -20,6 +20,8 @@ RING_SECONDS = 12
 
 # A device is lost when its callback has not run for this long, beyond two of its blocks.
 _SILENCE_SECONDS = 1.2
+# Well before that, a stream that has merely stopped is started again.
+_REVIVE_SECONDS = 0.15
 # Some devices, wireless ones above all, take seconds to deliver their first block.
 _FIRST_BLOCK_SECONDS = 4.0
 # When the whole process was paused, the callback was too. Such a pause counts as no more than this.
@@ -39,16 +41,16 @@ class Watchdog:
         self._block_seconds = block_seconds
         self._frames = 0
         self._checked = monotonic()
-        self._still_seconds = 0.0
+        self.still_seconds = 0.0
 
     def is_lost(self, frames: int) -> bool:
         """Whether the count has now stood still for too long."""
         now = monotonic()
         step, self._checked = min(now - self._checked, _LONGEST_STEP_SECONDS), now
-        self._still_seconds = self._still_seconds + step if frames == self._frames else 0.0
+        self.still_seconds = self.still_seconds + step if frames == self._frames else 0.0
         self._frames = frames
         patience = _SILENCE_SECONDS if frames else _FIRST_BLOCK_SECONDS
-        return self._still_seconds > patience + 2 * self._block_seconds
+        return self.still_seconds > patience + 2 * self._block_seconds
 
 
 class LiveSource(AudioSource):
@@ -95,6 +97,8 @@ class LiveSource(AudioSource):
                 self._drained = True
                 skipped = self._ring.lost - self._gap_frames + backlog
                 return Block(self._ring.read(0).frames, skipped or None)
+        elif self._watchdog.still_seconds > _REVIVE_SECONDS:
+            self._stream.revive()
         block = self._ring.read(most)
         self._gap_frames += block.gap or 0
         self.peak_ring_fill = self._ring.peak_fill

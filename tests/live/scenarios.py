@@ -1,4 +1,4 @@
-"""Checks that must run in the same process as a live session on the JACK loopback.
+"""Checks that must run in the same process as a live session on a loopback.
 
 Usage: scenarios.py NAME SERVER_PID
 """
@@ -19,7 +19,8 @@ from servers import JACK_DELAY, SAMPLERATE
 from sessions import final, replay, run_on, same_taps, simulate, started, stopped, until, wait_for
 
 from rtflms import Identifier
-from rtflms.audio.devices import list_devices
+from rtflms.audio import portaudio
+from rtflms.audio.devices import list_devices, open_streams
 from rtflms.audio.files import FloatWavWriter
 from rtflms.engine import Configure, Freeze, Record, leave, live_source
 from rtflms.errors import DeviceError
@@ -152,6 +153,15 @@ def fade_out():
     heard = np.trim_zeros(soundfile.read(TAKE)[0][:, 1], "b")
     assert soundfile.info(TAKE).frames - len(heard) > SAMPLERATE // 2
     assert level_dbfs(heard[-240:]) < level_dbfs(heard[-9600:-4800]) - 15
+
+
+def stream_given_up():
+    """PortAudio does this by itself, now and then, after an underrun on ALSA."""
+    session = started("live", Settings(input="pulse", output="pulse", samplerate=SAMPLERATE))
+    dropouts = run_on(session, 1).dropouts
+    portaudio.call(lambda _: [stream._stream.abort() for stream in open_streams])
+    assert run_on(session, 2).dropouts > dropouts
+    assert stopped(session).error is None
 
 
 def hung_device():

@@ -120,6 +120,11 @@ def test_the_process_stays_usable_while_portaudio_hangs(tmp_path):
         play("hung_device", jack, tmp_path)
 
 
+def test_a_stream_that_portaudio_ends_on_a_healthy_device_is_started_again(tmp_path):
+    with servers.pulse() as pulse:
+        play("stream_given_up", pulse, tmp_path)
+
+
 def test_the_watchdog_sees_a_loss_within_2_s_but_not_in_a_pause_of_the_process(monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(live_source, "monotonic", lambda: clock[0])
