@@ -23,6 +23,9 @@ PIECE_S = 1.0
 _SPARE_S = 8.0
 
 
+Course = tuple[float, float, list[tuple[int, float]]]
+
+
 class Aligner:
     """Gives the reference on the microphone's clock, delayed to the filters' first tap.
 
@@ -75,6 +78,22 @@ class Aligner:
     def move(self, samples: float) -> None:
         """Put the first tap at a later lag."""
         self._lag += samples
+
+    @property
+    def slips_within_recall(self) -> int:
+        return len(self._slips)
+
+    def save(self) -> "Course":
+        return self._lag, self.slope, self._slips
+
+    def restore(self, course: "Course") -> None:
+        """Go back to a saved course."""
+        self._lag, self.slope, self._slips = course
+
+    def straighten(self, start: int, stop: int, slope: float) -> None:
+        """The lag was one line of this slope from `start` to `stop`, and any slips were its work."""
+        self._slips = [slip for slip in self._slips if slip[0] < start]
+        self.set_line(stop, self.lag(stop), slope)
 
     def slip(self, at: int, samples: float) -> None:
         """The whole path jumped to a later lag at this moment."""

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .fourier import TINY, coarse, fast_size, irfft, power, rfft, smoothed
 from .least_squares import Memory
 from .result import Samples
+from .signals import TINY, coarse, power, smoothed
+from .transform import fast_size, irfft, rfft
 
 MARGIN_S = 0.008
 """Room left before the first arrival, for its ringing and for what is still under the noise."""
@@ -14,6 +15,9 @@ SHORTEST_S = 0.032
 
 _WIDTHS = (1, 8, 64, 512, 4096)
 _BINS = 129
+_LINE = 8.0
+# No tap with less than this share of the path's energy counts as an arrival.
+_FAINTEST = 1e-11
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,16 @@ class Arrivals:
     """Each tap's energy where it is clear, in the bands that were measured."""
     noise: float
     """The variance of one tap, on the scale of `energy`."""
+
+    def reaches(self, taps: int) -> bool:
+        """Whether the path comes so near this tap that it probably goes on past it."""
+        return self.stop > taps * 7 // 8
+
+    def needed(self, share: float) -> int:
+        """How many taps hold all but this share of the energy."""
+        totals = np.cumsum(self.energy, dtype=np.float64)
+        first, last = np.searchsorted(totals, totals[-1] * np.array([share / 2, 1 - share / 2]))
+        return int(last - first) + 1
 
     def outside(self, start: int, taps: int) -> float:
         """The energy that a filter of this position and length leaves out."""
@@ -54,16 +68,24 @@ def find_arrivals(memory: Memory) -> Arrivals | None:
     spectrum = rfft(memory.taps, size)
     variance = coarse(memory.variance(), _BINS) + np.float32(TINY)
     # Bands that are noisy or hold none of the path would only raise the floor.
-    found = coarse(power(spectrum), _BINS)
+    fine = power(spectrum)
+    found = coarse(fine, _BINS)
+    # Hum in both signals is fitted as one line, which would ring on through every tap.
+    spectrum *= np.sqrt(
+        np.minimum(_LINE * smoothed(fine, size // 256) / (fine + np.float32(TINY)), 1)
+    )
     useful = np.clip(found / (taps * variance) - 1, 0.02, 1) * coarse(memory.information, _BINS)
     excited = useful / (useful + 0.01 * useful.mean() + TINY)
-    weight = smoothed(excited / (variance + np.average(variance, weights=useful + TINY)), 2)
+    worst = np.max(
+        [np.r_[variance[:2], variance, variance[-2:]][k : k + _BINS] for k in range(5)], axis=0
+    )
+    weight = smoothed(excited / (worst + np.average(variance, weights=useful + TINY)), 1)
     weight /= weight.max() + np.float32(TINY)
     colour = weight * variance
-    noise = float(colour.mean()) + 1e-12 * float(found.mean()) / taps + TINY
-    independent = noise**2 / (float(np.mean(colour.astype(np.float64) ** 2)) + TINY**2)
+    independent = 1 / float(np.mean((colour / (colour.mean() + TINY)) ** 2) + TINY)
     gain = np.interp(np.linspace(0, _BINS - 1, len(spectrum)), np.arange(_BINS), np.sqrt(weight))
     energy = irfft(spectrum * gain.astype(np.float32))[:taps] ** 2
+    noise = max(float(colour.mean()), _seen_floor(energy)) + TINY
     clear, clarity, rest = np.zeros(taps, bool), 0.0, energy / np.float32(noise)
     for width in _WIDTHS:
         starts = np.arange(0, taps, width)
@@ -77,7 +99,21 @@ def find_arrivals(memory: Memory) -> Arrivals | None:
     if not clear.any():
         return None
     where = np.flatnonzero(clear)
-    return Arrivals(int(where[0]), int(where[-1]) + 1, clarity, energy * clear, noise)
+    # The weighting smears a sharp edge, and noise fills the bands that it leaves out.
+    held = np.minimum(17 * smoothed(energy, 8), memory.taps**2) * clear
+    return Arrivals(int(where[0]), int(where[-1]) + 1, clarity, held, noise)
+
+
+def _seen_floor(energy: Samples) -> float:
+    """The taps' own floor. Distortion, movement or rounding lift it above what noise would give."""
+    width = max(len(energy) // 64, 48)
+    if len(energy) < 4 * width:
+        return _FAINTEST * float(energy.sum())
+    levels = energy[: len(energy) // width * width].reshape(-1, width).mean(axis=1)
+    # A floor that is close to the loudest part may as well be the path itself.
+    levels.sort()
+    floor = min(float(levels[len(levels) // 3]), 3 * float(levels[0]), 0.01 * float(levels[-1]))
+    return max(floor, _FAINTEST * float(energy.sum()))
 
 
 def strongest(taps: Samples) -> tuple[float, int]:

@@ -18,8 +18,10 @@ class Estimate:
     fit: Fit | None = None
 
     @classmethod
-    def of(cls, fit: Fit) -> "Estimate":
-        return cls(penalise(fit.memory), fit.memory.taps, fit)
+    def of(cls, fit: Fit, like: Penalised | None = None) -> "Estimate":
+        """With the best penalty, or else with the one that was chosen for `like`."""
+        penalised = like.again(fit.memory) if like else penalise(fit.memory)
+        return cls(penalised, fit.memory.taps, fit)
 
     @classmethod
     def plain(cls, taps: Samples, fit: Fit | None = None) -> "Estimate":
@@ -42,3 +44,7 @@ class Events:
     missed: float = 0.0
     """The share of the path's energy that lies outside the filter."""
     needed_taps: int = 0
+
+    def note_fit(self, unsteadiness: float) -> None:
+        """One fit cannot decide alone, since a click or a gap may have spoilt it."""
+        self.unsteadiness += 0.3 * (min(unsteadiness, 4.0) - self.unsteadiness)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .fourier import coarse, energy, smoothed
 from .least_squares import Memory
 from .result import Samples
+from .signals import coarse, energy, smoothed
 
 # A frequency is unmeasured when the reference there is this far under its mean, and as a result
 # the error there is more than this share of the path's mean gain.
@@ -23,7 +23,8 @@ def measured_bands(memory: Memory, bins: int) -> NDArray[np.bool_]:
     information = np.where(wide, smoothed(information, bins // 64), smoothed(information, 1))
     noise = coarse(memory.scatter, bins) / (coarse(memory.information, bins) + np.float32(1e-30))
     error = len(memory.taps) * np.maximum(smoothed(noise, 2), 0.1) / (information + memory.ridge)
-    return (information > _WEAK * information.mean()) | (error < _UNSURE * energy(memory.taps))
+    share = information / (information.mean() + 1e-30)
+    return (share > _WEAK) | ((share > _WEAK**2) & (error < _UNSURE * energy(memory.taps)))
 
 
 def gaps_hz(hz: Samples, measured: NDArray[np.bool_]) -> list[tuple[float, float]]:

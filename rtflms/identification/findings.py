@@ -45,8 +45,9 @@ def _without_path(_: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
     yield (
         "no-path",
         (
-            f"The microphone holds no echo of the reference between {EARLIEST_S:g} and {LATEST_S:g} s. "
-            "Check the devices, channels and cables, or raise the level."
+            "The microphone holds no echo of the reference at any delay from "
+            f"{EARLIEST_S:g} to {LATEST_S:g} s. Check the devices, channels and cables, "
+            "or raise the level."
         ),
     )
     if evidence.levels.microphone.silent:
@@ -69,22 +70,10 @@ def _about_signals(evidence: Evidence) -> Iterator[tuple[str, str]]:
     if levels.identical and not levels.microphone.silent:
         yield (
             "identical-inputs",
-            "The reference and the microphone are the same signal. Choose two different channels.",
+            "The reference and the microphone are one signal. Choose two different channels.",
         )
-    # A reference that was clipped before it was played does no harm.
-    suspects = {"microphone": levels.microphone}
-    if evidence.explained_db < 2 * LOW_COHERENCE_DB:
-        suspects["reference"] = levels.reference
-    clipped = [
-        f"{name} ({level.clipped_samples:,} samples)"
-        for name, level in suspects.items()
-        if level.clipped_samples
-    ]
-    if clipped:
-        yield (
-            "clipping",
-            f"There is clipping on the {' and the '.join(clipped)}. Lower the level or the input gain.",
-        )
+    if clipped := _clipped(levels, evidence.explained_db):
+        yield "clipping", f"There is clipping on the {clipped}. Lower the level or the input gain."
     if count := max(evidence.gaps, slips):
         realigned = f", and the delay was found again after {slips:,}" * bool(slips)
         yield (
@@ -94,6 +83,18 @@ def _about_signals(evidence: Evidence) -> Iterator[tuple[str, str]]:
                 "Try a larger block size, or close other programs."
             ),
         )
+
+
+def _clipped(levels: Levels, explained_db: float) -> str:
+    """A signal that was limited before it was played does no harm, even if a loopback shows it."""
+    reference, microphone = levels.reference.clipped_samples, levels.microphone.clipped_samples
+    harmed = explained_db < 2 * LOW_COHERENCE_DB
+    counts = {
+        "microphone": microphone
+        * (microphone > 1.5 * reference or (harmed and levels.microphone.full)),
+        "reference": reference * (harmed and levels.reference.full),
+    }
+    return " and the ".join(f"{name} ({n:,} samples)" for name, n in counts.items() if n)
 
 
 def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
@@ -121,7 +122,7 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         named = ", ".join(f"{low:,.0f}-{high:,.0f} Hz" for low, high in gaps)
         yield (
             "weak-excitation",
-            f"The reference was too weak to measure {named}. Use noise or a sweep for those bands.",
+            f"The reference was too weak to measure {named}. Play noise or a sweep for that.",
         )
     if abs(result.drift_ppm) >= LEAST_DRIFT_PPM:
         yield (
@@ -143,7 +144,8 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         yield (
             "low-coherence",
             (
-                f"A linear path explains only {max(evidence.explained_db, 0):.0f} dB of the microphone. "
+                f"A linear path explains only {max(evidence.explained_db, 0):.0f} dB of the "
+                "microphone. "
                 "The rest is noise, other sound or distortion: raise the level against noise, "
                 "and lower it against distortion."
             ),

@@ -17,12 +17,13 @@ from ..filters.family import create
 from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings
 from . import outcome
 from .aligner import PIECE_S, Aligner
-from .fourier import stretch
 from .levels import Levels
 from .pipeline import Pipeline
 from .resampler import resampled
 from .result import Output, Result, Samples
 from .search import HOLD_BACK_S, Search
+from .signals import stretch
+from .transform import rfft
 
 
 class Identifier:
@@ -111,7 +112,8 @@ class Identifier:
         x, d = _signal("reference", reference), _signal("microphone", microphone)
         if len(x) != len(d):
             raise InputError(
-                f"A block's reference and microphone must be equally long, not {len(x)} and {len(d)} samples."
+                "A block's reference and microphone must be equally long, "
+                f"not {len(x)} and {len(d)} samples."
             )
         if self._ended:
             raise InputError("This stream has been flushed. Make a new Identifier for more audio.")
@@ -213,8 +215,8 @@ def _signal(name: str, values: ArrayLike) -> Samples:
 
 @cache
 def _rehearse() -> None:
-    """A short run through a smooth path, which calls every kernel."""
-
-    x = np.random.default_rng(0).standard_normal(600).astype(np.float32)
-    d = np.convolve(resampled(np.pad(x, 50), -50, 0.0, 0.0, 0, len(x)), np.ones(40))[: len(x)]
-    identify(x, d + 0.01 * x[::-1], MIN_SAMPLERATE * 2)
+    """A short run through a smooth path, and what that does not call, loads every kernel."""
+    x = np.random.default_rng(0).standard_normal(4096).astype(np.float32)
+    rfft(x)
+    d = np.convolve(resampled(x, -64, 0.0, 0.0, 0, 600), np.ones(40))[:600]
+    identify(x[64:664], d + 0.01 * x[-600:], 2 * MIN_SAMPLERATE)

@@ -43,20 +43,27 @@ class Level:
 
     def __init__(self) -> None:
         self._sides = np.array([[-3e38, 0, 0]] * 2)
+        self._count = 0
 
     def add(self, stored: Samples) -> None:
         """Take samples that may be written to."""
         _scan(stored, self._sides)
+        self._count += len(stored)
 
     @property
     def silent(self) -> bool:
         return bool(self._sides[:, _PEAK].sum() < SILENT_SWING)
 
     @property
+    def full(self) -> bool:
+        """Whether it has reached full scale."""
+        return bool(self._sides[:, _PEAK].max() >= 0.98)
+
+    @property
     def clipped_samples(self) -> int:
         """Clipping piles samples up at one value, at whatever level. A sine only passes through."""
         at, near = self._sides[:, _AT_PEAK], self._sides[:, _NEAR_PEAK]
-        return int(at[(at >= 6) & (near > 0) & (at > 0.4 * near)].sum())
+        return int(at[(at >= 6) & (near > 0) & (at > 0.4 * near) & (at > 1e-5 * self._count)].sum())
 
 
 class Levels:

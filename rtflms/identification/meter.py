@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .fourier import TINY, energy, frames, power, power_of_two, rfft, sine_window, smoothed
 from .result import Samples
+from .signals import TINY, energy, frames, mean, power, power_of_two, sine_window, smoothed
 from .tape import Tape
+from .transform import rfft
 
 SPAN_S = 3.0
 """At most this much audio counts, and never the first half, in which the filter converged."""
@@ -27,6 +28,8 @@ def band_count(samplerate: int) -> int:
 @dataclass(frozen=True)
 class Reading:
     erle_db: float
+    usual_db: float
+    """The median over short stretches, which a glitch does not spoil."""
     coherence: Samples
 
 
@@ -78,20 +81,21 @@ class Meter:
     def _read(self) -> Reading:
         spans, bins = self._spans(), band_count(self._rate)
         if not spans:
-            return Reading(0.0, np.zeros(bins, np.float32))
+            return Reading(0.0, 0.0, np.zeros(bins, np.float32))
         d, e = (
             np.concatenate([tape.read(*span) for span in spans])
             for tape in (self._microphone, self.residual)
         )
         most = np.float32(1e6) * np.abs(d).max()  # A diverging filter must not overflow the sums.
         e = np.clip(e, -most, most, out=e)
-        d -= d.mean()
-        e -= e.mean()
-        erle_db = 10 * np.log10((energy(d) + TINY) / (energy(e) + TINY))
+        d -= mean(d)
+        e -= mean(e)
         heard, left = (_spectrum(signal, 2 * bins - 2) for signal in (d, e))
+        parts = [np.array([energy(part) for part in np.array_split(v, 15)]) + TINY for v in (d, e)]
+        ratios = parts[0].sum() / parts[1].sum(), np.sort(parts[0] / parts[1])[7]
+        erle_db, usual_db = np.clip(10 * np.log10(ratios), -_MOST_DB, _MOST_DB).tolist()
         return Reading(
-            float(np.clip(erle_db, -_MOST_DB, _MOST_DB)),
-            1 - np.minimum(left + TINY, heard + TINY) / (heard + TINY),
+            erle_db, usual_db, 1 - np.minimum(left + TINY, heard + TINY) / (heard + TINY)
         )
 
 

@@ -10,12 +10,12 @@ from .arrivals import strongest
 from .estimate import Estimate, Events
 from .excitation import measured_bands
 from .findings import Evidence, findings
-from .fourier import TINY, stretch
 from .levels import Levels
 from .meter import band_count
 from .pipeline import Pipeline
 from .resampler import REACH, resampled
 from .result import Bands, Result, Samples
+from .signals import stretch
 from .watch import YOUNG_S
 
 
@@ -45,24 +45,19 @@ def results(
     now = min(auto.position, aligner.microphone.end)
     estimate = auto.estimate(min(now, aligner.microphone.end - aligner.lead(now)), quick)
     settled = auto.watch.age_s >= YOUNG_S
-    if estimate.fit and not estimate.arrivals and (settled or not quick):
+    caught_up = now + auto.tracker.hop + aligner.lead(now) >= auto.found_at
+    if estimate.fit and not estimate.arrivals and caught_up and (settled or not quick):
         return no_path(aligner.samplerate, settings, levels, gaps, searching=False)
     common = _from_auto(pipeline, estimate, now, quick)
-    explained_db = max(common.erle_db, _explained_db(estimate))
+    # A single sweep never repeats a frequency, so only the fits can show how linear its path is.
+    fitted_db = auto.steady.explained_db(estimate.fit) if estimate.fit else 0.0
+    explained_db = max(pipeline.meters["auto"].read(quick).usual_db, fitted_db)
     evidence = Evidence(levels, auto.events, gaps, explained_db, False, settled or not quick)
     common = replace(common, findings=findings(common, evidence))
     return tuple(
         common if name == "auto" else _from_filter(pipeline, settings, name, common, now, quick)
         for name in settings.algorithms
     )
-
-
-def _explained_db(estimate: Estimate) -> float:
-    """The echo that the last fit removed. A single sweep has nothing else to show for itself."""
-    fit = estimate.fit
-    if fit is None or len(fit.residual) < 4 * len(estimate.unpenalised):
-        return 0.0
-    return float(10 * np.log10((fit.level + TINY) / (fit.error_since(0) + TINY)))
 
 
 def _on_whole_lags(aligner: Aligner, taps: Samples, now: int) -> Samples:

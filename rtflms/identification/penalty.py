@@ -5,18 +5,22 @@ into the estimate, it would erase weak taps for good. Each candidate step is sco
 unbiased estimate of its error, whose divergence term is measured with one fixed probe.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
 from ..filters import features
 from ..filters.feature_matrix import Feature, Stencil
-from .fourier import TINY, coarse, energy, fast_size, irfft, power, rfft, smoothed
 from .least_squares import Memory
 from .result import Samples
 from .shrinkage import shrink_bands, shrink_feature, shrink_taps
+from .signals import TINY, coarse, energy, power, smoothed
+from .transform import fast_size, irfft, rfft
+
+Step = Callable[[Samples, Samples], Samples]
+"""From rows of taps and the spectrum of their noise to rows of penalised taps."""
 
 _FEATURES = tuple(
     family(spacing, nested)
@@ -40,6 +44,14 @@ class Penalised:
     taps: Samples
     feature: str | None = None
     gain_db: float = 0.0
+    step: Step | None = None
+
+    def again(self, memory: Memory) -> "Penalised":
+        """The same step on newer taps, which costs far less than choosing one."""
+        variance = memory.variance()
+        if self.step is None or not variance.any():
+            return Penalised(memory.taps)
+        return replace(self, taps=self.step(memory.taps[None], variance)[0])
 
 
 @lru_cache(maxsize=2)
@@ -74,22 +86,15 @@ def _promising(z: Samples, noise: Samples, variance: float) -> list[Feature]:
     return [_FEATURES[i] for i in ranked if counts[i + 1] < _SPARSER * counts[0]]
 
 
-def _candidates(
-    pair: Samples, noise: Samples, spectrum: Samples
-) -> Iterator[tuple[str | None, Samples]]:
-    """Each step, applied to the taps and to the nudged taps."""
-    variance = float(spectrum.mean())
-    yield None, shrink_taps(pair, variance)
+def _candidates(z: Samples, noise: Samples, variance: float) -> Iterator[tuple[str | None, Step]]:
+    """Each step that is worth trying, with the name of its feature."""
+    yield None, shrink_taps
     for size in _FRAMES:
-        if size <= 2 * pair.shape[1]:
-            yield None, shrink_bands(pair, spectrum, size)
-    for feature in _promising(pair[0], noise, variance):
-        rows = _stencil(feature)
+        if size <= 2 * len(z):
+            yield None, partial(shrink_bands, size=size)
+    for feature in _promising(z, noise, variance):
         for alpha in _ALPHAS:
-            steps = [
-                shrink_feature(z, variance, rows.coefficients, rows.spacing, alpha) for z in pair
-            ]
-            yield str(feature), np.array(steps)
+            yield str(feature), partial(shrink_feature, rows=_stencil(feature), alpha=alpha)
 
 
 def penalise(memory: Memory) -> Penalised:
@@ -105,11 +110,12 @@ def penalise(memory: Memory) -> Penalised:
     heard = coarse(memory.information, size // 2 + 1)
     allowed = 1.5 * float(np.mean(memory.information * spectrum)) * len(z)
     best, least = Penalised(z), chance
-    for feature, (w, nudged) in _candidates(pair, noise, spectrum):
+    for feature, step in _candidates(z, noise, chance / len(z)):
+        w, nudged = step(pair, spectrum)
         kept = float(np.einsum("i,i", noise, nudged - w)) / _NUDGE
         # The estimate is itself noisy, and the error cannot be far under the noise that was kept.
         risk = max(energy(w - z) + 2 * kept - chance, 0.7 * kept, 1e-3 * chance)
         # Error that moves from bands with no reference into the others would be heard as echo.
         if risk < least and np.mean(heard * power(rfft(w - z, size))) <= allowed:
-            best, least = Penalised(w, feature, float(10 * np.log10(chance / risk))), risk
+            best, least = Penalised(w, feature, float(10 * np.log10(chance / risk)), step), risk
     return best

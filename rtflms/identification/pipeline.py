@@ -72,6 +72,7 @@ class Pipeline:
     def finish(self) -> list[Samples]:
         """Predict the last samples. Their reference is incomplete, so nothing learns from them."""
         auto, end = self.auto, self.aligner.microphone.end
+        auto.finish()
         hops = -(-(end - auto.position) // auto.tracker.hop)
         return (
             [self._run(auto.position + hops * auto.tracker.hop, end, learn=False)]
@@ -85,7 +86,7 @@ class Pipeline:
             name: f.run(start, stop, self._microphone_dc, learn) for name, f in self.filters.items()
         }
         rows["auto"] = self.auto.run(whole_hops, learn)[: stop - start]
-        if learn:
-            for name, meter in self.meters.items():
-                meter.residual.append(rows[name])
+        complete = max(self.aligner.reachable(stop) - start, 0)
+        for name, meter in self.meters.items():
+            meter.residual.append(rows[name][:complete])
         return np.array([rows[name] for name in self._settings.algorithms])

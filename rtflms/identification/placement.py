@@ -7,9 +7,9 @@ import numpy as np
 from .aligner import EARLIEST_S, LATEST_S, LONGEST_S, Aligner
 from .arrivals import MARGIN_S, Arrivals, find_arrivals
 from .estimate import Estimate
-from .fourier import energy, filtered, stretch
 from .least_squares import solve
 from .result import Samples
+from .signals import TINY, energy, filtered, stretch
 from .survey import Sighting, survey
 
 SURVEY_S = 4.0
@@ -17,6 +17,8 @@ SURVEY_S = 4.0
 
 # A trial fit takes this many filter lengths of audio, so that most of its residual is noise.
 _TRIAL_LENGTHS = 8
+# Less of the path's energy than this, -50 dB, is not worth asking for more taps.
+_LEAST_MISSED = 1e-5
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,10 @@ def _trial(
 
 def _placement(shift: int, taps: Samples, arrivals: Arrivals, first: int, length: int) -> Placement:
     missed = arrivals.outside(first, length)
-    counts = missed > length * arrivals.noise
-    share = missed / float(arrivals.energy.sum()) if counts else 0.0
+    share = missed / (float(arrivals.energy.sum()) + TINY)
+    share *= missed > length * arrivals.noise and share > _LEAST_MISSED
     guess = stretch(taps, first, first + length)
-    return Placement(shift + first, guess, share, arrivals.stop - arrivals.first)
+    return Placement(shift + first, guess, share, max(arrivals.needed(_LEAST_MISSED), length + 1))
 
 
 def place_first(
@@ -94,7 +96,7 @@ def place_again(
     begin, length = found.place(taps, aligner.samplerate)
     here, margin = -first, aligner.samples(MARGIN_S) // 2
     if taps is None and not afresh and found.outside(here, len(w)) < 0.999 * found.energy.sum():
-        end = begin + length if found.stop > here + _nearly(len(w)) else here + len(w)
+        end = begin + length if found.reaches(here + len(w)) else here + len(w)
         begin = begin if found.first < here + margin else here
         length = max(end, here + len(w)) - begin
     elif taps == len(w) and not _worth_moving(found, here, begin, taps):
@@ -104,16 +106,13 @@ def place_again(
     return _placement(first, wide, found, begin, length)
 
 
-def _nearly(taps: int) -> int:
-    """A path that reaches this tap probably goes on past the last."""
-    return taps * 7 // 8
-
-
 def _worth_moving(found: Arrivals, here: int, there: int, taps: int) -> bool:
     """A move costs what was learned from audio past recall, so it must hold clearly more."""
     gain = found.outside(here, taps) - found.outside(there, taps)
     if found.stop - found.first <= taps:
-        return gain > 0 or 2 * (found.first - here) < found.first - there
+        return (
+            gain > 0.03 * taps * found.noise or 0 <= 4 * (found.first - here) < found.first - there
+        )
     return gain > 0.1 * found.outside(here, taps) + 2 * abs(here - there) * found.noise
 
 
@@ -124,13 +123,13 @@ def _suspected(
     first, last, margin = 0, len(w), aligner.samples(MARGIN_S)
     if arrivals and arrivals.first < min(margin // 2, len(w) // 32 + 1):
         first = -4 * margin
-    if arrivals and arrivals.stop > _nearly(len(w)):
-        last += max(len(w) // 2, 4 * margin)
+    if arrivals and arrivals.reaches(len(w)):
+        last += max(len(w), 4 * margin)
     start = max(start, stop - aligner.samples(SURVEY_S))
     d = aligner.microphone.read(start, stop)
     residual = (d - filtered(aligner.aligned(start, stop, len(w)), w)) * (d != 0)
     # Rounding error follows the reference too, and is no arrival.
-    worth_a_look = energy(residual) > 1e-11 * energy(d)
+    worth_a_look = energy(residual) > 1e-8 * energy(d)
     sighting = look(aligner, residual, stop, LATEST_S + 2.0) if worth_a_look else None
     if sighting:
         lags = sighting.lags - round(aligner.lag(stop))

@@ -29,7 +29,7 @@ class Bands:
 
 @dataclass(frozen=True)
 class Result:
-    """The path as one algorithm sees it. Lags are in samples, positive when the microphone is late."""
+    """The path as one algorithm sees it. Lags are in samples, positive for a late microphone."""
 
     samplerate: int
     algorithm: str

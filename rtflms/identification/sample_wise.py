@@ -7,8 +7,10 @@ from ..filters.family import create
 from ..settings import FilterSettings
 from .aligner import Aligner
 from .auto import Auto
-from .fourier import stretch
 from .result import Samples
+from .signals import smoothed, stretch
+
+_LEVEL_S, _UP_TO_LEVEL = 0.01, 0.1
 
 
 class SampleWise:
@@ -26,7 +28,17 @@ class SampleWise:
         self._name, self._aligner, self._auto = name, aligner, auto
         self._show_divergence = show_divergence
         self._settings = settings
+        self._onset = self._find_onset() if settings.mu is None else 0
         self._rebuild(np.zeros(0, np.float32))
+
+    def _find_onset(self) -> int:
+        """Where the reference comes up to level. A normalised step before it would fit only noise."""
+        start = self._auto.position
+        if start >= self._auto.found_at:
+            return 0
+        x = self._aligner.current(start, self._auto.found_at)
+        level = smoothed(x * x, self._aligner.samples(_LEVEL_S))
+        return start + int(np.argmax(level >= _UP_TO_LEVEL * level.max()))
 
     def configure(self, settings: FilterSettings) -> None:
         """Go on from today's taps under these settings."""
@@ -56,7 +68,10 @@ class SampleWise:
         if self._revision != auto.revision:
             self._filter.set_history(aligner.current(start - self._filter.taps, start))
             self._revision = auto.revision
-        self._filter.frozen = auto.frozen or not learn
+        if start < self._onset < stop:
+            spans = (start, self._onset), (self._onset, stop)
+            return np.concatenate([self.run(*span, microphone_dc, learn) for span in spans])
+        self._filter.frozen = auto.frozen or not learn or start < self._onset
         dc = np.float32(microphone_dc)
         try:
             return self._filter.process(aligner.current(start, stop), d - dc) + dc

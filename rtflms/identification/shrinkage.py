@@ -1,11 +1,16 @@
-"""Proximal steps: from noisy taps z to taps w that stay near z and have a lower penalty."""
+"""Proximal steps: from noisy taps z to taps w that stay near z and have a lower penalty.
+
+Each takes one set of taps in each row of z, and the spectrum of their noise.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..filters.feature_matrix import Stencil
 from .compiled import kernel
-from .fourier import TINY, coarse, frames, irfft, power, rfft, sine_window, smoothed, stretch
 from .result import Samples
+from .signals import TINY, coarse, frames, mean, power, sine_window, smoothed, stretch
+from .transform import irfft, rfft
 
 _ROUNDS = 8
 # A tap is judged with this many neighbours on each side, since quiet taps come in runs.
@@ -14,12 +19,14 @@ _NEIGHBOURS = 4
 
 def _gain(level: Samples, noise: Samples | float) -> Samples:
     """A Wiener gain that reaches zero a little above the noise, where a level is still chance."""
-    return np.maximum(1 - (1.2 * noise / (level + TINY)) ** 1.5, 0)
+    chance = 1.2 * noise + TINY
+    share = chance / np.maximum(level, chance)
+    return 1 - share * np.sqrt(share)
 
 
-def shrink_taps(z: Samples, variance: float) -> Samples:
+def shrink_taps(z: Samples, spectrum: Samples) -> Samples:
     """Plain sparsity: turn down runs of taps that are no louder than their noise."""
-    near = smoothed(z * z, _NEIGHBOURS)
+    near, variance = smoothed(z * z, _NEIGHBOURS), mean(spectrum)
     return (
         z
         * _gain(near, variance)
@@ -27,8 +34,8 @@ def shrink_taps(z: Samples, variance: float) -> Samples:
     )
 
 
-def shrink_bands(z: Samples, variance: Samples, size: int) -> Samples:
-    """The same for each band of each frame of `size` taps, given the spectrum of the noise.
+def shrink_bands(z: Samples, spectrum: Samples, size: int) -> Samples:
+    """The same for each band of each frame of `size` taps.
 
     Rooms lose their highs first, and speech leaves some bands far noisier than others.
     """
@@ -39,7 +46,7 @@ def shrink_bands(z: Samples, variance: Samples, size: int) -> Samples:
     )
     level = smoothed(power(cells), 2)
     level[:, 1:-1] = 0.5 * level[:, 1:-1] + 0.25 * (level[:, :-2] + level[:, 2:])
-    cells *= _gain(level, hop * smoothed(coarse(variance, hop + 1), 1))
+    cells *= _gain(level, hop * smoothed(coarse(spectrum, hop + 1), 1))
     parts = irfft(cells) * window
     return (parts[:, 1:, :hop] + parts[:, :-1, hop:]).reshape(len(z), -1)[:, : z.shape[-1]]
 
@@ -90,23 +97,21 @@ def _reweighted(
         rounding /= 6
 
 
-def shrink_feature(
-    z: Samples, variance: float, coefficients: tuple[float, ...], spacing: int, alpha: float
-) -> Samples:
+def shrink_feature(z: Samples, spectrum: Samples, rows: Stencil, alpha: float) -> Samples:
     """Hidden sparsity: lower |w - z|² + α Σ log((Fw)² + ε) + Σ λ w², in units of the noise.
 
     Each round solves the quadratic bound at the current w, and ε shrinks from round to round, so
     that the penalty comes ever closer to counting the non-zero entries of Fw. λ is large only
     where taps are no louder than their noise.
     """
-    unit = np.sqrt(variance)
-    row = np.array(coefficients) / np.linalg.norm(coefficients)
+    unit, row = np.sqrt(mean(spectrum)), np.array(rows.coefficients) / rows.norm
     out = np.empty_like(z)
-    for phase in range(spacing):  # Taps that are not a multiple of the spacing apart never meet.
-        part = z[phase::spacing].astype(np.float64) / unit
+    # Taps that are not a multiple of the spacing apart never meet, so each phase is solved alone.
+    for index, phase in np.ndindex(len(z), rows.spacing):
+        part = z[index, phase :: rows.spacing].astype(np.float64) / unit
         gain = _gain(smoothed(part * part, 4 * _NEIGHBOURS), 1.0)
         sparse = np.maximum(0.2 / (gain.astype(np.float64) + 0.02) - 1, 0)
         w = part.copy()
         _reweighted(part, row, alpha, sparse, np.empty((len(w), len(row))), w)
-        out[phase::spacing] = w * unit
+        out[index, phase :: rows.spacing] = w * unit
     return out

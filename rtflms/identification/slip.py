@@ -3,9 +3,10 @@
 import numpy as np
 
 from .aligner import LATEST_S, Aligner
-from .fourier import TINY, energy, fast_size, filtered, irfft, power, rfft, sine_window, smoothed
 from .result import Samples
+from .signals import TINY, energy, filtered, mean, power, sine_window, smoothed
 from .timing import climb
+from .transform import fast_size, irfft, rfft
 
 # The search always reaches this far past today's lag, even beyond the longest bulk delay.
 _BEYOND_S = 0.25
@@ -16,16 +17,20 @@ _WHOLE = 0.15
 def find_slip(aligner: Aligner, w: Samples, start: int, stop: int) -> tuple[float, float]:
     """How many samples later the taps `w` best explain the microphone from `start` to `stop`.
 
-    Also returns the share of the microphone's power that they then leave unexplained.
+    Also returns the share of the microphone's power that they then leave, in the worse half. A
+    vowel or a sweep can match at a wrong lag for a moment, but not at the same one in both halves.
     """
     lag = round(aligner.lag(stop))
     later = max(aligner.samples(LATEST_S) - lag, 0) + aligner.samples(_BEYOND_S)
     earlier = aligner.horizon - stop + lag
     y = filtered(aligner.current(start - later - len(w) + 1, stop + max(earlier, 0)), w)
     d = aligner.microphone.read(start, stop)
-    d = d - d.mean()
-    at = _best_match(d, y - y.mean())
-    fraction, left = _compare(d, y[at:][: len(d)])
+    at, half = _best_match(d - mean(d), y - mean(y)), len(d) // 2
+    (first, first_left), (second, second_left) = (
+        _compare(d[k:][:half], y[at + k :][:half]) for k in (0, half)
+    )
+    fraction = (first + second) / 2
+    left = max(first_left, second_left) if abs(first - second) < 2 * _WHOLE else 1.0
     return later - at + (fraction if abs(fraction) > _WHOLE else 0.0), left
 
 
@@ -43,7 +48,7 @@ def _best_match(d: Samples, y: Samples) -> int:
 def _compare(d: Samples, y: Samples) -> tuple[float, float]:
     """The fraction of a sample by which `d` is later than `y`, and the share then left."""
     size, window = fast_size(len(d)), sine_window(len(d))
-    heard, predicted = rfft(d * window, size), rfft((y - y.mean()) * window, size)
+    heard, predicted = rfft((d - mean(d)) * window, size), rfft((y - mean(y)) * window, size)
     noise = smoothed(power(heard - predicted) + 1e-6 * power(heard), size // 64) + TINY
     fraction = float(climb((heard * predicted.conj() / noise)[None], np.zeros(1, np.float32))[0][0])
     turn = np.exp(-1j * np.linspace(0, np.pi * fraction, len(heard)))

@@ -4,15 +4,17 @@ import numpy as np
 
 from . import timing
 from .aligner import Aligner
-from .drift import DriftMeter, Line
-from .fourier import TINY
+from .doppler import scan_drift
+from .drift import MOST_DRIFT, DriftMeter, Line
 from .least_squares import Fit, Memory, solve
 from .result import Samples
+from .signals import TINY, smoothed
 
 # A correction to the lag that moves the ends of a stretch by less than this many samples is not
 # worth solving that stretch again.
 _SETTLED_SAMPLES = 0.01
 _MOST_PASSES = 3
+_SCAN_S = 3.0
 # Audio that pulls on the taps this many times harder than noise would means that they are stale.
 _STALE = 3.0
 
@@ -34,13 +36,19 @@ class SteadyEstimate:
         self._past: Memory | Samples = guess
         self._noise = np.inf
         self._drift.forget()
+        self._energies = np.zeros(2)
 
     @property
     def committed(self) -> bool:
         return isinstance(self._past, Memory)
 
-    def slipped(self, samples: float) -> None:
-        """The aligner has stepped over a slip, which is no drift."""
+    def recallable(self, now: int) -> int:
+        """The first sample of this estimate's audio that can be gone over again."""
+        return max(self.born, self._aligner.oldest(now))
+
+    def slip(self, at: int, samples: float) -> None:
+        """Step over a jump of the whole path, which is no drift."""
+        self._aligner.slip(at, samples)
         self._drift.move(samples)
 
     def peek(self, stop: int) -> Fit | None:
@@ -50,7 +58,9 @@ class SteadyEstimate:
         if stop <= start:
             return None
         x = aligner.aligned(start, stop, len(past.taps if isinstance(past, Memory) else past))
-        return solve(x, aligner.microphone.read(start, stop), stop, past, aligner.samplerate)
+        return solve(
+            x, aligner.microphone.read(start, stop), stop, past, aligner.samplerate, self._noise
+        )
 
     def refit(self, stop: int) -> Fit | None:
         """Solve up to `stop`, and correct the aligner's line by what the residual shows."""
@@ -64,6 +74,33 @@ class SteadyEstimate:
             if self._realign(fit) < max(_SETTLED_SAMPLES, hidden):
                 break
         return fit
+
+    def try_other_drift(self, fit: Fit, far_back: bool) -> Fit | None:
+        """Search widely for the drift. If another fits the audio better, start again with it.
+
+        A repeating sweep shows its drift only from one period to the next, which needs `far_back`.
+        """
+        aligner, stop = self._aligner, fit.stop
+        starts = [max(self.born, stop - aligner.samples(_SCAN_S))]
+        if far_back and aligner.oldest(stop) < starts[0]:
+            starts.append(aligner.oldest(stop))
+        return next(filter(None, (self._rival(fit.memory.taps, at, stop) for at in starts)), None)
+
+    def _rival(self, taps: Samples, start: int, stop: int) -> Fit | None:
+        aligner, centre = self._aligner, int(np.argmax(smoothed(taps * taps, 16)))
+        x, d = aligner.current(start - centre, stop - centre), aligner.microphone.read(start, stop)
+        more = scan_drift(x, d, aligner.samplerate)
+        if not more or abs(aligner.slope + more) > MOST_DRIFT:
+            return None
+        course, rival = aligner.save(), SteadyEstimate(aligner, start, 0 * taps)
+        before = rival.peek(stop)
+        aligner.straighten(start, stop, aligner.slope + more)
+        after = rival.refit(stop)
+        if before and after and after.error_since(start) < 0.9 * before.error_since(start):
+            vars(self).update(vars(rival))
+            return after
+        aligner.restore(course)
+        return None
 
     def _realign(self, fit: Fit) -> float:
         """Returns the most that the lag moved within the fitted audio."""
@@ -87,4 +124,16 @@ class SteadyEstimate:
         stale = self.committed and fit.surprise > _STALE and fit.noise < 10 * self._noise
         self._past = fit.memory.faded(1 / fit.surprise) if stale else fit.memory
         self._noise = min(fit.noise, 2 * self._noise)
+        self._energies = self._with(fit)
         self.start = fit.stop
+
+    def explained_db(self, fit: Fit) -> float:
+        """The echo that the fits have removed from the audio that they saw, `fit` included."""
+        if fit.stop - self.born < 4 * len(fit.memory.taps):
+            return 0.0
+        microphone, residual = self._with(fit) + TINY
+        return float(10 * np.log10(microphone / residual))
+
+    def _with(self, fit: Fit) -> Samples:
+        fresh = len(fit.residual) * (fit.stop > self.start)
+        return self._energies + fresh * np.array([fit.level, fit.error_since(0)])

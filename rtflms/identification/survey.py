@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from .fourier import TINY, Spectra, frames, power, power_of_two, rfft, sine_window
 from .result import Samples
+from .signals import TINY, frames, mean, power, power_of_two, sine_window
+from .transform import Spectra, rfft
 
 FRAME_S = 0.032
 LEAST_FRAMES = 24
@@ -47,11 +48,11 @@ def survey(
     reference: Samples, signal: Samples, head_start: int, lags: tuple[int, int], samplerate: int
 ) -> Sighting | None:
     """Look for the reference in `signal`, which begins `head_start` samples after it."""
-    size = min(power_of_two(FRAME_S * samplerate), power_of_two(len(signal) / LEAST_FRAMES + 1) * 2)
+    size = frame_size(len(signal), FRAME_S * samplerate)
     if size < 16 or len(reference) < size:
         return None
     hop = size // 2
-    steps, scores = _scores(_cells(reference, size), _cells(signal, size))
+    steps, scores = _scores(cells(reference, size), cells(signal, size))
     at = head_start + steps * hop
     scores[(at < lags[0] - size) | (at > lags[1] + size)] = 0
     if scores.max() < 1:
@@ -59,19 +60,23 @@ def survey(
     return Sighting(at[scores >= 1], int(at[np.argmax(scores)]), size)
 
 
+def frame_size(samples: int, wanted: float) -> int:
+    """About the wanted size, unless a signal of this length would have too few frames."""
+    return min(power_of_two(wanted), 2 * power_of_two(samples / LEAST_FRAMES + 1))
+
+
 @cache
-def _chosen_bins(size: int) -> NDArray[np.intp]:
-    rank = np.arange(_BINS)
-    top = size // 2 - 1
-    return np.minimum(1 + rank + (max(top - _BINS, 0) * (rank / (_BINS - 1)) ** 2.5), top).astype(
-        np.intp
-    )
+def chosen_bins(size: int) -> NDArray[np.intp]:
+    """The bins that stand for a frame's whole spectrum."""
+    rank, top = np.arange(_BINS), size // 2 - 1
+    bins = 1 + rank + max(top - _BINS, 0) * (rank / (_BINS - 1)) ** 2.5
+    return np.unique(np.minimum(bins, top).astype(np.intp))
 
 
-def _cells(signal: Samples, size: int) -> Spectra:
+def cells(signal: Samples, size: int) -> Spectra:
     """A row for each chosen frequency, and a column for each frame."""
-    windowed = frames(signal - signal.mean(), size, size // 2) * sine_window(size) ** 2
-    return np.ascontiguousarray(rfft(windowed)[:, np.unique(_chosen_bins(size))].T)
+    windowed = frames(signal - mean(signal), size, size // 2) * sine_window(size) ** 2
+    return np.ascontiguousarray(rfft(windowed)[:, chosen_bins(size)].T)
 
 
 def _scores(x: Spectra, d: Spectra) -> tuple[NDArray[np.int64], Samples]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .fourier import stretch
 from .result import Samples
+from .signals import stretch
 
 
 class Tape:

@@ -6,16 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import kernel
-from .fourier import (
-    TINY,
-    Spectra,
-    frames,
-    irfft,
-    power_of_two,
-    rfft,
-    sine_window,
-)
 from .result import Samples
+from .signals import TINY, frames, mean, power_of_two, sine_window
+from .transform import Spectra, irfft, rfft
 
 FRAME_S = 0.032
 STRETCH_FRAMES = 4
@@ -77,9 +70,9 @@ def measure(d: Samples, e: Samples, stop: int, samplerate: int) -> Timings:
         return Timings(*np.zeros((3, 0)))
     span = count // stretches * size
     d, e, window = d[-stretches * span :], e[-stretches * span :], sine_window(size) ** 2
-    y = frames(d - e, size, size)
+    y = d - e
     cross = np.zeros((stretches, size // 2 + 1), np.complex64)
-    _gather(rfft((y - y.mean()) * window), rfft(frames(e - e.mean(), size, size) * window), cross)
+    _gather(*(rfft(frames(v - mean(v), size, size) * window) for v in (y, e)), cross)
     reach = size // 16
     curves = irfft(cross)
     late = np.argmax(np.hstack([curves[:, -reach:], curves[:, :reach]]), axis=1) - reach

@@ -1,23 +1,29 @@
 """The filters that run at every hop: the steady estimate, and two that follow a moving path."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from .fourier import energy, frames, irfft, power, power_of_two, rfft, stretch
 from .result import Samples
-from .tracker_kernel import BAND_BINS, COLUMNS, FILTERS, TRACKERS, State, track
+from .signals import energy, frames, power, power_of_two, stretch
+from .tracker_kernel import BAND_BINS, CAUTION, COLUMNS, DC_RATE, FILTERS, TRACKERS, State, track
+from .transform import irfft, rfft
 
-HOP_S = 0.016
+HOP_S = 0.008
 MOST_PARTITIONS = 24
 
-WANDER_S = (30.0, 1.0)
+WANDER_S = (100.0, 2.0)
 """Each tracker expects the path to change wholly in this long."""
-_NOISE_S = 0.03
-_BLEND_S = 0.15
-_DC_S = 2.0
+
+# How long the running means of the noise, of the blend's sums and of the DC offset remember.
+_NOISE_S, _BLEND_S, _DC_S = 0.05, 0.3, 2.0
+# A tracker joins the blend when its help stands this many standard deviations above chance. In
+# trouble it must do better, because it can fit a talker's vowel for a moment.
+_CAUTION, _CAUTION_IN_TROUBLE = 1.5, 5.0
+# This share of the path's energy is allowed for in a decaying tail, wherever the guess put it.
 _UNSEEN = 0.3
-_FLOOR = 0.1
-_DW = 1.0
-_DOUBT = 0.2
+# A weight at zero can still wander, by this share of its partition's energy.
+_FLOOR = 0.05
 
 
 def hop_for(taps: int, samplerate: int) -> int:
@@ -44,13 +50,16 @@ class Tracker:
             noise=np.zeros((TRACKERS, bins), np.float32),
             blend=np.zeros((FILTERS, 4, hop // BAND_BINS), np.float32),
             dc=np.array([microphone_dc, 0.0]),
-            hops=np.zeros(1, np.int64),
-            rates=np.r_[-np.expm1(-hop / samplerate / seconds), _DOUBT, _DW].astype(np.float32),
+            hops=np.array([0, self.taps], np.int64),
+            rates=np.r_[-np.expm1(-hop / samplerate / seconds), 0].astype(np.float32),
             sums=np.zeros((FILTERS + 1, 3, bins), np.float32),
             spectra=np.zeros((FILTERS + 1, bins), np.complex64),
             signals=np.zeros((FILTERS + 1, 2 * hop), np.float32),
             axes=np.array([1], np.uint64),
         )
+        self.resting = False
+        """While True only the steady filter runs, at a fraction of the cost."""
+        self.beware(False)
         self._expect(guess)
         self.doubt(doubt)
 
@@ -61,11 +70,7 @@ class Tracker:
     def clear_dc(self) -> float:
         """The microphone's offset if it is beyond doubt, and otherwise exactly zero."""
         dc, sureness = self._state.dc.tolist()
-        return (
-            dc
-            if not sureness or dc * dc * sureness * self._state.rates[TRACKERS + 2] > 0.1
-            else 0.0
-        )
+        return dc if not sureness or dc * dc * sureness * self._state.rates[DC_RATE] > 0.1 else 0.0
 
     @property
     def memory(self) -> int:
@@ -87,25 +92,36 @@ class Tracker:
         """Have the trackers allow that this share of the path's energy is wrong."""
         np.maximum(self._state.p, share * self._levels[:, None], out=self._state.p)
 
+    def beware(self, trouble: bool) -> None:
+        """Set how clearly a tracker must help before it is listened to."""
+        self._state.rates[CAUTION] = (_CAUTION_IN_TROUBLE if trouble else _CAUTION) ** 2 / (
+            2 * BAND_BINS
+        )
+
+    def wake(self) -> None:
+        """If the trackers are resting, start them from the steady filter."""
+        if self.resting:
+            self._state.w[1:], self._state.blend[:], self.resting = self._state.w[0], 0, False
+
     def load(self, x: Samples) -> None:
         """Replace the past of the reference, given oldest first."""
         spectra = rfft(frames(x, 2 * self.hop, self.hop))
         ring = np.stack([spectra.real, spectra.imag, power(spectra)], axis=1)
         self._state.x[:] = np.roll(ring, self._state.hops[0] + 1, axis=0)
 
-    def set_taps(self, taps: Samples, filters: list[int]) -> None:
-        """Give these filters new taps. Filter 0 is the steady one."""
+    def set_taps(self, taps: Samples, trackers: Iterable[int]) -> None:
+        """Give new taps to the steady filter, which is number 0, and to these trackers."""
         spectra = rfft(self._partitioned(taps), 2 * self.hop)
-        for m in filters:
+        for m in (0,) if self.resting else (0, *trackers):
             self._state.w[m, :, 0], self._state.w[m, :, 1] = spectra.real, spectra.imag
 
     def get_taps(self, m: int) -> Samples:
         """One filter's taps."""
-        w = self._state.w[m]
+        w = self._state.w[0 if self.resting else m]
         return irfft(w[:, 0] + 1j * w[:, 1])[:, : self.hop].reshape(-1)[: self.taps]
 
     def run(self, x: Samples, d: Samples, learn: bool) -> tuple[Samples, Samples]:
         """The residual and the log of powers for whole hops. `x` starts one hop before `d`."""
         e, log = np.empty(len(d), np.float32), np.empty((len(d) // self.hop, COLUMNS), np.float32)
-        track(self._state, x, d, e, log, learn)
+        track(self._state, x, d, e, log, learn, 1 if self.resting else FILTERS)
         return e, log

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from rocket_fft import c2r, r2c
 
 from .compiled import kernel
-from .fourier import Spectra
 from .result import Samples
+from .transform import Spectra
 
 TRACKERS = 2
 FILTERS = TRACKERS + 1
@@ -24,6 +24,10 @@ BAND_BINS = 8
 REFERENCE, MICROPHONE, PREDICTED, OUTPUT, ERROR = range(5)
 COLUMNS = ERROR + FILTERS
 
+# The entries of `rates` that follow each tracker's wander.
+NOISE_RATE, BLEND_RATE, DC_RATE, CAUTION = range(TRACKERS, TRACKERS + 4)
+
+_EVEN = np.float32(0.05)
 _RE, _IM, _POWER = 0, 1, 2
 _MIC = FILTERS
 _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1e-30)
@@ -39,8 +43,8 @@ class State(NamedTuple):
     noise: Samples  # (TRACKERS, B)
     blend: Samples  # (FILTERS, 4, bands): each stage's weight, and its three running sums
     dc: NDArray[np.float64]  # the microphone's offset, and how sure that is
-    hops: NDArray[np.int64]  # how many have been done
-    rates: Samples  # per hop: each tracker's wander, then the decay of noise, blend and dc
+    hops: NDArray[np.int64]  # how many have been done, and the filters' length in taps
+    rates: Samples  # how fast each running mean forgets, per hop
     sums: Samples  # (FILTERS + 1, 3, B), scratch
     spectra: Spectra  # (FILTERS + 1, B), scratch
     signals: Samples  # (FILTERS + 1, 2 * hop), scratch
@@ -60,7 +64,7 @@ def _predict(x: Samples, w: Samples, m: int, newest: int, sums: Samples) -> None
 @kernel
 def _adapt(s: State, t: int, newest: int) -> None:
     x, w, p, noise, sums, spectra = s.x, s.w, s.p, s.noise, s.sums, s.spectra
-    bins, wander, decay = x.shape[2], s.rates[t], s.rates[TRACKERS]
+    bins, wander, decay = x.shape[2], s.rates[t], s.rates[NOISE_RATE]
     for k in range(bins):
         sums[0, _POWER, k] = 0
     for j in range(len(x)):
@@ -102,8 +106,9 @@ def _constrain(s: State, hop: int) -> None:
             spectra[row, k] = complex(w[m, j, _RE, k], w[m, j, _IM, k])
     c2r(spectra, signals, s.axes, False, np.float32(0.5 / hop), 1)
     for row in range(rows):
-        for n in range(hop):
-            signals[row, np.uint64(hop + n)] = 0
+        j = (first + row // TRACKERS) % partitions
+        for n in range(np.uint64(min(hop, s.hops[1] - j * hop)), np.uint64(2 * hop)):
+            signals[row, n] = 0
     r2c(signals, spectra, s.axes, True, _ONE, 1)
     for row in range(rows):
         m, j = np.uint64(1 + row % TRACKERS), np.uint64((first + row // TRACKERS) % partitions)
@@ -115,10 +120,10 @@ def _constrain(s: State, hop: int) -> None:
 def _blend(s: State, learn: bool) -> None:
     """In each band, move the steady prediction towards each tracker's and then towards silence.
 
-    Each stage moves by the share that would have helped lately, less what chance could explain.
+    Each stage moves by the share that would have helped lately, unless chance could explain that.
     The shares come from earlier hops only. The outcome replaces the first row of `spectra`.
     """
-    spectra, blend, decay = s.spectra, s.blend, _ONE - s.rates[TRACKERS + 1]
+    spectra, blend, decay = s.spectra, s.blend, _ONE - s.rates[BLEND_RATE]
     for stage in range(FILTERS):
         keep = np.float32(stage < TRACKERS)
         for band in range(blend.shape[2]):
@@ -133,12 +138,14 @@ def _blend(s: State, learn: bool) -> None:
                 error += er * er + ei * ei
                 spectra[0, k] = complex(y.real + share * gr, y.imag + share * gi)
             if learn:
-                scale = _ONE / (error + s.rates[TRACKERS + 4] * differ + _TINY)
-                agree = blend[stage, 1, band] = decay * blend[stage, 1, band] + agree * scale
-                chance = decay * decay * blend[stage, 3, band] + (error * scale) * (differ * scale)
-                differ = blend[stage, 2, band] = decay * blend[stage, 2, band] + differ * scale
-                blend[stage, 3, band] = chance
-                share = (agree - s.rates[TRACKERS + 3] * np.sqrt(chance)) / (differ + _TINY)
+                # Each hop counts against its own error, so one with a talker counts for little.
+                scale = _ONE / (error + _EVEN * differ + _TINY)
+                chance = decay * decay * blend[stage, 3, band] + differ * scale * (error * scale)
+                agree = decay * blend[stage, 1, band] + agree * scale
+                differ = decay * blend[stage, 2, band] + differ * scale
+                blend[stage, 1, band], blend[stage, 2, band] = agree, differ
+                blend[stage, 3, band], agree = chance, max(agree, _TINY)
+                share = (agree - s.rates[CAUTION] * chance / agree) / (differ + _TINY)
                 blend[stage, 0, band] = min(max(share, _ZERO), _ONE)
 
 
@@ -154,59 +161,76 @@ def _moments(a: Samples, b: Samples, sign: float) -> tuple[float, float]:
 
 
 @kernel
-def _take_input(s: State, x: Samples, newest: int) -> None:
-    signals, spectra = s.signals, s.spectra
+def _predict_all(s: State, x: Samples, newest: int, filters: int) -> None:
+    """Take one hop of input, and leave each prediction in the second half of a row of `signals`."""
+    signals, spectra, sums, ring = s.signals, s.spectra, s.sums, s.x
+    bins = spectra.shape[1]
     for n in range(len(x)):
         signals[0, n] = x[n]
     r2c(signals[:1], spectra[:1], s.axes, True, _ONE, 1)
-    into = s.x[newest]
-    for k in range(spectra.shape[1]):
+    into = np.uint64(newest)
+    for k in range(bins):
         value = spectra[0, k]
-        into[_RE, k], into[_IM, k] = value.real, value.imag
-        into[_POWER, k] = value.real * value.real + value.imag * value.imag
+        ring[into, _RE, k], ring[into, _IM, k] = value.real, value.imag
+        ring[into, _POWER, k] = value.real * value.real + value.imag * value.imag
+    rows = 1 if filters == 1 else len(spectra)  # Four rows transform faster than three.
+    for m in range(rows):
+        for k in range(bins):
+            sums[m, _RE, k] = sums[m, _IM, k] = 0
+        if m < filters:
+            _predict(ring, s.w, m, newest, sums)
+        for k in range(bins):
+            spectra[m, k] = complex(sums[m, _RE, k], sums[m, _IM, k])
+    c2r(spectra[:rows], signals[:rows], s.axes, False, np.float32(1 / len(x)), 1)
 
 
 @kernel
-def track(s: State, x: Samples, d: Samples, e: Samples, log: Samples, learn: bool) -> None:
-    """Fill in the residual `e` and the log, for whole hops of `d`. `x` starts one hop earlier."""
-    sums, spectra, signals = s.sums, s.spectra, s.signals
-    hop = spectra.shape[1] - 1
+def _combine(s: State, learn: bool) -> None:
+    """Blend the predictions into the first row of `signals`."""
+    signals, spectra, hop = s.signals, s.spectra, s.spectra.shape[1] - 1
+    for m in range(FILTERS + 1):
+        for n in range(hop):
+            signals[m, n] = 0
+    r2c(signals, spectra, s.axes, True, _ONE, 1)
+    _blend(s, learn)
+    c2r(spectra[:1], signals[:1], s.axes, False, np.float32(0.5 / hop), 1)
+
+
+@kernel
+def track(
+    s: State, x: Samples, d: Samples, e: Samples, log: Samples, learn: bool, filters: int
+) -> None:
+    """Fill in the residual `e` and the log, for whole hops of `d`. `x` starts one hop earlier.
+
+    `filters` is FILTERS, or 1 while the trackers rest.
+    """
+    hop = s.spectra.shape[1] - 1
+    predicted, centred = s.signals[0, hop:], s.signals[_MIC, hop:]
     for h in range(len(log)):
         s.hops[0] += 1
         newest, mic, out = s.hops[0] % len(s.x), d[h * hop :][:hop], e[h * hop :][:hop]
-        _take_input(s, x[h * hop :][: 2 * hop], newest)
-        sums.fill(0)
-        for m in range(FILTERS):
-            _predict(s.x, s.w, m, newest, sums)
-        for m in range(FILTERS + 1):
-            for k in range(hop + 1):
-                spectra[m, k] = complex(sums[m, _RE, k], sums[m, _IM, k])
-        c2r(spectra, signals, s.axes, False, np.float32(0.5 / hop), 1)
-        centred, dc = signals[_MIC, hop:], np.float32(s.dc[0])
+        _predict_all(s, x[h * hop :][: 2 * hop], newest, filters)
+        dc = np.float32(s.dc[0])
         for n in range(hop):
             centred[n] = mic[n] - dc
-        for m in range(FILTERS + 1):
-            for n in range(hop):
-                signals[m, n] = 0
         for m in range(FILTERS):
-            log[h, ERROR + m] = _moments(centred, signals[m, hop:], -_ONE)[1]
+            log[h, ERROR + m] = _moments(centred, s.signals[min(m, filters - 1), hop:], -_ONE)[1]
         log[h, REFERENCE] = _moments(x[(h + 1) * hop :][:hop], mic, _ZERO)[1]
         log[h, MICROPHONE] = _moments(centred, mic, _ZERO)[1]
-        log[h, PREDICTED] = _moments(signals[0, hop:], mic, _ZERO)[1]
-        heard = _moments(mic, mic, _ZERO)[1] > 0  # digital silence is a muted microphone
-        r2c(signals, spectra, s.axes, True, _ONE, 1)
-        _blend(s, learn and heard)
-        c2r(spectra[:1], signals[:1], s.axes, False, np.float32(0.5 / hop), 1)
-        predicted = signals[0, hop:]
+        log[h, PREDICTED] = _moments(predicted, mic, _ZERO)[1]
+        heard = _moments(mic, mic, _ZERO)[1] > 0  # Digital silence is a muted microphone.
+        if filters > 1:
+            _combine(s, learn and heard)
         for n in range(hop):
             out[n] = mic[n] - np.float32(heard) * predicted[n]
         mean, log[h, OUTPUT] = _moments(centred, predicted, -_ONE)
-        if not heard:
-            log[h].fill(0)
-        elif learn:
+        for column in range(0 if heard else COLUMNS):
+            log[h, column] = 0
+        if learn and heard:
             weight = 1 / (max(log[h, OUTPUT] - mean * mean, 1e-4 * log[h, OUTPUT]) + _TINY)
-            s.dc[1] += weight - s.rates[TRACKERS + 2] * s.dc[1]
+            s.dc[1] += weight - s.rates[DC_RATE] * s.dc[1]
             s.dc[0] += mean * weight / s.dc[1]
+        if learn and heard and filters > 1:
             for t in range(TRACKERS):
                 _adapt(s, t, newest)
             _constrain(s, hop)

@@ -1,0 +1,125 @@
+"""Cutting, measuring and filtering single-precision signals."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .compiled import kernel
+from .result import Samples
+from .transform import Spectra, fast_size, irfft, rfft
+
+TINY = 1e-30
+"""Keeps a quotient of powers finite, and is far below any signal."""
+
+
+def power_of_two(about: float) -> int:
+    """The power of two nearest to `about`."""
+    return 1 << max(round(np.log2(about)), 0)
+
+
+def stretch(signals: Samples, start: int, stop: int) -> Samples:
+    """A copy of `signals[..., start:stop]` with zeros wherever that reaches past an end."""
+    out = np.zeros((*signals.shape[:-1], stop - start), np.float32)
+    first, last = max(start, 0), min(stop, signals.shape[-1])
+    if first < last:
+        out[..., first - start : last - start] = signals[..., first:last]
+    return out
+
+
+def frames(signal: Samples, size: int, hop: int) -> Samples:
+    """A view of every whole frame of a contiguous signal."""
+    count = max((len(signal) - size) // hop + 1, 0)
+    strides = (hop * signal.itemsize, signal.itemsize)
+    return np.ndarray((count, size), signal.dtype, signal, strides=strides)
+
+
+@lru_cache(maxsize=8)
+def sine_window(size: int) -> Samples:
+    """Its square is the Hann window, which sums to one at half overlap."""
+    return np.sin((np.arange(size, dtype=np.float32) + 0.5) * np.float32(np.pi / size))
+
+
+@kernel
+def _square(spectra: Spectra, out: Samples) -> None:
+    for k in range(len(out)):
+        out[k] = spectra[k].real * spectra[k].real + spectra[k].imag * spectra[k].imag
+
+
+def power(spectra: Spectra) -> Samples:
+    """The squared magnitudes."""
+    out = np.empty(spectra.shape, np.float32)
+    _square(np.ascontiguousarray(spectra, np.complex64).reshape(-1), out.reshape(-1))
+    return out
+
+
+def energy(signal: Samples) -> float:
+    """The sum of squares. BLAS is left out, as its threads would spin beside the audio."""
+    return float(np.einsum("i,i", signal, signal))
+
+
+def mean(signal: Samples) -> float:
+    """The mean, in a third of the time that NumPy's pairwise sum takes."""
+    return float(np.einsum("i->", signal)) / len(signal)
+
+
+def clear_mean(signal: Samples) -> float:
+    """The signal's DC offset, unless it could be only the lowest frequencies passing by."""
+    offset = float(signal.mean(dtype=np.float64))
+    return offset if abs(offset) > 0.5 * float(signal.std()) else 0.0
+
+
+@kernel
+def _moving_average(rows: Samples, reach: int, spare: Samples, out: Samples) -> None:
+    # Sums of 1, 2, 4... neighbours are built in turn, and added as the width's bits say. A running
+    # total would have to subtract, and would lose a quiet stretch that follows a loud one.
+    count, width = rows.shape[1], 2 * reach + 1
+    for r in range(len(rows)):
+        sums, doubled, total = spare[0], spare[1], out[r]
+        for i in range(len(sums)):
+            sums[i] = 0
+        for i in range(count):
+            sums[np.uint64(reach + i)], total[i] = rows[r, i], 0
+        span, at = 1, 0
+        while span <= width:
+            if width & span:
+                for i in range(count):
+                    total[i] += sums[np.uint64(at + i)]
+                at += span
+            for i in range(len(sums) - 2 * span + 1):
+                doubled[i] = sums[i] + sums[np.uint64(span + i)]
+            sums, doubled, span = doubled, sums, 2 * span
+        for i in range(count):
+            total[i] /= np.float32(np.int32(min(i + reach + 1, count) - max(i - reach, 0)))
+
+
+def smoothed(values: Samples, reach: int) -> Samples:
+    """The mean of each value and its neighbours up to `reach` away, along the last axis."""
+    rows = np.ascontiguousarray(values, np.float32).reshape(-1, values.shape[-1])
+    out = np.empty_like(rows)
+    _moving_average(rows, reach, np.empty((2, rows.shape[1] + 2 * reach), np.float32), out)
+    return out.reshape(values.shape)
+
+
+@lru_cache(maxsize=32)
+def _groups(count: int, bins: int) -> tuple[NDArray[np.intp], Samples]:
+    starts = np.ceil((np.arange(bins) - 0.5) * (count - 1) / (bins - 1))
+    starts = np.clip(starts, 0, count - 1).astype(np.intp)
+    return starts, (1 / np.maximum(np.diff(starts, append=count), 1)).astype(np.float32)
+
+
+def coarse(spectrum: Samples, bins: int) -> Samples:
+    """A power spectrum on another grid of `bins`, averaged where that grid is the coarser."""
+    starts, scale = _groups(len(spectrum), bins)
+    return (np.add.reduceat(spectrum, starts) if bins < len(spectrum) else spectrum[starts]) * scale
+
+
+def filtered(signal: Samples, taps: Samples) -> Samples:
+    """The convolution where the taps lie wholly within the signal."""
+    overlap = len(taps) - 1
+    size = fast_size(min(len(signal), max(4 * overlap, 4096)))
+    hop, count = size - overlap, len(signal) - overlap
+    padded = stretch(signal, 0, -(-count // hop) * hop + overlap)
+    spectra = rfft(frames(padded, size, hop))
+    spectra *= rfft(taps, size)
+    return irfft(spectra)[:, overlap:].reshape(-1)[:count]
