@@ -4,7 +4,6 @@ python -m benchmarks.commands [--quick]
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from .measure import Row, print_table
+from .measure import Row, as_installed, print_table
 
 # Linux starts a child's peak memory at its parent's size, so a small process does the measuring.
 _METER = """
@@ -35,7 +34,7 @@ class Cost(NamedTuple):
 
 def _run(*arguments: object, **environment: str) -> Cost:
     command = [sys.executable, "-c", _METER, sys.executable, "-m", "rtflms", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    done = subprocess.run(command, capture_output=True, text=True, env=as_installed() | environment)
     if done.returncode:
         raise RuntimeError(done.stderr)
     seconds, kilobytes = map(float, done.stdout.split())

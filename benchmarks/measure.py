@@ -1,6 +1,7 @@
 """What the benchmarks share: a measured row, a fair comparison, and a table."""
 
 import operator
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -26,6 +27,11 @@ class Row(NamedTuple):
             return True
         comparison, bound = self.target.split()
         return bool(_COMPARISONS[comparison](self.value, float(bound)))
+
+
+def as_installed() -> dict[str, str]:
+    """The environment for timing a start: one in which Python keeps its bytecode, as pip does."""
+    return {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
 
 
 def cpu_seconds(job: Job) -> float:

@@ -6,7 +6,6 @@ It needs Linux, Xvfb and PulseAudio, and starts servers of its own. Each figure 
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -14,11 +13,12 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .live import resident_mb
-from .measure import Row, print_table
+from .measure import Row, as_installed, print_table
 
 SECONDS = 600.0
 TAPS = 65_536
@@ -35,7 +35,7 @@ def rows(seconds: float = SECONDS) -> Iterator[Row]:
     from tests.servers import pulse
 
     with _desktop() as desktop:
-        yield from _start_rows(os.environ | desktop)
+        yield from _start_rows(as_installed() | desktop)
         with pulse() as server:
             yield from _run_rows(server.env | desktop, server.device, seconds)
 
@@ -98,18 +98,25 @@ def _watch(arguments: Sequence[str], env: Mapping[str, str]) -> dict[str, float]
 
 
 def _watched(launched: float) -> None:
+    import rtflms_gui
     from rtflms.cli import main
-    from rtflms_gui import application
 
-    run_until_closed = application.run_until_closed
+    load_qt = rtflms_gui.load_qt
 
-    def watch_until_closed(window: Any, *rest: Any) -> Any:
+    def load_and_watch() -> None:
+        """Step in no sooner than this, so that modules load in the order that a user gets."""
+        load_qt()
+        from rtflms_gui import application
+
+        application.run_until_closed = partial(watch_until_closed, application.run_until_closed)
+
+    def watch_until_closed(run_until_closed: Any, window: Any, *rest: Any) -> Any:
         watcher = _Watcher(window, launched)
         final = run_until_closed(window, *rest)
         print(json.dumps(watcher.figures()), flush=True)
         return final
 
-    application.run_until_closed = watch_until_closed
+    rtflms_gui.load_qt = load_and_watch
     main()
 
 

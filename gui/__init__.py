@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import builtins
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,12 +34,24 @@ def run(
     Ctrl-C and SIGTERM close the window in good order.
     """
     with _noting_signals() as received:
+        load_qt()
         from . import application
 
         window = application.open_window(
             source, settings, files, record, out, overwrite, remember=screenshot is None
         )
         return application.run_until_closed(window, lambda: bool(received), screenshot)
+
+
+def load_qt() -> None:
+    """Import PySide6, and take away the import hook that it installs.
+
+    The hook serves `from __feature__ import`, which nothing here uses. It reads the source of every
+    module imported after it, and that delays the first curve by a fifth of a second.
+    """
+    plain_import = builtins.__import__
+    import_module("PySide6.QtCore")
+    builtins.__import__ = plain_import
 
 
 @contextmanager
