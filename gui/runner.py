@@ -128,6 +128,8 @@ class Runner(QObject):
             self.trouble.emit(snapshot.notice)
             self._drop_refused(snapshot.settings)
         if snapshot.state == "finished":
+            if before.traces:  # A filter that diverges ends the run with none.
+                self._measured = replace(before, state="finished", recording=None)
             self._conclude(snapshot)
 
     def _drop_refused(self, in_force: Settings) -> None:

@@ -51,8 +51,8 @@ class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         str,
         _about(
             "Feature",
-            "For flms and l0-flms: lowpass, highpass, bandpass:hz=F, linear-phase, antisymmetric "
-            "or a .npy matrix. Options follow a colon and + joins several, as in "
+            "For flms and l0-flms: lowpass, highpass, bandpass:hz=F, linear-phase, antisymmetric, "
+            "none or a .npy matrix. Options follow a colon and + joins several, as in "
             "lowpass:spacing=2,nested=1+linear-phase:weight=0.5",
         ),
     ] = "lowpass"

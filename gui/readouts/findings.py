@@ -7,6 +7,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel
 
 from rtflms.engine.snapshot import Snapshot
+from rtflms.reports.wording import remarks
 
 from ..names import ALGORITHMS
 from ..theme import Theme
@@ -30,18 +31,14 @@ class Findings(Card):
         self.body.addWidget(self._area)
 
     def present(self, snapshot: Snapshot, theme: Theme) -> None:
-        results = [trace.result for trace in snapshot.traces]
-        entries = [
-            (f"{ALGORITHMS[r.algorithm]} diverged", r.diverged) for r in results if r.diverged
-        ]
-        entries += [(f.code, f.message) for r in results[:1] for f in r.findings]
+        entries = [(ALGORITHMS.get(name, name), message) for name, message in remarks(snapshot)]
         text = "".join(
             f"<div style='margin-bottom: 3px'><b style='color: {theme.warning}'>{escape(code)}</b> "
             f"{escape(message)}</div>"
             for code, message in entries
         )
         if not entries:
-            found = results and results[0].delay is not None
+            found = snapshot.traces and snapshot.traces[0].result.delay is not None
             words = "None: nothing is known to limit this result." if found else "None yet."
             text = f"<span style='color: {theme.muted}'>{words}</span>"
         if text != self.text.text():

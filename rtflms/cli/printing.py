@@ -21,6 +21,8 @@ def print_summary(snapshot: Snapshot, as_json: bool) -> None:
         click.echo(to_json(summary(snapshot)))
         return
     result = snapshot.traces[0].result
+    if result.delay is None and snapshot.error:
+        return  # The error is the reason, and advice on finding a path would mislead.
     if result.delay is None and not result.diverged:
         click.secho("No echo path was found.", bold=True)
     for label, fact in describe(snapshot).items():

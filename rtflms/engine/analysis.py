@@ -21,12 +21,10 @@ MAX_MARKS = 200
 _MARK_TEXT = {"freeze": "frozen", "thaw": "adapting", "reset": "reset"}
 
 
-def prepared_identifier(
-    settings: FilterSettings, samplerate: int, show_divergence: bool = False
-) -> Identifier:
+def prepared_identifier(settings: FilterSettings, samplerate: int) -> Identifier:
     """An identifier whose settings have been checked, and whose kernels are compiled."""
     options = asdict(filter_settings(settings))
-    identifier = Identifier(samplerate, show_divergence=show_divergence, **options)
+    identifier = Identifier(samplerate, show_divergence=True, **options)
     identifier.prepare()
     return identifier
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from ..audio.block import Block
-from ..errors import InputError
+from ..errors import DivergenceError, InputError
 from ..settings import LIVE_KEYS, Settings, differences, filter_settings
 from . import pacing
 from .analysis import Analysis, prepared_identifier
@@ -69,7 +69,7 @@ class Worker:
         self._settings = job.settings
         rate, total = source.samplerate, source.total_frames
         mailbox.update(samplerate=rate, total_seconds=None if total is None else total / rate)
-        identifier = prepared_identifier(job.settings, rate, job.source == "simulate")
+        identifier = prepared_identifier(job.settings, rate)
         self._analysis = Analysis(identifier, job.settings, source.true_path)
         self._outputs = Outputs(source, job.residual_sink, mailbox.notify)
         self._watched = job.paced or not source.can_wait
@@ -229,3 +229,14 @@ class Worker:
             peak_ring_fill=self._source.peak_ring_fill,
             recording=self._outputs.recording,
         )
+        if self._job.source != "simulate":
+            self._refuse_divergence()
+
+    def _refuse_divergence(self) -> None:
+        """End the run if any filter has diverged. The result is kept unless the main one has."""
+        results = [trace.result for trace in self._mailbox.snapshot.traces]
+        if results[0].diverged:
+            self._mailbox.update(traces=())
+            raise DivergenceError(results[0].diverged)
+        if other := next((result for result in results if result.diverged), None):
+            raise DivergenceError(f"The comparison with {other.algorithm} failed. {other.diverged}")

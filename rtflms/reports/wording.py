@@ -49,7 +49,7 @@ def misalignment_db(trace: Trace) -> float | None:
 
 
 def remarks(snapshot: Snapshot) -> list[tuple[str, str]]:
-    """The main result's findings and any filter that diverged, each as a code and a message."""
+    """Each filter that diverged, under its name, then the main findings, under their codes."""
     results = [trace.result for trace in snapshot.traces]
-    notes = [(finding.code, finding.message) for finding in results[0].findings]
-    return notes + [(f"{one.algorithm} diverged", one.diverged) for one in results if one.diverged]
+    notes = [(result.algorithm, result.diverged) for result in results if result.diverged]
+    return notes + [(one.code, one.message) for result in results[:1] for one in result.findings]

@@ -180,3 +180,32 @@ def test_an_input_is_never_overwritten(command):
     outcome = command(*QUICK, "--path", "out/impulse_response.wav", "--out", "out", "--overwrite")
     assert outcome.status == 2
     assert Path("out/impulse_response.wav").read_bytes() == before
+
+
+@pytest.mark.parametrize("seconds", ["0.2", "3"])
+def test_a_diverged_filter_gives_the_limit_and_no_result(command, echo_files, seconds):
+    options = ("--algorithm", "flms", "--mu", "50", "--seconds", seconds, "--out", "out")
+    outcome = command("replay", *echo_files(), *options)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert outcome.err.count("the stability limit is mu <") == 1
+    assert not list(Path().glob("out/*"))
+
+
+def test_a_compared_filter_that_diverges_does_not_cost_the_main_result(command, echo_files):
+    outcome = command("replay", *echo_files(delay=100), "--compare", "lms", "--mu", "50", "--json")
+    assert outcome.status == 2
+    assert outcome.json["delay_samples"] == pytest.approx(100, abs=0.1)
+    assert "comparison with lms failed" in outcome.json["error"]
+
+
+def test_a_simulation_tells_of_divergence_once(command):
+    outcome = command(*QUICK, "--algorithm", "lms", "--mu", "50")
+    assert (outcome.status, outcome.out.count("diverged")) == (0, 1)
+
+
+def test_an_early_fault_is_not_reported_as_a_missing_path(command):
+    samples = np.random.default_rng(0).normal(0, 0.1, (80_000, 2))
+    samples[70_000] = np.nan
+    soundfile.write("spoilt.wav", samples, 8000, "FLOAT")
+    outcome = command("replay", "spoilt.wav")
+    assert (outcome.status, outcome.out) == (2, "")

@@ -109,7 +109,7 @@ def test_a_step_that_is_too_large_is_shown_diverging(open_window):
     hands.type("mu", "1000")
     assert hands.editors["alpha"].isVisible()
     assert not hands.editors["step"].isEnabled()
-    hands.until(lambda: "LMS diverged" in hands.display.findings.text.text())
+    hands.until(lambda: "LMS</b> The filter diverged" in hands.display.findings.text.text())
     assert hands.window.runner.active
 
 

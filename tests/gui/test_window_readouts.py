@@ -76,7 +76,7 @@ def test_findings_and_divergence_are_told_in_words(idle, snapshot_of):
     idle.show(snapshot_of(TAPS, ("lms",), result=facts))
     text = idle.display.findings.text.text()
     assert "Turn it down &lt;now&gt;." in text
-    assert "LMS diverged" in text
+    assert "LMS</b> mu is over 2." in text
     assert idle.display.legend.rows["LMS"].removed.text() == "diverged"
 
 
