@@ -15,6 +15,8 @@ from .text_file import read_text
 
 MAX_MEGABYTES = 64
 _SPARE_LINES = 1000  # for a header and comments, beyond the most taps
+_MOST_NOTE_WORDS = 2
+_FIRST_ROW_RATIO = 10  # how far a direct arrival may stand above every other tap
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
 # A spreadsheet's errors start with # too, but stand where a number should.
@@ -47,10 +49,30 @@ def read_table(path: Path) -> Table:
         raise InputError(f"{path} holds no rows of numbers.")
     header = [line.strip() for line in all_lines[:start] if line.strip(_FILLERS)]
     if (values := _plain_values(all_lines[start:])) is not None:
-        return Table(header, values, range(start + 1, len(all_lines) + 1))
-    bare = enumerate(map(_without_comment, all_lines[start:]), start + 1)
-    lines = {number: line for number, line in bare if line.strip(_FILLERS)}
-    return Table(header, *_checked_values(path, lines))
+        table = Table(header, values, range(start + 1, len(all_lines) + 1))
+    else:
+        bare = enumerate(map(_without_comment, all_lines[start:]), start + 1)
+        lines = {number: line for number, line in bare if line.strip(_FILLERS)}
+        table = Table(header, *_checked_values(path, lines))
+    if start and _could_be_a_row(all_lines[start - 1], table.values):
+        raise InputError(
+            f"{path}, line {start}: {all_lines[start - 1].strip()[:40]!r} could be a title or the "
+            "first row. Remove its words, or start the line with #."
+        )
+    return table
+
+
+def _could_be_a_row(title: str, values: NDArray[np.float64]) -> bool:
+    """Whether a title is a word or two beside just such numbers as the rows below it hold."""
+    if "//" in title or ":" in title or "=" in title:  # a labelled fact
+        return False
+    cells = re.findall(r"[^\s;,()\"]+(?:,\d+(?![.\d]))?", _without_comment(title))
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    if len(numbers) != values.shape[1] or len(cells) - len(numbers) > _MOST_NOTE_WORDS:
+        return False
+    # A whole number is taken to count something, as in "Seat 3".
+    size = abs(float(numbers[-1].replace(",", ".")))
+    return not numbers[-1].isdecimal() and size <= _FIRST_ROW_RATIO * abs(values[:, -1]).max()
 
 
 def _plain_values(lines: list[str]) -> NDArray[np.float64] | None:
