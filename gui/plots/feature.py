@@ -17,6 +17,7 @@ from .coefficients import CoefficientPlot, positions
 from .line import Series, Values
 
 IN_USE = "in use"
+_NO_ROWS = "There is no feature to show. Choose a matrix above."
 
 
 def _over_lags_of(main: Shown, path: Shown) -> Values:
@@ -62,14 +63,17 @@ class FeaturePage(QWidget):
     def present(self, paths: Sequence[Shown], snapshot: Snapshot) -> None:
         """Draw Fw of each path that shares the first one's sample rate."""
         chosen = (trace.result.feature for trace in snapshot.traces)
-        in_use = next(filter(None, chosen), snapshot.settings.feature)
-        self.matrix.setItemText(0, f"{IN_USE}: {in_use[-24:]}")
-        name = self.matrix.currentText() if self.matrix.currentIndex() else in_use
+        in_use = next(filter(None, chosen), None)
+        first = in_use or snapshot.settings.feature
+        self.matrix.setItemText(0, f"{IN_USE if in_use else 'not in use'}: {first[-24:]}")
+        name = self.matrix.currentText() if self.matrix.currentIndex() else first
         self.plot.placeholder = ""
         try:
             series = self._apply(name, paths) if paths else []
         except InputError as error:
             self.plot.placeholder, series = str(error), []
+        if series and not len(series[0].y):
+            self.plot.placeholder, series = _NO_ROWS, []
         self.plot.draw_whole(series, 1)
 
     def _apply(self, name: str, paths: Sequence[Shown]) -> list[Series]:

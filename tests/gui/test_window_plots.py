@@ -160,6 +160,17 @@ def test_fw_shows_the_sparsity_hidden_in_a_stepped_path(idle, snapshot_of):
     assert idle.drawn(page.plot, "auto")[1][0] == pytest.approx(0)
 
 
+def test_with_no_feature_in_use_another_can_still_be_looked_through(open_window):
+    hands = open_window(algorithm="flms", feature="none")
+    hands.listen(1)
+    hands.press("feature")
+    page = hands.display.tabs.feature
+    hands.until(lambda: "no feature" in page.plot.placeholder)
+    assert not page.plot.series
+    page.matrix.setCurrentText("lowpass")
+    assert page.plot.series[0].y.any()
+
+
 def test_a_feature_that_cannot_be_applied_is_explained_in_its_plot(idle, snapshot_of):
     idle.show(snapshot_of(TAPS, result={"feature": "no-such.npy"}))
     idle.press("feature")
