@@ -1,6 +1,7 @@
 """Running `rtflms live` beside a sound server, as a user would."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -56,6 +57,11 @@ class LiveRun:
     @property
     def recorded_seconds(self):
         return self.take.stat().st_size / FRAME_BYTES / SAMPLERATE if self.take.exists() else 0
+
+    @property
+    def reported_seconds(self):
+        """How much audio the latest line of progress says has been processed."""
+        return max(map(float, re.findall(r"([\d.]+) s of ", self.said)), default=0)
 
     def reach(self, seconds):
         """Wait until this much has been recorded."""

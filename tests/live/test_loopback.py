@@ -9,6 +9,7 @@ import servers
 import soundfile
 from live_runs import live, play
 from servers import JACK_DELAY, SAMPLERATE
+from sessions import wait_for
 
 pytestmark = pytest.mark.xdist_group("sound servers")
 
@@ -59,30 +60,45 @@ def test_a_signal_ends_the_run_with_its_results(jack, tmp_path, number):
 
 def test_being_killed_costs_under_a_second_and_the_rest_replays(jack, tmp_path):
     with live(jack, tmp_path, "--seconds", 600) as run:
-        run.reach(0.01)
-        time.sleep(4)
+        # By the audio's own clock: on a busy machine the server's runs behind the wall's.
+        heard = wait_for(lambda: run.reported_seconds > 3 and run.reported_seconds)
         run.process.kill()
     # This reads the length in the header, as an editor would.
-    assert soundfile.info(run.take).duration > 3
+    assert soundfile.info(run.take).duration > heard - 1
     assert run.replayed().loopback_error_db() < -30
 
 
-def exact_delay(frames):
-    """The loopback changes no sample, so the last one's value shows where it came from."""
-    return np.flatnonzero(frames[::-1, 0] == frames[-1, 1])[0]
+def steady_delay(frames, seconds):
+    """The delay at which the last seconds are an exact loopback, if there is one."""
+    reference, microphone = frames.T
+    tail = microphone[-round(seconds * SAMPLERATE) :]
+    for delay in np.flatnonzero(reference[::-1][:SAMPLERATE] == tail[-1]):
+        if np.array_equal(reference[: len(reference) - delay][-len(tail) :], tail):
+            return delay
+    return None
 
 
-def test_a_stall_that_shifts_the_delay_is_followed(tmp_path):
-    with servers.pulse() as pulse, live(pulse, tmp_path, "--seconds", 10) as run:
+def stalled_run(folder):
+    """A run with its results and last delay, if the stall shifted that and it then held for 4 s."""
+    folder.mkdir()
+    with servers.pulse() as pulse, live(pulse, folder, "--seconds", 10) as run:
         run.reach(3.5)
         run.process.send_signal(signal.SIGSTOP)
         time.sleep(0.3)
         run.process.send_signal(signal.SIGCONT)
         results = run.results()
     frames, _ = soundfile.read(run.take)
-    first_delay, last_delay = exact_delay(frames[: 3 * SAMPLERATE]), exact_delay(frames)
-    if first_delay == last_delay:
-        pytest.skip("this PulseAudio came through the stall with its delay unchanged")
+    first, last = steady_delay(frames[: 3 * SAMPLERATE], 0.25), steady_delay(frames, 4)
+    return (run, results, last) if None not in (first, last) and first != last else None
+
+
+def test_a_stall_that_shifts_the_delay_is_followed(tmp_path):
+    # On a busy machine PulseAudio also slips by itself, and can do so too late to be followed.
+    # Whether a run counts is judged from its audio alone, never from its result.
+    stalled = next(filter(None, (stalled_run(tmp_path / name) for name in "abc")), None)
+    if stalled is None:
+        pytest.skip("three stalls of this PulseAudio gave no new delay that held")
+    run, results, last_delay = stalled
     assert results.summary["delay_samples"] == pytest.approx(last_delay, abs=0.05)
     assert results.loopback_error_db() < -30
     assert "dropout" in results.codes
