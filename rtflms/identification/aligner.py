@@ -91,7 +91,7 @@ class Aligner:
         self._lag, self.slope, self._slips = course
 
     def straighten(self, start: int, stop: int, slope: float) -> None:
-        """The lag was one line of this slope from `start` to `stop`, and any slips were its work."""
+        """The lag was one line of this slope from `start` to `stop`, which looked like slips."""
         self._slips = [slip for slip in self._slips if slip[0] < start]
         self.set_line(stop, self.lag(stop), slope)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .least_squares import Memory
 from .result import Samples
-from .signals import TINY, coarse, power, smoothed
+from .signals import TINY, coarse, mean, power, smoothed
 from .transform import fast_size, irfft, rfft
 
 MARGIN_S = 0.008
@@ -61,8 +61,12 @@ class Arrivals:
         return int(np.argmax(totals[taps:] - totals[:-taps])), taps
 
 
-def find_arrivals(memory: Memory) -> Arrivals | None:
-    """Where the estimate is more than noise, or None if it is nowhere."""
+def find_arrivals(memory: Memory, quiet: int = 0) -> Arrivals | None:
+    """Where the estimate is more than noise, or None if it is nowhere.
+
+    If `quiet` is given, that many taps at one end are known to lie outside the path. Taps that are
+    level throughout, as hum in both signals leaves them, are then no path.
+    """
     taps = len(memory.taps)
     size = fast_size(taps + 256)
     spectrum = rfft(memory.taps, size)
@@ -85,7 +89,12 @@ def find_arrivals(memory: Memory) -> Arrivals | None:
     independent = 1 / float(np.mean((colour / (colour.mean() + TINY)) ** 2) + TINY)
     gain = np.interp(np.linspace(0, _BINS - 1, len(spectrum)), np.arange(_BINS), np.sqrt(weight))
     energy = irfft(spectrum * gain.astype(np.float32))[:taps] ** 2
+    # The weighting rings where the taps themselves are quiet.
+    squares = memory.taps**2
+    energy = np.minimum(energy, 4 * smoothed(squares, 4))
     noise = max(float(colour.mean()), _seen_floor(energy)) + TINY
+    if quiet and taps >= 3 * quiet:
+        noise = max(noise, min(mean(energy[:quiet]), mean(energy[-quiet:])))
     clear, clarity, rest = np.zeros(taps, bool), 0.0, energy / np.float32(noise)
     for width in _WIDTHS:
         starts = np.arange(0, taps, width)
@@ -99,8 +108,7 @@ def find_arrivals(memory: Memory) -> Arrivals | None:
     if not clear.any():
         return None
     where = np.flatnonzero(clear)
-    # The weighting smears a sharp edge, and noise fills the bands that it leaves out.
-    held = np.minimum(17 * smoothed(energy, 8), memory.taps**2) * clear
+    held = np.minimum(17 * smoothed(energy, 8), squares) * clear
     return Arrivals(int(where[0]), int(where[-1]) + 1, clarity, held, noise)
 
 
@@ -113,6 +121,8 @@ def _seen_floor(energy: Samples) -> float:
     # A floor that is close to the loudest part may as well be the path itself.
     levels.sort()
     floor = min(float(levels[len(levels) // 3]), 3 * float(levels[0]), 0.01 * float(levels[-1]))
+    # So may one that the first taps, which lie before the path, are well under.
+    floor = min(floor, 3 * mean(energy[:48]))
     return max(floor, _FAINTEST * float(energy.sum()))
 
 

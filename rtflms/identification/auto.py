@@ -207,12 +207,12 @@ class Auto:
         return settled
 
     def _is_cramped(self) -> bool:
-        """Whether a filter that may grow has its path running out of the far end."""
+        """Whether a filter that may grow has its path running out of either end."""
         may_grow = not self._wanted and not self.steady.committed and self._filter_s() < LONGEST_S
         if not may_grow or self.watch.age_s < _LENGTHS_TO_GROW * self._filter_s():
             return False
         arrivals = self._latest.arrivals
-        return arrivals is not None and arrivals.reaches(self.tracker.taps)
+        return arrivals is not None and (arrivals.reaches(self.tracker.taps) or not arrivals.first)
 
     def _place(self, afresh: bool = False) -> None:
         aligner, latest, taps = self._aligner, self._latest, self.tracker.taps
@@ -220,9 +220,10 @@ class Auto:
         start, stop = self.steady.recallable(self.position), aligner.reachable(self.position)
         if stop - start < aligner.samples(TICK_S):
             return
-        if start == self.steady.born and self._wanted is None and latest.arrivals:
-            # Nothing is lost by starting again, so a window that has proved too wide can shrink.
-            afresh |= 2 * latest.arrivals.place(None, aligner.samplerate)[1] < taps
+        if not self._wanted and not self.watch.troubled and latest.arrivals:
+            # A window that has proved too wide shrinks, less readily once that loses some audio.
+            excess = 1.7 if start == self.steady.born else 4
+            afresh |= excess * latest.arrivals.place(None, aligner.samplerate)[1] < taps
         found = place_again(aligner, latest, self._wanted, start, stop, afresh)
         self.events.missed = found.missed if found else 0.0
         self.events.needed_taps = found.needed if found else 0

@@ -11,10 +11,19 @@ from .result import Samples
 from .signals import TINY, power
 from .survey import cells, chosen_bins, frame_size
 
-MOST_SCANNED = 1100e-6
+_MOST_SCANNED = 1100e-6
 _FRAME_S = 0.064
-# The best drift must be this many standard deviations better than none.
-_CLEAR = 6.0
+# The best drift must be this many standard deviations better than none. A fit then checks it.
+_CLEAR = 2.0
+# In one pass of a sweep a delay looks just like drift, so a frequency must come at several times.
+_LEAST_SPREAD = 0.12
+
+
+def _spread(powers: Samples) -> Samples:
+    """For each row, the standard deviation of its energy in time, as a share of the whole span."""
+    times, totals = np.linspace(0, 1, powers.shape[1]), powers.sum(axis=1) + TINY
+    centres = (powers * times).sum(axis=1) / totals
+    return np.sqrt((powers * (times - centres[:, None]) ** 2).sum(axis=1) / totals)
 
 
 def scan_drift(x: Samples, d: Samples, samplerate: int) -> float:
@@ -24,13 +33,14 @@ def scan_drift(x: Samples, d: Samples, samplerate: int) -> float:
         return 0.0
     reference, microphone = cells(x, size), cells(d, size)
     x_power = power(reference)
+    revisited = _spread(x_power) > _LEAST_SPREAD
     x_power += 0.1 * x_power.mean(axis=1, keepdims=True) + 1e-6 * x_power.mean() + TINY
     cross = microphone * reference.conj() / np.sqrt(power(microphone) + TINY) / np.sqrt(x_power)
     length = fft.next_fast_len(4 * cross.shape[1])
     turning = power(fft.fft(cross, length)) / (power(cross).sum(axis=1, keepdims=True) + TINY)
     step = 2 / (length * size // 2)  # moves the highest frequency by one line
-    drifts = step * np.arange(-int(MOST_SCANNED / step), int(MOST_SCANNED / step) + 1)
+    drifts = step * np.arange(-int(_MOST_SCANNED / step), int(_MOST_SCANNED / step) + 1)
     lines = np.rint(np.outer(chosen_bins(size), -drifts * (length / 2))).astype(np.intp) % length
-    scores = np.take_along_axis(turning, lines, axis=1).sum(axis=0)
+    scores = np.take_along_axis(turning, lines, axis=1)[revisited].sum(axis=0)
     best, still = int(np.argmax(scores)), scores[len(scores) // 2]
     return float(drifts[best]) if scores[best] - still > _CLEAR * np.sqrt(2 * scores[best]) else 0.0

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .signals import TINY
 from .timing import Timings
 
 MOST_DRIFT = 1500e-6
@@ -14,6 +15,7 @@ MEMORY_S = 6.0
 # Standard errors that a slope must reach before the reference is resampled, and to stay so.
 _TO_START, _TO_STAY = 4.0, 2.0
 _LEAST_POINTS = 5
+_MOST_SWAY = 3.0
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,11 @@ class DriftMeter:
         if len(at) < _LEAST_POINTS:
             return Line(0.0, 0.0, np.nan), np.inf
         # One very clean stretch must not decide alone, since its error is not only noise.
-        certainty = np.minimum(certainty, 2 * np.sort(certainty)[len(at) * 3 // 4])
-        base = weight = certainty * np.exp((at - at[-1]) / self._memory)
+        certainty = np.minimum(certainty, _MOST_SWAY * np.sort(certainty)[len(at) // 2])
+        base = weight = certainty * np.exp((at - at.max()) / self._memory)
         for _ in range(3):
             centre, lag = weight @ at / weight.sum(), weight @ lags / weight.sum()
-            spread = weight @ (at - centre) ** 2
+            spread = weight @ (at - centre) ** 2 + TINY
             slope = weight @ ((at - centre) * (lags - lag)) / spread
             misfit = certainty * (lags - lag - slope * (at - centre)) ** 2
             scale = max(2.5 * np.sort(misfit)[len(at) // 2], 1.0)

@@ -9,7 +9,7 @@ from .signals import coarse, energy, smoothed
 
 # A frequency is unmeasured when the reference there is this far under its mean, and as a result
 # the error there is more than this share of the path's mean gain.
-_WEAK, _UNSURE = 0.01, 0.01
+WEAK_SHARE, _UNSURE = 0.01, 0.01
 # Only the audio band matters, up to where converters begin to cut it off.
 _LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
 _LEAST_OCTAVES = 1 / 3
@@ -24,7 +24,9 @@ def measured_bands(memory: Memory, bins: int) -> NDArray[np.bool_]:
     noise = coarse(memory.scatter, bins) / (coarse(memory.information, bins) + np.float32(1e-30))
     error = len(memory.taps) * np.maximum(smoothed(noise, 2), 0.1) / (information + memory.ridge)
     share = information / (information.mean() + 1e-30)
-    return (share > _WEAK) | ((share > _WEAK**2) & (error < _UNSURE * energy(memory.taps)))
+    return (share > WEAK_SHARE) | (
+        (share > WEAK_SHARE**2) & (error < _UNSURE * energy(memory.taps))
+    )
 
 
 def gaps_hz(hz: Samples, measured: NDArray[np.bool_]) -> list[tuple[float, float]]:

@@ -114,8 +114,8 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
             "too-few-taps",
             (
                 f"The path is at least {events.needed_taps:,} taps long, and "
-                f"{len(result.impulse_response):,} leave out {100 * events.missed:.2g}% of its energy. "
-                "Ask for more taps, or leave the length unset."
+                f"{len(result.impulse_response):,} leave out {100 * events.missed:.2g}% of its "
+                "energy. Ask for more taps, or leave the length unset."
             ),
         )
     if gaps := gaps_hz(result.bands.frequencies_hz, result.bands.measured):

@@ -22,7 +22,7 @@ _CLEANEST = 1e-12
 _PRIOR_WIDTH = 4.0
 # Iterations end when what is left to gain is this share of the estimate's own error.
 _TOLERANCE = 0.03
-_MOST_ITERATIONS = 10
+_MOST_ITERATIONS = 25
 # The weights are set afresh when a solve has brought the error below this share of what it was.
 _REWEIGH_BELOW = 0.4
 _MOST_ROUNDS = 3

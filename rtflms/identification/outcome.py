@@ -18,6 +18,8 @@ from .result import Bands, Result, Samples
 from .signals import stretch
 from .watch import YOUNG_S
 
+_ENOUGH_HZ = 300.0
+
 
 def no_path(
     samplerate: int, settings: FilterSettings, levels: Levels, gaps: int, searching: bool
@@ -70,6 +72,12 @@ def _on_whole_lags(aligner: Aligner, taps: Samples, now: int) -> Samples:
     return resampled(padded, -margin, lag - round(lag), -aligner.slope, 0, len(taps))
 
 
+def _confidence(estimate: Estimate, measured_hz: float) -> float:
+    """One half at the threshold of detection. It is less for a tone, which fits any delay."""
+    clarity = estimate.arrivals.clarity if estimate.arrivals else 1.0
+    return (1 - 0.5 / clarity) * min(measured_hz / _ENOUGH_HZ, 1.0) ** 2
+
+
 def _from_auto(pipeline: Pipeline, estimate: Estimate, now: int, quick: bool) -> Result:
     aligner, reading = pipeline.aligner, pipeline.meters["auto"].read(quick)
     bins, offset = len(reading.coherence), round(aligner.lag(now))
@@ -84,7 +92,7 @@ def _from_auto(pipeline: Pipeline, estimate: Estimate, now: int, quick: bool) ->
         Bands(np.linspace(0, aligner.samplerate / 2, bins), reading.coherence, measured),
         delay=round(offset + position, 2),
         polarity=polarity,
-        confidence=1 - 0.5 / (estimate.arrivals.clarity if estimate.arrivals else 1),
+        confidence=_confidence(estimate, float(measured.mean()) * aligner.samplerate / 2),
         drift_ppm=aligner.slope / (1 - aligner.slope) * 1e6,
         erle_db=reading.erle_db,
         unpenalised=_on_whole_lags(aligner, estimate.unpenalised, now).copy(),

@@ -5,6 +5,7 @@ into the estimate, it would erase weak taps for good. Each candidate step is sco
 unbiased estimate of its error, whose divergence term is measured with one fixed probe.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -13,10 +14,11 @@ import numpy as np
 
 from ..filters import features
 from ..filters.feature_matrix import Feature, Stencil
+from .excitation import WEAK_SHARE
 from .least_squares import Memory
 from .result import Samples
 from .shrinkage import shrink_bands, shrink_feature, shrink_taps
-from .signals import TINY, coarse, energy, power, smoothed
+from .signals import TINY, coarse, energy, mean, power, smoothed
 from .transform import fast_size, irfft, rfft
 
 Step = Callable[[Samples, Samples], Samples]
@@ -35,6 +37,9 @@ _MOST_TRIED = 2
 _SCREENED_TAPS = 1024
 # The probe is this fraction of the noise. A finite step also sees the jumps of a hard decision.
 _NUDGE = 0.3
+# A step may move error from bands with no reference into the others, where it would be heard as
+# echo. Its change to the prediction must stay within this many times the prediction's own error.
+_MOST_HEARD = 1.5
 
 
 @dataclass(frozen=True)
@@ -97,25 +102,35 @@ def _candidates(z: Samples, noise: Samples, variance: float) -> Iterator[tuple[s
             yield str(feature), partial(shrink_feature, rows=_stencil(feature), alpha=alpha)
 
 
+def _risk(change: Samples, kept: Samples, noise: Samples) -> float:
+    """Stein's estimate of a step's error, over the error with no step.
+
+    The step moved the taps by `change`, and of the probe `noise` it let `kept` through.
+    """
+    chance = energy(noise) + TINY
+    freedom = float(np.einsum("i,i", noise, kept)) / chance
+    # The estimate is itself noisy, and the error cannot be far under the noise that was kept.
+    return max(energy(change) / chance + 2 * freedom - 1, 0.7 * freedom, 1e-3)
+
+
 def penalise(memory: Memory) -> Penalised:
     """The step that brings the taps closest to the true path, and predicts no worse."""
     z, spectrum = memory.taps, memory.variance()
-    chance = len(z) * float(spectrum.mean())
-    if not chance > TINY:
+    variance, size = mean(spectrum), fast_size(len(z))
+    if not variance > TINY:
         return Penalised(z)
-    size = fast_size(len(z))
     noise = irfft(_probe(size) * np.sqrt(coarse(spectrum, size // 2 + 1)))[: len(z)]
-    noise *= np.float32(np.sqrt(chance / energy(noise)))
+    noise *= np.float32(np.sqrt(len(z) * variance / energy(noise)))
     pair = np.array([z, z + np.float32(_NUDGE) * noise])
     heard = coarse(memory.information, size // 2 + 1)
-    allowed = 1.5 * float(np.mean(memory.information * spectrum)) * len(z)
-    best, least = Penalised(z), chance
-    for feature, step in _candidates(z, noise, chance / len(z)):
+    allowed = _MOST_HEARD * mean(memory.information * spectrum) * len(z)
+    best, least, parts = Penalised(z), 1.0, None
+    for feature, step in _candidates(z, noise, variance):
         w, nudged = step(pair, spectrum)
-        kept = float(np.einsum("i,i", noise, nudged - w)) / _NUDGE
-        # The estimate is itself noisy, and the error cannot be far under the noise that was kept.
-        risk = max(energy(w - z) + 2 * kept - chance, 0.7 * kept, 1e-3 * chance)
-        # Error that moves from bands with no reference into the others would be heard as echo.
-        if risk < least and np.mean(heard * power(rfft(w - z, size))) <= allowed:
-            best, least = Penalised(w, feature, float(10 * np.log10(chance / risk)), step), risk
-    return best
+        tried = w - z, (nudged - w) / np.float32(_NUDGE), noise
+        if (risk := _risk(*tried)) < least and mean(heard * power(rfft(w - z, size))) <= allowed:
+            best, least, parts = Penalised(w, feature, 0.0, step), risk, tried
+    if parts and not (well := heard > WEAK_SHARE * mean(heard)).all():
+        # Clearing the noise from a band that was never measured brings no tap closer to the truth.
+        least = _risk(*irfft(rfft(np.array(parts), size) * well))
+    return replace(best, gain_db=10 * math.log10(max(1 / least, 1)))

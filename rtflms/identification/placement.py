@@ -43,7 +43,7 @@ def look(aligner: Aligner, signal: Samples, stop: int, latest_s: float) -> Sight
 
 
 def _trial(
-    aligner: Aligner, guess: Samples, shift: int, start: int, stop: int
+    aligner: Aligner, guess: Samples, shift: int, start: int, stop: int, quiet: int = 0
 ) -> tuple[Samples, Arrivals] | None:
     """Fit a filter that starts `shift` later, and see where the path lies in it."""
     stop = aligner.reachable(stop, -shift)
@@ -52,7 +52,7 @@ def _trial(
         return None
     x, d = aligner.aligned(start, stop, len(guess), -shift), aligner.microphone.read(start, stop)
     fit = solve(x, d, stop, guess, aligner.samplerate)
-    arrivals = fit and find_arrivals(fit.memory)
+    arrivals = fit and find_arrivals(fit.memory, quiet)
     return (fit.memory.taps, arrivals) if fit and arrivals else None
 
 
@@ -69,7 +69,9 @@ def place_first(
 ) -> Placement | None:
     """The filter for a path that has just been sighted, or None if a fit does not bear it out."""
     first, last = sighting.main_span()
-    trial = _trial(aligner, np.zeros(last - first, np.float32), first, start, stop)
+    trial = _trial(
+        aligner, np.zeros(last - first, np.float32), first, start, stop, sighting.blur // 2
+    )
     return trial and _placement(first, *trial, *trial[1].place(taps, aligner.samplerate))
 
 
@@ -122,7 +124,7 @@ def _suspected(
     """The taps, counted from today's first, that may hold some of the path."""
     first, last, margin = 0, len(w), aligner.samples(MARGIN_S)
     if arrivals and arrivals.first < min(margin // 2, len(w) // 32 + 1):
-        first = -4 * margin
+        first = -max(len(w) // 2, 4 * margin)
     if arrivals and arrivals.reaches(len(w)):
         last += max(len(w), 4 * margin)
     start = max(start, stop - aligner.samples(SURVEY_S))
@@ -131,10 +133,8 @@ def _suspected(
     # Rounding error follows the reference too, and is no arrival.
     worth_a_look = energy(residual) > 1e-8 * energy(d)
     sighting = look(aligner, residual, stop, LATEST_S + 2.0) if worth_a_look else None
-    if sighting:
-        lags = sighting.lags - round(aligner.lag(stop))
-        outside = lags[(lags < sighting.blur // 2) | (lags >= len(w) - sighting.blur // 2)]
-        if len(outside):
-            first = min(first, int(outside[0]) - sighting.blur)
-            last = max(last, int(outside[-1]) + sighting.blur)
-    return first, last
+    if sighting is None:
+        return first, last
+    lag = round(aligner.lag(stop))
+    early, late = sighting.widen(lag, lag + len(w))
+    return min(first, early - lag), max(last, late - lag)

@@ -43,7 +43,7 @@ class Result:
     polarity: int = 0
     """The sign of the strongest arrival: 1, -1, or 0 with no path."""
     confidence: float = 0.0
-    """How sure it is that the path is real, from 0 to 1."""
+    """How sure it is of the path and its delay, from 0 to 1. It is a score, not a probability."""
     drift_ppm: float = 0.0
     """Positive when the delay grows."""
     erle_db: float = 0.0
@@ -53,7 +53,7 @@ class Result:
     feature: str | None = None
     """The feature in use, as `--feature` spells it."""
     penalty_gain_db: float | None = None
-    """From `auto`: its estimate of how much closer to the true path the penalties brought it."""
+    """From `auto`: its estimate of how much error the penalties removed in the measured bands."""
     diverged: str | None = None
     """Why the filter stopped adapting, where divergence is shown and not raised."""
     findings: tuple[Finding, ...] = ()

@@ -32,7 +32,7 @@ class SampleWise:
         self._rebuild(np.zeros(0, np.float32))
 
     def _find_onset(self) -> int:
-        """Where the reference comes up to level. A normalised step before it would fit only noise."""
+        """Where the reference comes up to level. A normalised step before it fits noise."""
         start = self._auto.position
         if start >= self._auto.found_at:
             return 0

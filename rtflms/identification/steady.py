@@ -14,7 +14,8 @@ from .signals import TINY, smoothed
 # worth solving that stretch again.
 _SETTLED_SAMPLES = 0.01
 _MOST_PASSES = 3
-_SCAN_S = 3.0
+# Another drift is sought in this much audio, and must bring the residual under this share.
+_SCAN_S, _BETTER = 3.0, 0.85
 # Audio that pulls on the taps this many times harder than noise would means that they are stale.
 _STALE = 3.0
 
@@ -95,10 +96,10 @@ class SteadyEstimate:
         course, rival = aligner.save(), SteadyEstimate(aligner, start, 0 * taps)
         before = rival.peek(stop)
         aligner.straighten(start, stop, aligner.slope + more)
-        after = rival.refit(stop)
-        if before and after and after.error_since(start) < 0.9 * before.error_since(start):
-            vars(self).update(vars(rival))
-            return after
+        after = rival.peek(stop)
+        if before and after and after.error_since(start) < _BETTER * before.error_since(start):
+            self.restart(start, after.memory.taps)
+            return self.refit(stop)
         aligner.restore(course)
         return None
 
@@ -107,7 +108,11 @@ class SteadyEstimate:
         aligner, start, stop = self._aligner, fit.stop - len(fit.residual), fit.stop
         d = aligner.microphone.read(start, stop)
         old = Line(stop, aligner.lag(stop), aligner.slope)
-        self._drift.add(start, timing.measure(d, fit.residual, stop, aligner.samplerate), old)
+        self._drift.add(
+            start,
+            timing.measure(d, fit.residual, stop, aligner.samplerate, not self.committed),
+            old,
+        )
         ends = np.array([start, stop])
         lags = aligner.lag(ends)
         line = self._drift.line(drifting=bool(old.slope))

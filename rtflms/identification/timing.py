@@ -61,8 +61,22 @@ def climb(cross: Spectra, late: Samples) -> tuple[Samples, Samples]:
     return late, np.maximum(curve, 0)
 
 
-def measure(d: Samples, e: Samples, stop: int, samplerate: int) -> Timings:
-    """The lateness of each stretch of the microphone `d`, whose residual is `e`, up to `stop`."""
+def _as_learned(at: NDArray[np.float64], cross: Spectra) -> NDArray[np.float64]:
+    """Each stretch's time, counted from when its own frequencies were learned, on average.
+
+    The taps take up whatever lag a frequency had when it came. So a sweep shows drift only against
+    its earlier passes, and a single one shows none.
+    """
+    told = np.abs(cross) * np.linspace(0, 1, cross.shape[1]) ** 2 + TINY
+    learned = at @ told / told.sum(axis=0)
+    return at - told @ learned / told.sum(axis=1) + at @ told.sum(axis=1) / told.sum()
+
+
+def measure(d: Samples, e: Samples, stop: int, samplerate: int, alone: bool) -> Timings:
+    """The lateness of each stretch of the microphone `d`, whose residual is `e`, up to `stop`.
+
+    `alone` says that the taps were fitted to this audio and no other.
+    """
     size = max(power_of_two(FRAME_S * samplerate), 4 * _BAND_BINS)
     count = len(d) // size
     stretches = min(count // min(max(count // 6, 1), STRETCH_FRAMES), MOST_STRETCHES)
@@ -78,4 +92,5 @@ def measure(d: Samples, e: Samples, stop: int, samplerate: int) -> Timings:
     late = np.argmax(np.hstack([curves[:, -reach:], curves[:, :reach]]), axis=1) - reach
     late, weight = climb(cross, late.astype(np.float32))
     at = stop - span * (np.arange(stretches)[::-1] + 0.5)
+    at = _as_learned(at, cross) if alone else at
     return Timings(at, late.astype(np.float64), weight.astype(np.float64))

@@ -15,8 +15,8 @@ MOST_PARTITIONS = 24
 WANDER_S = (100.0, 2.0)
 """Each tracker expects the path to change wholly in this long."""
 
-# How long the running means of the noise, of the blend's sums and of the DC offset remember.
-_NOISE_S, _BLEND_S, _DC_S = 0.05, 0.3, 2.0
+# How long the running means of the noise, the blend, the DC offset and the guard remember.
+_NOISE_S, _BLEND_S, _DC_S, _GUARD_S = 0.05, 0.3, 2.0, 0.03
 # A tracker joins the blend when its help stands this many standard deviations above chance. In
 # trouble it must do better, because it can fit a talker's vowel for a moment.
 _CAUTION, _CAUTION_IN_TROUBLE = 1.5, 5.0
@@ -41,7 +41,7 @@ class Tracker:
         self.taps = len(guess)
         self.hop = hop = hop_for(self.taps, samplerate)
         partitions, bins = -(-self.taps // hop), hop + 1
-        seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S])
+        seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S, _GUARD_S])
         self._state = State(
             x=np.zeros((partitions, 3, bins), np.float32),
             w=np.zeros((FILTERS, partitions, 2, bins), np.float32),
@@ -49,6 +49,7 @@ class Tracker:
             floor=np.zeros(partitions, np.float32),
             noise=np.zeros((TRACKERS, bins), np.float32),
             blend=np.zeros((FILTERS, 4, hop // BAND_BINS), np.float32),
+            guard=np.zeros(3, np.float32),
             dc=np.array([microphone_dc, 0.0]),
             hops=np.array([0, self.taps], np.int64),
             rates=np.r_[-np.expm1(-hop / samplerate / seconds), 0].astype(np.float32),

@@ -25,7 +25,7 @@ REFERENCE, MICROPHONE, PREDICTED, OUTPUT, ERROR = range(5)
 COLUMNS = ERROR + FILTERS
 
 # The entries of `rates` that follow each tracker's wander.
-NOISE_RATE, BLEND_RATE, DC_RATE, CAUTION = range(TRACKERS, TRACKERS + 4)
+NOISE_RATE, BLEND_RATE, DC_RATE, GUARD_RATE, CAUTION = range(TRACKERS, TRACKERS + 5)
 
 _EVEN = np.float32(0.05)
 _RE, _IM, _POWER = 0, 1, 2
@@ -42,6 +42,7 @@ class State(NamedTuple):
     floor: Samples  # (P,): how far a weight can wander even where it is zero
     noise: Samples  # (TRACKERS, B)
     blend: Samples  # (FILTERS, 4, bands): each stage's weight, and its three running sums
+    guard: Samples  # running sums of microphone², microphone × prediction and prediction²
     dc: NDArray[np.float64]  # the microphone's offset, and how sure that is
     hops: NDArray[np.int64]  # how many have been done, and the filters' length in taps
     rates: Samples  # how fast each running mean forgets, per hop
@@ -197,6 +198,27 @@ def _combine(s: State, learn: bool) -> None:
 
 
 @kernel
+def _guard(s: State, d: Samples, y: Samples) -> float:
+    """1, unless the last hops' prediction was louder than the microphone and unlike it.
+
+    A talker cannot cause that. The gain that would have been best is then used, at once.
+    """
+    heard, agreed, predicted = s.guard[0], s.guard[1], s.guard[2]
+    wrong = predicted > heard and agreed < np.float32(0.4) * predicted
+    gain = max(agreed, _ZERO) / predicted if wrong else _ONE
+    dd = dy = yy = _ZERO
+    for n in range(len(d)):
+        dd, dy, yy = dd + d[n] * d[n], dy + d[n] * y[n], yy + y[n] * y[n]
+    keep = _ONE - s.rates[GUARD_RATE]
+    s.guard[0], s.guard[1], s.guard[2] = (
+        keep * heard + dd,
+        keep * agreed + dy,
+        keep * predicted + yy,
+    )
+    return gain
+
+
+@kernel
 def track(
     s: State, x: Samples, d: Samples, e: Samples, log: Samples, learn: bool, filters: int
 ) -> None:
@@ -221,8 +243,10 @@ def track(
         heard = _moments(mic, mic, _ZERO)[1] > 0  # Digital silence is a muted microphone.
         if filters > 1:
             _combine(s, learn and heard)
+        gain = _guard(s, centred, predicted) * np.float32(heard)
         for n in range(hop):
-            out[n] = mic[n] - np.float32(heard) * predicted[n]
+            predicted[n] *= gain
+            out[n] = mic[n] - predicted[n]
         mean, log[h, OUTPUT] = _moments(centred, predicted, -_ONE)
         for column in range(0 if heard else COLUMNS):
             log[h, column] = 0
