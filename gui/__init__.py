@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import builtins
-import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from rtflms.engine.stopping import stopping_by
 
 if TYPE_CHECKING:
     from rtflms.engine import Snapshot
@@ -33,14 +33,14 @@ def run(
     the run ends, and closes; it then has the standard layout and remembers nothing.
     Ctrl-C and SIGTERM close the window in good order.
     """
-    with _noting_signals() as received:
+    with stopping_by() as interruption:
         load_qt()
         from . import application
 
         window = application.open_window(
             source, settings, files, record, out, overwrite, remember=screenshot is None
         )
-        return application.run_until_closed(window, lambda: bool(received), screenshot)
+        return application.run_until_closed(window, lambda: bool(interruption), screenshot)
 
 
 def load_qt() -> None:
@@ -52,18 +52,3 @@ def load_qt() -> None:
     plain_import = builtins.__import__
     import_module("PySide6.QtCore")
     builtins.__import__ = plain_import
-
-
-@contextmanager
-def _noting_signals() -> Iterator[list[int]]:
-    """Collect SIGINT and SIGTERM, so that neither can cut into Qt or the writing of results."""
-    received: list[int] = []
-    before = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

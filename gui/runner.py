@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from rtflms.engine import LIVE_KEYS, Command, Configure, Record, Session, Snapshot
+from rtflms.engine.stopping import COMPILING_GRACE_SECONDS
 from rtflms.errors import RtflmsError
 from rtflms.reports import Report
 from rtflms.settings import Settings, differences
@@ -16,7 +17,6 @@ from .plan import Plan
 from .results import ResultsFolder
 
 _WHERE_SOUND_GOES = {"output", "output_channel"}
-_COMPILING_GRACE_S = 1.5
 
 
 class Runner(QObject):
@@ -90,7 +90,7 @@ class Runner(QObject):
         A first run that is still compiling has nothing to lose, and is left as "preparing".
         """
         self.stop()
-        while self._session and not self._session.wait(_COMPILING_GRACE_S):
+        while self._session and not self._session.wait(COMPILING_GRACE_SECONDS):
             if self._session.snapshot.state == "preparing" and not self.last:
                 return self._session.snapshot
         self.poll()

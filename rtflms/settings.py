@@ -12,6 +12,7 @@ MAX_TAPS = 1 << 20
 MIN_SAMPLERATE = 1_000
 MAX_SAMPLERATE = 384_000
 MAX_ALGORITHMS = 4
+USUAL_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
 
 Algorithm = Literal["auto", "lms", "nlms", "plms", "flms", "l0-flms"]
 Penalty = Literal["l1", "reweighted", "l0"]

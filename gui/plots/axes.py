@@ -7,17 +7,13 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QFontMetricsF
 
+from rtflms.reports.plotting import round_step
+
 Range = tuple[float, float]
 
 _MOST_TICKS = 11
 _LEAST_FILL = 0.66
 """An axis closes in once the data fills less of it than this."""
-
-
-def round_step(rough: float) -> float:
-    """The first of 1, 2, 5, 10, 20 ... that is at least `rough`."""
-    decade = 10.0 ** math.floor(math.log10(rough))
-    return next(m * decade for m in (1, 2, 5, 10) if m * decade >= rough * (1 - 1e-9))
 
 
 def steady_range(shown: Range, data: Range, least_span: float, margin: float) -> Range:

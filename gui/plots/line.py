@@ -51,15 +51,6 @@ def visible_part(series: Series, left: float, right: float) -> tuple[Values, Val
     return series.x[part], series.y[part]
 
 
-def envelope(x: Values, y: Values, column_width: float) -> tuple[Values, Values]:
-    """The lowest and the highest value in each pixel column, in turn. No peak is lost."""
-    starts = np.unique(np.searchsorted(x, np.arange(x[0], x[-1], column_width)))
-    extremes = np.column_stack((np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)))
-    # Down one column and up the next, which halves the length of the line.
-    extremes[1::2] = extremes[1::2, ::-1]
-    return np.repeat(x[starts], 2), extremes.ravel()
-
-
 class Line(pg.PlotCurveItem):
     """A curve that is bold and smooth while it has few points, and dotted once they are sparse."""
 

@@ -8,10 +8,12 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
+from rtflms.reports.plotting import envelope
+
 from ..theme import LIGHT, Theme, scaled_font
 from .axes import Axis, Range, steady_range
 from .cursor import CursorLabel
-from .line import Line, Series, Values, envelope, visible_part
+from .line import Line, Series, Values, visible_part
 from .view import FARTHEST, View
 
 SMALL_TEXT = 0.88

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from rtflms.engine.snapshot import Mark, Snapshot
+from rtflms.reports.plotting import mean_power, round_step
 
 from ..shown import Shown
 from ..theme import Theme, faded
 from ..widgets import Card, label
-from .axes import Range, round_step
+from .axes import Range
 from .line import Series, Values
 from .plot import Plot, share_x
 
@@ -38,11 +38,7 @@ class TimePlot(Plot):
         self._captions = captions
 
     def thin(self, x: Values, y: Values, column_width: float) -> tuple[Values, Values]:
-        """The mean power in each few columns: bands of noise would hide one another."""
-        starts = np.unique(x // (_COLUMNS_AVERAGED * column_width), return_index=True)[1]
-        counts = np.diff(starts, append=len(x))
-        power = np.add.reduceat(10 ** (y / 10), starts) / counts
-        return np.add.reduceat(x, starts) / counts, 10 * np.log10(power)
+        return mean_power(x, y, _COLUMNS_AVERAGED * column_width)
 
     def readable(self) -> Sequence[Series]:
         return [Series(s.name, s.ink, *self.lines[s.name].getData()) for s in self.series]

@@ -13,9 +13,6 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE
 from .unfinished import Tail, find_unfinished
-from .wav import FloatWavWriter
-
-__all__ = ["AudioPair", "AudioReader", "FloatWavWriter", "open_pair", "read_audio"]
 
 # Samples, over all channels, decoded at once: large enough to hide the cost of a call.
 _BLOCK_SAMPLES = 1 << 16

@@ -61,7 +61,7 @@ def make_stimulus(settings: Settings, samplerate: int) -> Stimulus:
         case "sweep":
             table = _sweep(period, samplerate)
         case file:
-            table = _from_file(Path(file), samplerate)
+            table = _from_file(file, samplerate)
             table = np.pad(table, (0, period - len(table))) if len(table) < period else table
     return Stimulus(table, float(max(table.max(), -table.min())))
 
@@ -110,9 +110,10 @@ def _sweep(frames: int, samplerate: int) -> NDArray[np.float32]:
     return _to_unit_rms(np.fft.irfft(spectrum, frames).astype(np.float32))
 
 
-def _from_file(file: Path, samplerate: int) -> NDArray[np.float32]:
-    if not file.exists():
-        raise InputError(f"The stimulus '{file}' is neither a file nor one of {', '.join(NAMES)}.")
+def _from_file(name: str, samplerate: int) -> NDArray[np.float32]:
+    file = Path(name)
+    if not file.is_file():
+        raise InputError(f"The stimulus '{name}' is neither a file nor one of {', '.join(NAMES)}.")
     with AudioReader(file, samplerate=samplerate) as reader:
         if reader.frames > MAX_FILE_FRAMES:
             raise InputError(

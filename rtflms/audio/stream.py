@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..errors import DeviceError, InputError
-from ..settings import Settings
+from ..settings import USUAL_RATES, Settings
 from . import portaudio
 from .callback import Callback, Routing
 from .devices import Device, Side, choose_devices, list_devices, listing, open_streams
 
-_USUAL_RATES = (8000, 11025, 16000, 22050, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
 _FALLBACK_RATE = 48_000
 _ASKING_SECONDS = 0.02
 
@@ -81,7 +80,7 @@ def _choose_rate(ends: list[_End], asked: int | None, devices: list[Device]) -> 
     first_choice = asked or own_rates[0]
     if not (refused := _refusal(ends, first_choice)):
         return first_choice
-    rates = [rate for rate in sorted({*own_rates, *_USUAL_RATES}) if not _refusal(ends, rate)]
+    rates = [rate for rate in sorted({*own_rates, *USUAL_RATES}) if not _refusal(ends, rate)]
     if rates and not asked:
         return min(rates, key=lambda rate: (rate not in own_rates, abs(rate - _FALLBACK_RATE)))
     (side, device, _), why = refused

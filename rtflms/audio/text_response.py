@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE
+from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, USUAL_RATES
 from .text_table import Table, read_table
 
 Column = NDArray[np.float64]
 
-_USUAL_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
 # Rounded times stray from an even grid by less than this many steps; a missing row, by more.
 _TIME_TOLERANCE = 0.35
 # A frequency axis with steps of 1 Hz or less reaches at least this far.
@@ -152,7 +151,7 @@ def _rate_of(times: Column, header: list[str]) -> int | None:
     # Audio steps are under 0.001 in seconds and over it in milliseconds, so no unit is needed.
     unit = unit or (1.0 if step * MIN_SAMPLERATE < 1.01 else 1e-3)
     rate = 1 / (step * unit)
-    usual = min(_USUAL_RATES, key=lambda usual: abs(usual - rate))
+    usual = min(USUAL_RATES, key=lambda usual: abs(usual - rate))
     doubt = 1e-3 + 4 * stray / np.ptp(times)
     return usual if abs(rate / usual - 1) < doubt else round(rate)
 

@@ -9,9 +9,11 @@ from typing import NoReturn
 
 import click
 
+from ..engine import leave
+from ..engine.stopping import INTERRUPTED
 from ..errors import InputError, RtflmsError
 from .commands import rtflms
-from .messages import INTERRUPTED, complain
+from .messages import complain
 
 # Loading numba makes a million objects that never die. Collecting less often spares a walk over
 # them, again and again, at every start.
@@ -28,9 +30,7 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     status = execute(sys.argv[1:])
     gc.freeze()  # the same walk would be made on the way out
-    if engine := sys.modules.get("rtflms.engine"):
-        engine.leave(status)
-    sys.exit(status)
+    leave(status)
 
 
 def execute(arguments: list[str]) -> int:

@@ -18,16 +18,16 @@ from ..audio.responses import is_audio_name
 from ..engine import Session
 from ..engine.analysis import prepared_identifier
 from ..engine.sidecar import sidecar_of
+from ..engine.stopping import INTERRUPTED, SIGNALS, stopping_by
 from ..errors import InputError, RtflmsError
 from ..experiments.ensemble import cores
 from ..reports import Report, atomic, check_free, summary, to_json
 from ..reports.folder import NAMES
 from ..reports.table import to_csv
 from .choices import choose_settings, given, notes_on_idle_flags
-from .messages import INTERRUPTED, NO_PATH, announcing_compilation, say
+from .messages import NO_PATH, announcing_compilation, say
 from .readout import progress
 from .run import exit_status
-from .stopping import SIGNALS, stopping_by
 
 TABLE = "results.csv"
 _POLL_SECONDS = 0.1

@@ -51,11 +51,6 @@ def _with_flag(settings: Settings, key: str, value: str) -> Settings:
         ) from None
 
 
-def files_read(settings: Settings, config: str | None, files: Sequence[Path]) -> list[Path]:
-    """Every file that the run may read, and so must never write."""
-    return [*files, *map(Path, filter(None, (settings.stimulus, settings.path, config)))]
-
-
 def notes_on_idle_flags(settings: Settings, typed: dict[str, str], paced: bool) -> Iterator[str]:
     """A note for each flag that will make no difference to this run."""
     for key in typed:

@@ -76,10 +76,10 @@ def experiment(
 
 def _run_all(panels: Sequence[Panel], out: Path | None) -> list[Outcome]:
     """Run and write one panel after another, until they are done or the user stops them."""
+    from ..engine.stopping import stopping_by
     from ..experiments import folder, run
     from ..experiments.outcome import Outcome
     from .readout import progress
-    from .stopping import stopping_by
 
     outcomes: list[Outcome] = []
 

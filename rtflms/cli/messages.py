@@ -11,7 +11,6 @@ import click
 from ..errors import RtflmsError
 
 NO_PATH = 3
-INTERRUPTED = 130
 
 
 def say(text: str) -> None:

@@ -9,23 +9,22 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..engine import Session, Snapshot
+from ..engine.presets import files_named
 from ..engine.recorder import check_destination
+from ..engine.stopping import COMPILING_GRACE_SECONDS, INTERRUPTED, Interruption, stopping_by
 from ..errors import InputError
 from ..reports import Report, atomic, check_free
 from ..reports.folder import NAMES
 from ..settings import Settings, Source
-from .choices import choose_settings, files_read, given, notes_on_idle_flags
+from .choices import choose_settings, given, notes_on_idle_flags
 from .display import has_display
-from .messages import INTERRUPTED, NO_PATH, announcing_compilation, complain, say
+from .messages import NO_PATH, announcing_compilation, complain, say
 from .printing import print_summary
 from .readout import progress, read_out
-from .stopping import Interruption, stopping_by
 
 _DEFAULT_SECONDS = 10.0
 _TERMINAL_DEMO = {"seconds": "4", "speed": "1"}
 _REDRAW_SECONDS = 0.1
-# A run that is still compiling this long after Ctrl-C has nothing to lose.
-_COMPILING_GRACE_SECONDS = 1.5
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
 
 
@@ -82,7 +81,7 @@ def run(
     typed = given(flags)
     settings = choose_settings(config, typed, files)
     outputs = Outputs(out, record, screenshot, overwrite)
-    outputs.check(files_read(settings, config, files))
+    outputs.check([*files, *files_named(settings), *([Path(config)] if config else [])])
     in_window = _choose_window(source, headless, screenshot)
     if settings.seconds is None and source != "replay" and (screenshot or not in_window):
         settings = replace(settings, seconds=_DEFAULT_SECONDS)
@@ -174,7 +173,7 @@ def _watch(session: Session, interruption: Interruption) -> Snapshot:
                 say(f"Note: {snapshot.notice}")
             if snapshot.state == "running" and snapshot.traces:
                 show(*read_out(snapshot))
-            if snapshot.state == "preparing" and interruption.older_than(_COMPILING_GRACE_SECONDS):
+            if snapshot.state == "preparing" and interruption.older_than(COMPILING_GRACE_SECONDS):
                 break
     return snapshot
 

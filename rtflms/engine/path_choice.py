@@ -30,7 +30,7 @@ def load_path(name: str, samplerate: int | None) -> tuple[Echo, int]:
         return Echo(taps), rate
     if name in SYSTEMS:
         return Echo(SYSTEMS[name]), samplerate or paths.SHORT_PATH_SAMPLERATE
-    if not Path(name).exists():
+    if not Path(name).is_file():
         raise InputError(
             f"The path '{name}' is neither a file nor one of {', '.join(path_names())}."
         )

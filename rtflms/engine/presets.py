@@ -89,6 +89,11 @@ def _parse(file: Path) -> dict[str, Any]:
         ) from None
 
 
+def files_named(settings: Settings) -> list[Path]:
+    """The audio that a run with these settings may read, and so must never write."""
+    return [Path(settings.stimulus), Path(settings.path)]
+
+
 def _is_built_in(name: str) -> bool:
     from ..audio import stimulus
 

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..audio.files import FloatWavWriter
+from ..audio.wav import FloatWavWriter
 from ..errors import InputError
 from .sidecar import Event, Header, encode, sidecar_of
 from .source import AudioSource

@@ -84,11 +84,6 @@ class Session:
         """The latest state of the run."""
         return self._mailbox.snapshot
 
-    @property
-    def hung(self) -> bool:
-        """Whether PortAudio is stuck, so that the process must end through `leave`."""
-        return portaudio.is_stuck()
-
     def start(self) -> None:
         """Begin, and return at once. Any failure arrives as the final snapshot's `error`."""
         threading.Thread(target=self._run, name="rtflms worker", daemon=True).start()

@@ -17,6 +17,7 @@ from . import pacing
 from .analysis import Analysis, prepared_identifier
 from .commands import Command, Configure, Freeze, Record, Reset
 from .outputs import Outputs
+from .presets import files_named
 from .recorder import check_destination
 from .rehearsal import Rehearsal
 from .session import Job, Mailbox
@@ -35,7 +36,7 @@ _HURRY_FRAMES = 256
 def run(job: Job, mailbox: Mailbox) -> None:
     """Do the whole job. Whatever ends it, the files are closed and the results are published."""
     if job.record:
-        check_destination(Path(job.record), job.overwrite, _files_read(job))
+        check_destination(Path(job.record), job.overwrite, [*job.files, *files_named(job.settings)])
     with closing(_open_source(job, mailbox)) as source:
         Worker(job, mailbox, source).run()
 
@@ -55,10 +56,6 @@ def _open_source(job: Job, mailbox: Mailbox) -> AudioSource:
     from .replay_source import ReplaySource
 
     return ReplaySource(job.files, job.settings, mailbox.notify)
-
-
-def _files_read(job: Job) -> list[Path]:
-    return [*job.files, Path(job.settings.stimulus), Path(job.settings.path)]
 
 
 class Worker:
@@ -201,7 +198,7 @@ class Worker:
             self._outputs.stop_recording()
             return
         file, rate = Path(command.file), self._source.samplerate
-        check_destination(file, command.overwrite, _files_read(self._job))
+        check_destination(file, command.overwrite, [*self._job.files, *files_named(self._settings)])
         values = structs.asdict(self._settings)
         header = Header(FORMAT, VERSION, self._job.source, rate, self._analysis.frames, values)
         self._outputs.start_recording(file, header)

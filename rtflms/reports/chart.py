@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..identification.result import Samples
+from .plotting import round_step
 
 INK, FAINT_INK = "#222222", "#5f5f5f"
 _RULE = "#e2e2e2"
@@ -55,9 +56,7 @@ class Axis:
             values = np.outer(10.0 ** np.arange(7), (1, 2, 5)).ravel()
             texts = [f"{value / 1000:g}k" if value >= 1000 else f"{value:g}" for value in values]
         else:
-            least = (self.high - self.low) / _MOST_TICKS
-            decade = 10.0 ** math.floor(math.log10(least))
-            step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least)
+            step = round_step((self.high - self.low) / _MOST_TICKS)
             values = step * np.arange(math.floor(self.low / step), self.high / step + 1)
             texts = [f"{value:z.8g}".replace("-", "−") for value in values]
         shares = zip(texts, self.share(values), strict=True)

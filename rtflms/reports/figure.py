@@ -9,6 +9,7 @@ import numpy as np
 from ..engine.snapshot import Curve, Snapshot
 from ..identification.result import Samples
 from .chart import FAINT_INK, Axis, Chart, Line, Page
+from .plotting import envelope, mean_power
 from .response import frequency_response, measured, taps_response
 from .wording import describe, remarks
 
@@ -63,12 +64,15 @@ def _tap_charts(snapshot: Snapshot) -> tuple[Chart, Chart]:
             0, (np.pad(truth.impulse_response, 1), truth.offset - 1, _GREY, "true path", 4)
         )
     peak = max(float(abs(taps).max()) for taps, *_ in paths) or 1.0
+    taps_per_pixel = max(len(result.impulse_response) / _PLOT_WIDTH, 1)
     linear, decay = [], []
     for taps, offset, colour, label, width in paths:
-        lags, ends = _envelope(taps, offset, len(result.impulse_response))
-        level = 20 * np.log10(np.maximum(abs(ends).max(axis=1), peak * 1e-10))
-        linear.append(Line(ms * lags.repeat(2), ends.ravel(), colour, label, width))
-        decay.append(Line(ms * lags, level, colour, label, width))
+        # An envelope needs two taps, so the last is given twice.
+        lags = offset + np.append(np.arange(len(taps)), len(taps) - 0.5)
+        lags, ends = envelope(lags, np.append(taps, taps[-1]).astype(float), taps_per_pixel)
+        level = 20 * np.log10(np.maximum(abs(ends).reshape(-1, 2).max(axis=1), peak * 1e-10))
+        linear.append(Line(ms * lags, ends, colour, label, width))
+        decay.append(Line(ms * lags[::2], level, colour, label, width))
     margin = len(result.impulse_response) / 100
     last = result.offset + len(result.impulse_response) - 1
     lag = Axis("Lag (ms)", ms * (result.offset - margin), ms * (last + margin))
@@ -77,14 +81,6 @@ def _tap_charts(snapshot: Snapshot) -> tuple[Chart, Chart]:
     top_db = 20 * np.log10(peak) + 5
     gain_db = Axis("Gain (dB)", top_db - _DECAY_RANGE_DB, top_db)
     return Chart("Taps", lag, gain, linear), Chart("Taps in dB", lag, gain_db, decay)
-
-
-def _envelope(taps: Samples, offset: int, taps_shown: int) -> tuple[Samples, Samples]:
-    """For each stretch of taps about a pixel wide: its lag, and its least and greatest tap."""
-    width = max(taps_shown // _PLOT_WIDTH, 1)
-    rows = np.pad(taps.astype(float), (0, -len(taps) % width), "edge").reshape(-1, width)
-    lags = offset + width * np.arange(len(rows)) + (width - 1) / 2
-    return lags, np.column_stack([rows.min(axis=1), rows.max(axis=1)])
 
 
 def _response_chart(snapshot: Snapshot) -> Chart:
@@ -105,29 +101,24 @@ def _response_chart(snapshot: Snapshot) -> Chart:
 
 
 def _power_chart(snapshot: Snapshot) -> Chart:
+    def line(curve: Curve, colour: str, label: str) -> Line:
+        width = _POWER_PIXELS * snapshot.seconds / _PLOT_WIDTH
+        return Line(*mean_power(curve.seconds, curve.db.astype(float), width), colour, label)
+
     lines = [
-        _power_line(trace.error_power, colour, trace.result.algorithm)
+        line(trace.error_power, colour, trace.result.algorithm)
         for trace, colour in zip(snapshot.traces, _COLOURS, strict=False)
     ]
     if microphone := snapshot.microphone_power:
-        lines.append(_power_line(microphone, _GREY, "microphone"))
+        lines.append(line(microphone, _GREY, "microphone"))
     power = Axis("Power (dBFS)", -100, 0)
-    if len(levels := np.concatenate([line.y for line in lines])):
+    if len(levels := np.concatenate([each.y for each in lines])):
         power = _fitted(power, levels, _POWER_RANGE_DB)
     height = np.array([power.low, power.high])
     marks = [
         Line(np.full(2, mark.seconds), height, FAINT_INK, width=0.5) for mark in snapshot.marks
     ]
     return Chart("Error power", Axis("Time (s)", 0, snapshot.seconds), power, marks + lines[::-1])
-
-
-def _power_line(curve: Curve, colour: str, label: str) -> Line:
-    """The curve averaged over a few pixels, since its own flutter would hide the other curves."""
-    width = max(len(curve.db) * _POWER_PIXELS // _PLOT_WIDTH, 1)
-    whole = len(curve.db) - len(curve.db) % width
-    power = 10 ** (curve.db[:whole].astype(float).reshape(-1, width) / 10)
-    seconds = curve.seconds[:whole].reshape(-1, width).mean(axis=1)
-    return Line(seconds, 10 * np.log10(power.mean(axis=1)), colour, label)
 
 
 def _fitted(axis: Axis, db: Samples, most_range_db: float) -> Axis:

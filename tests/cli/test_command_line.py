@@ -209,3 +209,11 @@ def test_an_early_fault_is_not_reported_as_a_missing_path(command):
     soundfile.write("spoilt.wav", samples, 8000, "FLOAT")
     outcome = command("replay", "spoilt.wav")
     assert (outcome.status, outcome.out) == (2, "")
+
+
+@pytest.mark.parametrize("name", ["", "."])
+@pytest.mark.parametrize("key", ["path", "stimulus"])
+def test_a_name_that_is_no_file_is_answered_with_the_choices(command, key, name):
+    outcome = command(*QUICK, f"--{key}={name}")
+    assert outcome.status == 2
+    assert f"The {key} '{name}' is neither a file nor one of" in outcome.err

@@ -7,8 +7,9 @@ import pytest
 import soundfile
 
 from rtflms.audio import wav
-from rtflms.audio.files import AudioReader, FloatWavWriter, open_pair, read_audio
+from rtflms.audio.files import AudioReader, open_pair, read_audio
 from rtflms.audio.pairs import find_takes
+from rtflms.audio.wav import FloatWavWriter
 from rtflms.errors import InputError
 
 

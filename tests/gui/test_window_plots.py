@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt
 
 from rtflms.engine.snapshot import Mark
+from rtflms.reports.plotting import envelope
 from rtflms_gui.plots.axes import steady_range
-from rtflms_gui.plots.line import envelope
 
 TAPS = np.array([0, 0.5, -0.25, 0.125, 0, 0, 0, 0, 0, 0])
 FOUR = ("auto", "nlms", "flms", "l0-flms")

@@ -21,7 +21,7 @@ from sessions import final, replay, run_on, same_taps, simulate, started, stoppe
 from rtflms import Identifier
 from rtflms.audio import portaudio
 from rtflms.audio.devices import list_devices, open_streams
-from rtflms.audio.files import FloatWavWriter
+from rtflms.audio.wav import FloatWavWriter
 from rtflms.engine import Configure, Freeze, Record, leave, live_source
 from rtflms.errors import DeviceError
 from rtflms.settings import Settings
@@ -171,7 +171,7 @@ def hung_device():
     snapshot = final(session)
     assert isinstance(snapshot.error, DeviceError)
     assert snapshot.traces[0].result.delay == pytest.approx(JACK_DELAY, abs=0.1)
-    assert session.hung
+    assert portaudio.is_stuck()
     with pytest.raises(DeviceError, match="does not answer"):
         list_devices(rescan=True)
     assert simulate().traces

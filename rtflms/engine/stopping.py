@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .messages import INTERRUPTED
-
+INTERRUPTED = 130
+"""The exit status of a command that was stopped before it had a result."""
+COMPILING_GRACE_SECONDS = 1.5
+"""A run that is still compiling this long after it was asked to stop has nothing to lose."""
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # One impatient double press, or `make` passing a signal on, must not cost the results.
 _PATIENCE_SECONDS = 5.0
@@ -30,7 +32,7 @@ class Interruption:
 
 
 @contextmanager
-def stopping_by(stop: Callable[[], None]) -> Iterator[Interruption]:
+def stopping_by(stop: Callable[[], None] = lambda: None) -> Iterator[Interruption]:
     """Call `stop` on a signal. Another one, long after the first, ends the process at once."""
     interruption = Interruption()
 
