@@ -127,9 +127,9 @@ class Runner(QObject):
         if snapshot.notice_count != before.notice_count:
             self.trouble.emit(snapshot.notice)
             self._drop_refused(snapshot.settings)
+        if before.traces and not snapshot.traces:  # the main filter has diverged
+            self._measured = replace(before, state="finished", recording=None)
         if snapshot.state == "finished":
-            if before.traces:  # A filter that diverges ends the run with none.
-                self._measured = replace(before, state="finished", recording=None)
             self._conclude(snapshot)
 
     def _drop_refused(self, in_force: Settings) -> None:

@@ -218,22 +218,20 @@ class Worker:
         snapshot = self._analysis.fill_in(self._mailbox.snapshot, final=final)
         if not self._source.can_wait:
             snapshot = self._load.warn_if_behind(snapshot)
+        results = [trace.result for trace in snapshot.traces]
+        # Only a simulation goes on to show divergence. Elsewhere it ends the run, and leaves a
+        # result only if it was a compared filter's.
+        diverged = [one for one in results if one.diverged and self._job.source != "simulate"]
+        spoilt = bool(diverged) and diverged[0] is results[0]
         self._mailbox.snapshot = replace(
             snapshot,
             state="running",
+            traces=() if spoilt else snapshot.traces,
             settings=self._settings,
             load=self._load.share,
             peak_ring_fill=self._source.peak_ring_fill,
             recording=self._outputs.recording,
         )
-        if self._job.source != "simulate":
-            self._refuse_divergence()
-
-    def _refuse_divergence(self) -> None:
-        """End the run if any filter has diverged. The result is kept unless the main one has."""
-        results = [trace.result for trace in self._mailbox.snapshot.traces]
-        if results[0].diverged:
-            self._mailbox.update(traces=())
-            raise DivergenceError(results[0].diverged)
-        if other := next((result for result in results if result.diverged), None):
-            raise DivergenceError(f"The comparison with {other.algorithm} failed. {other.diverged}")
+        if diverged:
+            which = "" if spoilt else f"The comparison with {diverged[0].algorithm} failed. "
+            raise DivergenceError(f"{which}{diverged[0].diverged}")

@@ -248,3 +248,14 @@ def test_help_lists_the_shortcuts_and_none_is_used_twice(idle):
         idle.press(page)
         QApplication.instance().focusChanged.disconnect(note)
         assert any(words in text for text in seen if text)
+
+
+def test_divergence_in_a_replay_is_a_message_and_leaves_the_last_picture(open_window, echo_files):
+    hands = open_window("replay", files=echo_files(seconds=60), algorithm="lms", speed=2)
+    hands.listen(1)
+    hands.type("mu", "1000")
+    runner = hands.window.runner
+    hands.until(lambda: not runner.active)
+    assert "stability limit" in str(runner.last.error)
+    assert not runner.last.traces
+    assert runner.snapshot.traces[0].result.delay == pytest.approx(100, abs=0.1)
