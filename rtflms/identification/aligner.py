@@ -118,10 +118,17 @@ class Aligner:
 
     def _read(self, start: int, stop: int, lag: float) -> Samples:
         if not self.slope and lag.is_integer():
-            x = self.reference.read(start - int(lag), stop - int(lag), self.horizon)
-        else:
-            first = math.floor(start - lag - self.slope * start) - REACH - 1
-            last = math.ceil(stop - lag - self.slope * stop) + REACH + 1
-            raw = self.reference.read(first, last, self.horizon)
-            x = resampled(raw, first, lag, self.slope, start, stop)
-        return x - np.float32(self.reference_dc) if self.reference_dc else x
+            return self._centred(start - int(lag), stop - int(lag))
+        first = math.floor(start - lag - self.slope * start) - REACH - 1
+        last = math.ceil(stop - lag - self.slope * stop) + REACH + 1
+        return resampled(self._centred(first, last), first, lag, self.slope, start, stop)
+
+    def _centred(self, start: int, stop: int) -> Samples:
+        """The reference less its offset, which was no step at the stream's start."""
+        x = self.reference.read(start, stop, self.horizon)
+        if self.reference_dc:
+            x = x.copy()
+            x[max(-start, 0) : max(min(self.horizon, self.reference.end) - start, 0)] -= (
+                self.reference_dc
+            )
+        return x

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .least_squares import Memory
+from .fit import Memory
 from .result import Samples
 from .signals import TINY, coarse, mean, power, smoothed
 from .transform import fast_size, irfft, rfft
@@ -13,8 +13,10 @@ MARGIN_S = 0.008
 """Room left before the first arrival, for its ringing and for what is still under the noise."""
 SHORTEST_S = 0.032
 
+# Taps are judged in runs of these lengths, and weighted on a grid of this many frequencies.
 _WIDTHS = (1, 8, 64, 512, 4096)
 _BINS = 129
+# No frequency counts for more than this many times its neighbours.
 _LINE = 8.0
 # No tap with less than this share of the path's energy counts as an arrival.
 _FAINTEST = 1e-11
@@ -99,6 +101,7 @@ def find_arrivals(memory: Memory, quiet: int = 0) -> Arrivals | None:
     for width in _WIDTHS:
         starts = np.arange(0, taps, width)
         freedom = max(min(width, taps) * min(independent, 1), 1)
+        # The ratio that chance does not reach, with room for a noise level that is a little off.
         least = 2.5 + 8 / np.sqrt(freedom) + 30 / freedom
         ratio = (np.add.reduceat(rest, starts) / min(width, taps) if width > 1 else rest) / least
         clarity = max(clarity, float(ratio.max()))

@@ -8,7 +8,7 @@ import numpy as np
 
 from .aligner import LONGEST_S, RECALL_S, Aligner
 from .estimate import Estimate, Events
-from .least_squares import Fit
+from .fit import Fit
 from .placement import Placement, place_again
 from .result import Samples
 from .schedule import Schedule
@@ -134,7 +134,7 @@ class Auto:
         self.steady.restart(start, guess)
         self.watch.restart(self.position - start)
         self._latest, self._fitted = Estimate.plain(guess), start
-        self._schedule = Schedule(self._filter_s())
+        self._schedule: Schedule = Schedule(self._filter_s())
 
     def _learn(self, powers: Samples) -> None:
         watch = self.watch
@@ -143,8 +143,9 @@ class Auto:
         if watch.troubled and powers[ERROR:].min() > powers[MICROPHONE]:
             self.tracker.doubt(_DOUBT_CHANGED)  # A talker cannot make a prediction worse than none.
         overdue = self.position - self.steady.start > self._aligner.samples(RECALL_S - 1)
-        outrun = watch.troubled and watch.outrun(0.5) and self._fitted < self._tick_start
-        if overdue or outrun or (watch.active and watch.age_s >= self._schedule.refit.due_s):
+        outrun = watch.troubled and (watch.outrun(0.5) or watch.lost)
+        due = watch.active and watch.age_s >= self._schedule.refit.due_s
+        if overdue or due or (outrun and self._fitted < self._tick_start):
             self._refit(overdue)
             due = watch.age_s >= self._schedule.survey.due_s or self._is_cramped()
             if due and self.position > self.found_at and not (watch.troubled and watch.precise):
@@ -152,10 +153,12 @@ class Auto:
 
     def _follow_slip(self, powers: Samples) -> None:
         watch, taps = self.watch, self._latest.penalised.taps
-        span, most_left = watch.slip_span(self.position), watch.slip_must_leave(powers)
-        if span is None or not most_left:
+        spans, most_left = watch.slip_spans(self.position), watch.slip_must_leave(powers)
+        if not spans or not most_left:
             return
-        slip, left = find_slip(self._aligner, taps, *span)
+        slip, left = min(
+            (find_slip(self._aligner, taps, *span) for span in spans), key=lambda found: found[1]
+        )
         if left <= most_left and abs(slip) >= watch.least_slip(self.position - self._fitted):
             self.steady.slip(watch.end_trouble(), slip)
             self.tracker.wake()
@@ -178,6 +181,7 @@ class Auto:
         if fit:
             settled = self._adopt(fit, abs(aligner.lag(now) - lag))
             grown = watch.age_s > max(_LENGTHS_TO_COMMIT * self._filter_s(), YOUNG_S)
+            watch.proven |= settled and grown and watch.precise
             if overdue or steady.committed or (settled and grown):
                 steady.commit(fit)
         elif overdue:
@@ -190,7 +194,8 @@ class Auto:
         watch, tracker, choice = self.watch, self.tracker, self._schedule.choice
         start, powers = watch.since(self._fitted)
         error = fit.error_since(start)
-        self.events.note_fit(error / (tracked(powers) + TINY))
+        if not watch.troubled:
+            self.events.note_fit(error / (tracked(powers) + TINY))
         choose = watch.age_s >= choice.due_s
         self._latest = Estimate.of(fit, None if choose else self._latest.penalised)
         if choose:

@@ -15,6 +15,7 @@ MEMORY_S = 6.0
 # Standard errors that a slope must reach before the reference is resampled, and to stay so.
 _TO_START, _TO_STAY = 4.0, 2.0
 _LEAST_POINTS = 5
+# One very clean stretch must not decide alone, so none weighs more than this many typical ones.
 _MOST_SWAY = 3.0
 
 
@@ -66,7 +67,6 @@ class DriftMeter:
         at, lags, certainty = self._points
         if len(at) < _LEAST_POINTS:
             return Line(0.0, 0.0, np.nan), np.inf
-        # One very clean stretch must not decide alone, since its error is not only noise.
         certainty = np.minimum(certainty, _MOST_SWAY * np.sort(certainty)[len(at) // 2])
         base = weight = certainty * np.exp((at - at.max()) / self._memory)
         for _ in range(3):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .arrivals import Arrivals, find_arrivals
-from .least_squares import Fit
+from .fit import Fit
 from .penalty import Penalised, penalise
 from .result import Samples
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .least_squares import Memory
+from .fit import Memory
 from .result import Samples
 from .signals import coarse, energy, smoothed
 

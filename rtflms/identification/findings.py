@@ -47,7 +47,7 @@ def _without_path(_: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         (
             "The microphone holds no echo of the reference at any delay from "
             f"{EARLIEST_S:g} to {LATEST_S:g} s. Check the devices, channels and cables, "
-            "or raise the level."
+            "or raise the level. A steady tone cannot show a path."
         ),
     )
     if evidence.levels.microphone.silent:

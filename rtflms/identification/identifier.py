@@ -54,7 +54,7 @@ class Identifier:
         self._search = Search(self._aligner)
         self._pipeline: Pipeline | None = None
         self._levels = Levels()
-        self._returned = self._gaps = 0
+        self._returned = self._position = self._gaps = 0
         self._frozen = self._ended = False
         values = {"taps": taps, "algorithm": algorithm, **options}
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}

@@ -18,6 +18,7 @@ from .result import Bands, Result, Samples
 from .signals import stretch
 from .watch import YOUNG_S
 
+# A measured band narrower than this leaves the delay in doubt.
 _ENOUGH_HZ = 300.0
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from ..filters import features
 from ..filters.feature_matrix import Feature, Stencil
 from .excitation import WEAK_SHARE
-from .least_squares import Memory
+from .fit import Memory
 from .result import Samples
 from .shrinkage import shrink_bands, shrink_feature, shrink_taps
 from .signals import TINY, coarse, energy, mean, power, smoothed
@@ -29,6 +29,7 @@ _FEATURES = tuple(
     for spacing, nested in ((1, 0), (2, 0), (3, 0), (4, 0), (1, 1), (1, 2))
     for family in (features.lowpass, features.highpass)
 )
+# The weights tried on Fw, in units of the noise, and the frames tried for bands, in taps.
 _ALPHAS = (1.5, 6.0)
 _FRAMES = (64, 512)
 # A feature is tried only if Fw has under this share of the entries that stand out in w.

@@ -56,7 +56,8 @@ class Pipeline:
 
     def advance(self) -> list[Samples]:
         """Process every whole hop that has arrived. Each part has a row for each algorithm."""
-        aligner, auto, parts = self.aligner, self.auto, []
+        aligner, auto = self.aligner, self.auto
+        parts: list[Samples] = []
         while True:
             room = aligner.reference.end - aligner.lead(auto.tick_end) - auto.position
             stop = min(auto.position + room // auto.tracker.hop * auto.tracker.hop, auto.tick_end)

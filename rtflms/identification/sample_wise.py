@@ -10,6 +10,7 @@ from .auto import Auto
 from .result import Samples
 from .signals import smoothed, stretch
 
+# The reference is up to level once its power over this long reaches this share of the most.
 _LEVEL_S, _UP_TO_LEVEL = 0.01, 0.1
 
 

@@ -12,6 +12,7 @@ from .result import Samples
 from .signals import TINY, coarse, frames, mean, power, sine_window, smoothed, stretch
 from .transform import irfft, rfft
 
+# Over these rounds ε falls from 8 times the noise to 3e-5 of it.
 _ROUNDS = 8
 # A tap is judged with this many neighbours on each side, since quiet taps come in runs.
 _NEIGHBOURS = 4

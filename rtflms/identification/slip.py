@@ -12,13 +12,14 @@ from .transform import fast_size, irfft, rfft
 _BEYOND_S = 0.25
 # Slips are whole samples unless a resampler lies in the way, so a near miss is rounded.
 _WHOLE = 0.15
+_PAUSE = 0.1
 
 
 def find_slip(aligner: Aligner, w: Samples, start: int, stop: int) -> tuple[float, float]:
     """How many samples later the taps `w` best explain the microphone from `start` to `stop`.
 
-    Also returns the share of the microphone's power that they then leave, in the worse half. A
-    vowel or a sweep can match at a wrong lag for a moment, but not at the same one in both halves.
+    Also returns the share of the microphone's power that they then leave. A vowel or a sweep can
+    match at a wrong lag for a moment, so both halves of the audio must agree on the lag.
     """
     lag = round(aligner.lag(stop))
     later = max(aligner.samples(LATEST_S) - lag, 0) + aligner.samples(_BEYOND_S)
@@ -26,11 +27,13 @@ def find_slip(aligner: Aligner, w: Samples, start: int, stop: int) -> tuple[floa
     y = filtered(aligner.current(start - later - len(w) + 1, stop + max(earlier, 0)), w)
     d = aligner.microphone.read(start, stop)
     at, half = _best_match(d - mean(d), y - mean(y)), len(d) // 2
-    (first, first_left), (second, second_left) = (
-        _compare(d[k:][:half], y[at + k :][:half]) for k in (0, half)
-    )
-    fraction = (first + second) / 2
-    left = max(first_left, second_left) if abs(first - second) < 2 * _WHOLE else 1.0
+    halves = [(d[k:][:half], y[at + k :][:half]) for k in (0, half)]
+    fractions, errors, energies = np.array([_compare(*pair) for pair in halves]).T
+    shares = energies / (energies.sum() + TINY)
+    fraction = float(fractions @ shares)
+    # A half that is mostly a pause has no say.
+    agree = np.ptp(fractions) < 2 * _WHOLE or shares.min() < _PAUSE
+    left = float(errors.sum() / (energies.sum() + TINY)) if agree and energies.any() else 1.0
     return later - at + (fraction if abs(fraction) > _WHOLE else 0.0), left
 
 
@@ -45,11 +48,11 @@ def _best_match(d: Samples, y: Samples) -> int:
     return int(np.argmax(irfft(cross)[: len(loudness)] / np.sqrt(loudness + energy(d) + TINY)))
 
 
-def _compare(d: Samples, y: Samples) -> tuple[float, float]:
-    """The fraction of a sample by which `d` is later than `y`, and the share then left."""
+def _compare(d: Samples, y: Samples) -> tuple[float, float, float]:
+    """The fraction of a sample by which `d` is late, the energy then left, and that of `d`."""
     size, window = fast_size(len(d)), sine_window(len(d))
     heard, predicted = rfft((d - mean(d)) * window, size), rfft((y - mean(y)) * window, size)
     noise = smoothed(power(heard - predicted) + 1e-6 * power(heard), size // 64) + TINY
     fraction = float(climb((heard * predicted.conj() / noise)[None], np.zeros(1, np.float32))[0][0])
     turn = np.exp(-1j * np.linspace(0, np.pi * fraction, len(heard)))
-    return fraction, float(power(heard - predicted * turn).sum() / (power(heard).sum() + TINY))
+    return fraction, float(power(heard - predicted * turn).sum()), float(power(heard).sum())

@@ -6,7 +6,8 @@ from . import timing
 from .aligner import Aligner
 from .doppler import scan_drift
 from .drift import MOST_DRIFT, DriftMeter, Line
-from .least_squares import Fit, Memory, solve
+from .fit import Fit, Memory
+from .least_squares import solve
 from .result import Samples
 from .signals import TINY, smoothed
 
@@ -37,7 +38,7 @@ class SteadyEstimate:
         self._past: Memory | Samples = guess
         self._noise = np.inf
         self._drift.forget()
-        self._energies = np.zeros(2)
+        self._energies: Samples = np.zeros(2)
 
     @property
     def committed(self) -> bool:
@@ -113,15 +114,14 @@ class SteadyEstimate:
             timing.measure(d, fit.residual, stop, aligner.samplerate, not self.committed),
             old,
         )
-        ends = np.array([start, stop])
-        lags = aligner.lag(ends)
+        lags = {at: aligner.lag(at) for at in (start, stop)}
         line = self._drift.line(drifting=bool(old.slope))
         if line:
             aligner.set_line(line.at, line.lag, line.slope)
         elif old.slope and self._drift.rules_out(old.slope):
             lag = aligner.lag((start + stop) / 2)
             aligner.set_line(stop, lag if self.committed else round(lag), 0.0)
-        return float(np.abs(aligner.lag(ends) - lags).max())
+        return max(abs(aligner.lag(at) - lag) for at, lag in lags.items())
 
     def commit(self, fit: Fit) -> None:
         """Fold a solve into memory, so that its audio is never needed again."""

@@ -27,6 +27,7 @@ _BANDS = ((0, 4), (0, 12), (4, 32), (16, 64), (48, _BINS), (0, _BINS))
 _QUIET, _EMPTY = 0.1, 1e-6
 # Lags this close to the strongest arrival are one path with it.
 _GAP_FRAMES = 6
+# A line has this many times the power that chance gives. The ends fade over about a tenth each.
 _LINE, _FADE = 4.0, 0.3
 
 

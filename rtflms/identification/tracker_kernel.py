@@ -27,6 +27,7 @@ COLUMNS = ERROR + FILTERS
 # The entries of `rates` that follow each tracker's wander.
 NOISE_RATE, BLEND_RATE, DC_RATE, GUARD_RATE, CAUTION = range(TRACKERS, TRACKERS + 5)
 
+# This share of the two predictions' difference joins the error, so that no hop weighs without end.
 _EVEN = np.float32(0.05)
 _RE, _IM, _POWER = 0, 1, 2
 _MIC = FILTERS
@@ -151,7 +152,7 @@ def _blend(s: State, learn: bool) -> None:
 
 
 @kernel
-def _moments(a: Samples, b: Samples, sign: float) -> tuple[float, float]:
+def _moments(a: Samples, b: Samples, sign: np.float32) -> tuple[np.float32, np.float32]:
     """The mean of a + sign * b, and its power."""
     total = square = _ZERO
     for n in range(len(a)):
@@ -198,7 +199,7 @@ def _combine(s: State, learn: bool) -> None:
 
 
 @kernel
-def _guard(s: State, d: Samples, y: Samples) -> float:
+def _guard(s: State, d: Samples, y: Samples) -> np.float32:
     """1, unless the last hops' prediction was louder than the microphone and unlike it.
 
     A talker cannot cause that. The gain that would have been best is then used, at once.
@@ -240,7 +241,7 @@ def track(
         log[h, REFERENCE] = _moments(x[(h + 1) * hop :][:hop], mic, _ZERO)[1]
         log[h, MICROPHONE] = _moments(centred, mic, _ZERO)[1]
         log[h, PREDICTED] = _moments(predicted, mic, _ZERO)[1]
-        heard = _moments(mic, mic, _ZERO)[1] > 0  # Digital silence is a muted microphone.
+        heard = _moments(mic[1:], mic, -_ONE)[1] > 0  # A hop of one value is a muted microphone.
         if filters > 1:
             _combine(s, learn and heard)
         gain = _guard(s, centred, predicted) * np.float32(heard)

@@ -70,7 +70,7 @@ def _folded(
 def _turns(size: int) -> Spectra:
     angles = np.outer(np.arange(_FOLD), np.arange(size // _FOLD // 2 + 1)) * (-2 * np.pi / size)
     angles = angles.astype(np.float32)
-    return np.cos(angles) + 1j * np.sin(angles)
+    return (np.cos(angles) + 1j * np.sin(angles)).astype(np.complex64)
 
 
 def _transform(signals: Samples, spectra: Spectra, forward: bool) -> None:

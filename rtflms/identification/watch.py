@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from .drift import MOST_DRIFT
-from .least_squares import Fit
+from .fit import Fit
 from .result import Samples
 from .signals import TINY
 from .tracker_kernel import COLUMNS, ERROR, MICROPHONE, OUTPUT, PREDICTED, REFERENCE
@@ -28,6 +28,7 @@ _NEEDLESS, _CLEAN = 0.97, 100.0
 # A change of path is judged on this much audio. A tracker must beat the fit by the first factor
 # in trouble, and by the second otherwise.
 _JUDGED_S, _CHANGED, _PLAINLY_CHANGED = 0.35, 2.0, 6.0
+_USELESS = 1.25
 
 
 def tracked(powers: Samples) -> float:
@@ -53,6 +54,8 @@ class Watch:
         self._usual = 1.0  # The steady estimate's usual error, over the echo that it predicts.
         self._trouble_since: int | None = None
         self._recent = np.zeros(COLUMNS)
+        self.proven = False
+        """Whether the estimate has settled. Until then, a sweep's new frequencies may upset it."""
 
     @property
     def troubled(self) -> bool:
@@ -108,6 +111,11 @@ class Watch:
         """Whether a tracker has lately had under this share of the steady estimate's error."""
         return bool(tracked(self._recent) < share * self._recent[ERROR])
 
+    @property
+    def lost(self) -> bool:
+        """Whether a proven estimate has lately been worse than none, which no talker can cause."""
+        return self.proven and bool(self._recent[ERROR] > _USELESS * self._recent[MICROPHONE])
+
     def needs_no_tracker(self, powers: Samples) -> bool:
         """Whether the steady estimate did well enough alone."""
         alone = float(powers[ERROR])
@@ -122,23 +130,27 @@ class Watch:
         if self.age_s < YOUNG_S or not self.active:
             return None
         start, powers = self.since(fit.stop - round(_JUDGED_S * self._rate))
-        behind = fit.error_since(start) / (tracked(powers) + TINY)
+        error = fit.error_since(start)
+        behind = error / (tracked(powers) + TINY)
         if self._trouble_since is None:
             return start if behind > _PLAINLY_CHANGED else None
         # Until a tracker explains the microphone, the trouble may yet turn out to be a slip.
         patience_s = _JUDGED_S * (1 if tracked(powers) < 0.3 * powers[MICROPHONE] else 3)
-        if behind > _CHANGED and fit.stop - self._trouble_since > patience_s * self._rate:
+        stale = behind > _CHANGED or (self.lost and error > _USELESS * powers[MICROPHONE])
+        if stale and fit.stop - self._trouble_since > patience_s * self._rate:
             return self.since(self._trouble_since + 1)[0]
         return None
 
-    def slip_span(self, now: int) -> tuple[int, int] | None:
+    def slip_spans(self, now: int) -> list[tuple[int, int]]:
         """The audio in which to look for a slip, once the trouble has filled a whole tick."""
         if self._trouble_since is None or self._trouble_since == self._ticks[-1][0]:
-            return None
+            return []
+        span, first = round(2 * TICK_S * self._rate), self.since(self._trouble_since + 1)[0]
+        spans = [(max(first, now - span), now)]
         # After a slip that makes the microphone lead, only older audio has its reference yet.
-        span = round(2 * TICK_S * self._rate)
-        start = max(self.since(self._trouble_since + 1)[0], now - 3 * span)
-        return start, min(start + span, now)
+        if first <= now - 3 * span and self._recent[ERROR] > self._recent[MICROPHONE]:
+            spans.append((now - 3 * span, now - 2 * span))
+        return spans
 
     def slip_must_leave(self, powers: Samples) -> float:
         """The most of the microphone's power that a true slip would leave; 0 if none could tell."""
@@ -146,7 +158,7 @@ class Watch:
             return 0.0
         microphone = float(powers[MICROPHONE]) + TINY
         now = min(float(powers[ERROR]) / microphone, 2.0)
-        as_usual = 3 * (self._usual + self.noise / microphone) + 0.005 * now
+        as_usual = 3 * (self._usual + self.noise / microphone) + 0.015 * now
         # A small error in a narrow band always looks like a small slip, so it must go entirely.
         return min(as_usual, now * min(max(0.3 * now, 0.01), 0.3))
 
