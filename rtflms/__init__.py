@@ -28,6 +28,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     if name not in __all__:
         raise AttributeError(f"module 'rtflms' has no attribute {name!r}")
     homes = (import_module(home, __name__) for home in (".errors", ".filters", ".identification"))

@@ -111,7 +111,10 @@ def find_arrivals(memory: Memory, quiet: int = 0) -> Arrivals | None:
     if not clear.any():
         return None
     where = np.flatnonzero(clear)
-    held = np.minimum(17 * smoothed(energy, 8), squares) * clear
+    # A run that is clear as a whole also holds taps that are only noise.
+    held = (
+        np.maximum(np.minimum(17 * smoothed(energy, 8), squares) - np.float32(3 * noise), 0) * clear
+    )
     return Arrivals(int(where[0]), int(where[-1]) + 1, clarity, held, noise)
 
 

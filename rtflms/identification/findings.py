@@ -113,8 +113,8 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         yield (
             "too-few-taps",
             (
-                f"The path is at least {events.needed_taps:,} taps long, and "
-                f"{len(result.impulse_response):,} leave out {100 * events.missed:.2g}% of its "
+                f"The path is at least {events.needed_taps:,} taps long, and a filter of "
+                f"{len(result.impulse_response):,} leaves out {100 * events.missed:.2g}% of its "
                 "energy. Ask for more taps, or leave the length unset."
             ),
         )

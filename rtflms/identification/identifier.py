@@ -57,7 +57,7 @@ class Identifier:
         self._returned = self._position = self._gaps = 0
         self._frozen = self._ended = False
         values = {"taps": taps, "algorithm": algorithm, **options}
-        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+        plain = {key: _as_setting(value, self.samplerate) for key, value in values.items()}
         self.configure(schema.convert(plain, FilterSettings))
 
     def configure(self, settings: FilterSettings) -> None:
@@ -207,6 +207,18 @@ def identify(
     x = x[: len(d)] if len(x) >= len(d) else stretch(x, 0, len(d))
     residual = np.concatenate([stream.process(x, d), stream.flush()])
     return replace(stream.result(), residual=residual)
+
+
+def _as_setting(value: Any, samplerate: int) -> Any:
+    """Settings hold only what a file can, so a feature is passed on as its name."""
+    if not isinstance(value, features.Feature):
+        return value.item() if isinstance(value, np.generic) else value
+    if value.taps or features.parse(str(value), samplerate) != value:
+        raise InputError(
+            f"The feature {value} cannot be named at {samplerate} Hz. Give bandpass this sample "
+            "rate; save a matrix with numpy.save and pass the file's name."
+        )
+    return str(value)
 
 
 def _signal(name: str, values: ArrayLike) -> Samples:

@@ -34,6 +34,9 @@ def hop_for(taps: int, samplerate: int) -> int:
 class Tracker:
     """Predicts the microphone from the aligned reference."""
 
+    resting = False
+    """While True only the steady filter runs, at a fraction of the cost."""
+
     def __init__(
         self, guess: Samples, samplerate: int, microphone_dc: float, doubt: float = 1.0
     ) -> None:
@@ -58,8 +61,6 @@ class Tracker:
             signals=np.zeros((FILTERS + 1, 2 * hop), np.float32),
             axes=np.array([1], np.uint64),
         )
-        self.resting = False
-        """While True only the steady filter runs, at a fraction of the cost."""
         self.beware(False)
         self._expect(guess)
         self.doubt(doubt)

@@ -72,12 +72,20 @@ def test_weak_excitation_names_the_band(rng):
 
 
 def test_too_few_taps(pair):
-    assert "256 leave out" in found(*pair, taps=256)["too-few-taps"]
+    assert "a filter of 256 leaves out" in found(*pair, taps=256)["too-few-taps"]
 
 
-def test_just_enough_taps(rng):
-    x = white(rng, 4)
-    assert found(x, heard(rng, x, np.full(40, 0.4), 80), taps=40) == {}
+@pytest.mark.parametrize("seed", range(6))
+def test_just_enough_taps(seed):
+    rng = np.random.default_rng(seed)
+    x = white(rng, 2)
+    assert found(x, heard(rng, x, np.full(40, 0.4), 80, snr_db=20), taps=40) == {}
+
+
+@pytest.mark.parametrize("seconds", [0.1, 3])
+def test_a_tone_gives_no_delay(seconds):
+    x = 0.5 * np.sin(0.3 * np.arange(seconds * RATE))
+    assert list(found(x, x)) == ["no-path", "identical-inputs"]
 
 
 def test_drift(pair):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks import scenes
 from benchmarks.scenes import RATE, between, db, heard, misalignment_db, room, white
-from rtflms import DivergenceError, Identifier, InputError, identify
+from rtflms import DivergenceError, Identifier, InputError, features, identify
 from rtflms.settings import FilterSettings
 
 
@@ -121,6 +121,15 @@ def test_unequal_lengths_lists_and_integers(rng):
 def test_bad_input_is_named(arguments, options, message):
     with pytest.raises(InputError, match=message):
         identify(*arguments, **options)
+
+
+def test_a_feature_may_be_given_as_an_object(rng):
+    x = white(rng, 1)
+    result = identify(x, x / 2, RATE, 64, "flms", feature=features.highpass(spacing=2))
+    assert result.feature == "highpass:spacing=2"
+    for unnamed in (features.bandpass(0.1), features.matrix(np.eye(64))):
+        with pytest.raises(InputError, match="cannot be named"):
+            Identifier(RATE, 64, "flms", feature=unnamed)
 
 
 def test_a_refused_block_loses_nothing(rng):
