@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .fit import Memory
 from .result import Samples
-from .signals import TINY, coarse, mean, power, smoothed
+from .signals import TINY, coarse, frames, mean, power, smoothed
 from .transform import fast_size, irfft, rfft
 
 MARGIN_S = 0.008
@@ -69,53 +70,64 @@ def find_arrivals(memory: Memory, quiet: int = 0) -> Arrivals | None:
     If `quiet` is given, that many taps at one end are known to lie outside the path. Taps that are
     level throughout, as hum in both signals leaves them, are then no path.
     """
+    variance = coarse(memory.variance(), _BINS) + np.float32(TINY)
+    weighted, colour = _weighted(memory, variance)
+    squares = memory.taps**2
+    energy = np.minimum(weighted**2, 4 * smoothed(squares, 4))  # The weighting rings on by itself.
+    noise = max(float(colour.mean()), _seen_floor(energy)) + TINY
+    if quiet and len(energy) >= 3 * quiet:
+        noise = max(noise, min(mean(energy[:quiet]), mean(energy[-quiet:])))
+    independent = 1 / float(np.mean((colour / (colour.mean() + TINY)) ** 2) + TINY)
+    clear, clarity = _clear_taps(energy / np.float32(noise), min(independent, 1))
+    if not clear.any():
+        return None
+    # A run that is clear as a whole also holds taps that are only noise.
+    noise = max(noise, float(np.median(variance)))
+    held = np.minimum(17 * smoothed(energy, 8), squares) - np.float32(3 * noise)
+    where = np.flatnonzero(clear)
+    return Arrivals(int(where[0]), int(where[-1]) + 1, clarity, np.maximum(held, 0) * clear, noise)
+
+
+def _weighted(memory: Memory, variance: Samples) -> tuple[Samples, Samples]:
+    """The taps without the bands that would only raise their floor, and the noise that is left.
+
+    Those are the bands that are noisy, or that hold none of the path.
+    """
     taps = len(memory.taps)
     size = fast_size(taps + 256)
     spectrum = rfft(memory.taps, size)
-    variance = coarse(memory.variance(), _BINS) + np.float32(TINY)
-    # Bands that are noisy or hold none of the path would only raise the floor.
     fine = power(spectrum)
-    found = coarse(fine, _BINS)
     # Hum in both signals is fitted as one line, which would ring on through every tap.
-    spectrum *= np.sqrt(
-        np.minimum(_LINE * smoothed(fine, size // 256) / (fine + np.float32(TINY)), 1)
-    )
-    useful = np.clip(found / (taps * variance) - 1, 0.02, 1) * coarse(memory.information, _BINS)
+    most = _LINE * smoothed(fine, size // 256)
+    spectrum *= np.sqrt(np.minimum(most / (fine + np.float32(TINY)), 1))
+    useful = np.clip(coarse(fine, _BINS) / (taps * variance) - 1, 0.02, 1)
+    useful *= coarse(memory.information, _BINS)
     excited = useful / (useful + 0.01 * useful.mean() + TINY)
-    worst = np.max(
-        [np.r_[variance[:2], variance, variance[-2:]][k : k + _BINS] for k in range(5)], axis=0
-    )
-    weight = smoothed(excited / (worst + np.average(variance, weights=useful + TINY)), 1)
+    worst_nearby = frames(np.r_[variance[:2], variance, variance[-2:]], 5, 1).max(axis=1)
+    weight = smoothed(excited / (worst_nearby + np.average(variance, weights=useful + TINY)), 1)
     weight /= weight.max() + np.float32(TINY)
-    colour = weight * variance
-    independent = 1 / float(np.mean((colour / (colour.mean() + TINY)) ** 2) + TINY)
     gain = np.interp(np.linspace(0, _BINS - 1, len(spectrum)), np.arange(_BINS), np.sqrt(weight))
-    energy = irfft(spectrum * gain.astype(np.float32))[:taps] ** 2
-    # The weighting rings where the taps themselves are quiet.
-    squares = memory.taps**2
-    energy = np.minimum(energy, 4 * smoothed(squares, 4))
-    noise = max(float(colour.mean()), _seen_floor(energy)) + TINY
-    if quiet and taps >= 3 * quiet:
-        noise = max(noise, min(mean(energy[:quiet]), mean(energy[-quiet:])))
-    clear, clarity, rest = np.zeros(taps, bool), 0.0, energy / np.float32(noise)
+    return irfft(spectrum * gain.astype(np.float32))[:taps], weight * variance
+
+
+def _clear_taps(ratios: Samples, independent: float) -> tuple[NDArray[np.bool_], float]:
+    """Which taps stand out, alone or in a run, given each one's energy over the noise.
+
+    `independent` is the share of the taps whose noise is their own. Also returns the clarity.
+    """
+    taps = len(ratios)
+    clear, clarity = np.zeros(taps, bool), 0.0
     for width in _WIDTHS:
-        starts = np.arange(0, taps, width)
-        freedom = max(min(width, taps) * min(independent, 1), 1)
+        run = min(width, taps)
+        freedom = max(run * independent, 1)
         # The ratio that chance does not reach, with room for a noise level that is a little off.
         least = 2.5 + 8 / np.sqrt(freedom) + 30 / freedom
-        ratio = (np.add.reduceat(rest, starts) / min(width, taps) if width > 1 else rest) / least
-        clarity = max(clarity, float(ratio.max()))
-        clear |= (ratio >= 1).repeat(width)[:taps]
+        sums = np.add.reduceat(ratios, np.arange(0, taps, width)) if width > 1 else ratios
+        clarity = max(clarity, float(sums.max() / (run * least)))
+        clear |= (sums >= run * least).repeat(width)[:taps]
         # What a finer scale has found must not make its neighbours look like arrivals.
-        rest = np.where(clear, np.float32(0), rest)
-    if not clear.any():
-        return None
-    where = np.flatnonzero(clear)
-    # A run that is clear as a whole also holds taps that are only noise.
-    held = (
-        np.maximum(np.minimum(17 * smoothed(energy, 8), squares) - np.float32(3 * noise), 0) * clear
-    )
-    return Arrivals(int(where[0]), int(where[-1]) + 1, clarity, held, noise)
+        ratios = np.where(clear, np.float32(0), ratios)
+    return clear, clarity
 
 
 def _seen_floor(energy: Samples) -> float:
