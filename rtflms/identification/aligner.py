@@ -14,8 +14,8 @@ LATEST_S = 1.0
 """The longest bulk delay."""
 LONGEST_S = 3.0
 """The longest filter that is chosen unasked: a 2 s path, and crosstalk 1 s before it."""
-RECALL_S = 10.0
-"""How far back the audio can be gone over again."""
+RECALL_S = 24.0
+"""How far back the audio can be gone over again. A long sweep must fit, to be solved whole."""
 PIECE_S = 1.0
 """The most audio that is taken in before it is processed."""
 

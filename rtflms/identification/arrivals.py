@@ -19,6 +19,7 @@ _WIDTHS = (1, 8, 64, 512, 4096)
 _BINS = 129
 # No frequency counts for more than this many times its neighbours.
 _LINE = 8.0
+_EDGE_TAPS = 48
 # No tap with less than this share of the path's energy counts as an arrival.
 _FAINTEST = 1e-11
 
@@ -77,15 +78,19 @@ def find_arrivals(memory: Memory, quiet: int = 0) -> Arrivals | None:
     noise = max(float(colour.mean()), _seen_floor(energy)) + TINY
     if quiet and len(energy) >= 3 * quiet:
         noise = max(noise, min(mean(energy[:quiet]), mean(energy[-quiet:])))
+    # Rumble that is cut off at the filter's ends makes a click there, which is no arrival.
+    edge = min(_EDGE_TAPS, len(energy) // 16)
+    for end in (energy[:edge], energy[len(energy) - edge :]):
+        end *= end > 0.1 * energy.max()
     independent = 1 / float(np.mean((colour / (colour.mean() + TINY)) ** 2) + TINY)
     clear, clarity = _clear_taps(energy / np.float32(noise), min(independent, 1))
     if not clear.any():
         return None
     # A run that is clear as a whole also holds taps that are only noise.
     noise = max(noise, float(np.median(variance)))
-    held = np.minimum(17 * smoothed(energy, 8), squares) - np.float32(3 * noise)
-    where = np.flatnonzero(clear)
-    return Arrivals(int(where[0]), int(where[-1]) + 1, clarity, np.maximum(held, 0) * clear, noise)
+    held = np.minimum(17 * smoothed(weighted**2, 8), squares) - np.float32(3 * noise)
+    first, last = np.flatnonzero(clear)[[0, -1]].tolist()
+    return Arrivals(first * (first > edge), last + 1, clarity, np.maximum(held, 0) * clear, noise)
 
 
 def _weighted(memory: Memory, variance: Samples) -> tuple[Samples, Samples]:

@@ -4,6 +4,8 @@ The tracker predicts at every hop. At every tick, a few hops long, the errors ar
 slower work is done if it is due. All of it is scheduled by sample count.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .aligner import LONGEST_S, RECALL_S, Aligner
@@ -90,7 +92,7 @@ class Auto:
         powers = self.watch.add(self._tick_start, self.position, self._logs)
         if self.watch.troubled:
             self._follow_slip(powers)
-        self.tracker.beware(self.watch.troubled)
+        self.tracker.beware(self.watch.troubled, self.watch.proven)
         if not self.frozen:
             self._learn(powers)
         self._start_tick()
@@ -203,13 +205,19 @@ class Auto:
         watch.noise = fit.noise
         self.revision += realigned > _NUDGE
         behind = [m for m in _TRACKERS if powers[ERROR + m] > powers[ERROR] or realigned > _JOLT]
-        tracker.set_taps(self._latest.penalised.taps, behind)
+        self._install(behind)
         settled = bool(powers[ERROR] <= _SETTLED * error) and realigned <= _NUDGE
         if watch.needs_no_tracker(powers) and (settled or not tracker.resting):
             tracker.resting = True
         else:
             tracker.wake()
         return settled
+
+    def _install(self, trackers: Iterable[int]) -> None:
+        """Predict with the latest taps. They are on probation if the old ones were no help."""
+        self.tracker.set_taps(self._latest.penalised.taps, trackers)
+        if not self.watch.helping:
+            self.tracker.distrust()
 
     def _is_cramped(self) -> bool:
         """Whether a filter that may grow has its path running out of either end."""
@@ -245,4 +253,4 @@ class Auto:
         self.steady.restart(self.steady.recallable(self.position), found.guess)
         fit = self.steady.refit(self.position)
         self._latest = Estimate.of(fit) if fit else Estimate.plain(found.guess)
-        self.tracker.set_taps(self._latest.penalised.taps, _TRACKERS)
+        self._install(_TRACKERS)

@@ -16,7 +16,9 @@ _FRAME_S = 0.064
 # The best drift must be this many standard deviations better than none. A fit then checks it.
 _CLEAR = 2.0
 # In one pass of a sweep a delay looks just like drift, so a frequency must come at several times.
-_LEAST_SPREAD = 0.12
+_LEAST_SPREAD, _LEAST_BINS = 0.12, 16
+# A bin this far under the loudest may hold only what the window leaks.
+_LEAKED = 1e-5
 
 
 def _spread(powers: Samples) -> Samples:
@@ -33,8 +35,11 @@ def scan_drift(x: Samples, d: Samples, samplerate: int) -> float:
         return 0.0
     reference, microphone = cells(x, size), cells(d, size)
     x_power = power(reference)
-    revisited = _spread(x_power) > _LEAST_SPREAD
-    x_power += 0.1 * x_power.mean(axis=1, keepdims=True) + 1e-6 * x_power.mean() + TINY
+    levels = x_power.mean(axis=1, keepdims=True)
+    revisited = (_spread(x_power) > _LEAST_SPREAD) & (levels[:, 0] > _LEAKED * levels.max())
+    if revisited.sum() < _LEAST_BINS:
+        return 0.0
+    x_power += 0.1 * levels + 1e-6 * x_power.mean() + TINY
     cross = microphone * reference.conj() / np.sqrt(power(microphone) + TINY) / np.sqrt(x_power)
     length = fft.next_fast_len(4 * cross.shape[1])
     turning = power(fft.fft(cross, length)) / (power(cross).sum(axis=1, keepdims=True) + TINY)

@@ -53,8 +53,8 @@ class Identifier:
         self._aligner = Aligner(self.samplerate)
         self._search = Search(self._aligner)
         self._pipeline: Pipeline | None = None
-        self._levels = Levels()
-        self._returned = self._position = self._gaps = 0
+        self._levels = Levels(self._aligner.reference, self._aligner.microphone)
+        self._returned = self._position = self._due = self._gaps = 0
         self._frozen = self._ended = False
         values = {"taps": taps, "algorithm": algorithm, **options}
         plain = {key: _as_setting(value, self.samplerate) for key, value in values.items()}
@@ -70,7 +70,10 @@ class Identifier:
             for name in settings.algorithms
             if name != "auto"
         ]
-        self.settings = settings
+        self.settings, self._due = settings, 0
+        self._nothing = Output(
+            np.zeros(0, np.float32), np.zeros((len(settings.algorithms), 0), np.float32)
+        )
         if self._pipeline:
             self._pipeline.configure(settings)
 
@@ -90,6 +93,7 @@ class Identifier:
         """Forget the taps, and keep the delay and the drift."""
         if self._pipeline:
             self._pipeline.reset()
+            self._due = 0
 
     def note_gap(self, frames: int) -> None:
         """Say that audio was lost before the next block. The delay is followed either way."""
@@ -120,17 +124,10 @@ class Identifier:
         aligner, outputs = self._aligner, []
         piece = aligner.samples(PIECE_S)
         for at in range(0, len(x), piece):
-            self._levels.add(
-                aligner.reference.append(x[at : at + piece]),
-                aligner.microphone.append(d[at : at + piece]),
-            )
-            while not self._pipeline and self._search.due <= aligner.reference.end:
-                self._look(self._search.due)
-                outputs.append(
-                    self._pass_through(self._search.given_up if not self._pipeline else 0)
-                )
-            if self._pipeline:
-                outputs += self._collect(self._pipeline.advance())
+            aligner.reference.append(x[at : at + piece])
+            aligner.microphone.append(d[at : at + piece])
+            if aligner.reference.end >= self._due:
+                outputs += self._catch_up()
         return self._joined(outputs)
 
     def flush_all(self) -> Output:
@@ -139,6 +136,7 @@ class Identifier:
         if self._ended:
             return self._joined([])
         self._ended = True
+        self._levels.scan()
         if not self._pipeline:
             self._look(end)
         if not self._pipeline:
@@ -147,12 +145,25 @@ class Identifier:
 
     def results(self, *, quick: bool = False) -> tuple[Result, ...]:
         """One result for each algorithm. `quick` leaves out the audio since the last solve."""
+        self._levels.scan()
         if self._pipeline:
             return outcome.results(self._pipeline, self.settings, self._levels, self._gaps, quick)
         early = self._aligner.microphone.end < self._aligner.samples(HOLD_BACK_S)
         return outcome.no_path(
             self.samplerate, self.settings, self._levels, self._gaps, early and not self._ended
         )
+
+    def _catch_up(self) -> list[Output]:
+        """Do all that the audio so far allows, and note when there will be more to do."""
+        self._levels.scan()
+        outputs = []
+        while not self._pipeline and self._search.due <= self._aligner.reference.end:
+            self._look(self._search.due)
+            outputs.append(self._pass_through(0 if self._pipeline else self._search.given_up))
+        if self._pipeline:
+            outputs += self._collect(self._pipeline.advance())
+        self._due = self._pipeline.due if self._pipeline else self._search.due
+        return outputs
 
     def _look(self, now: int) -> None:
         if found := self._search.look(now, self.settings.taps):
@@ -180,7 +191,7 @@ class Identifier:
 
     def _joined(self, outputs: list[Output]) -> Output:
         if len(outputs) <= 1:
-            return outputs[0] if outputs else self._pass_through(0)
+            return outputs[0] if outputs else self._nothing
         return Output(
             np.concatenate([o.microphone for o in outputs]),
             np.concatenate([o.residuals for o in outputs], axis=1),

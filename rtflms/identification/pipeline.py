@@ -54,21 +54,25 @@ class Pipeline:
         self.filters, self.meters = {}, {}
         self.configure(self._settings)
 
+    @property
+    def due(self) -> int:
+        """How much audio must have arrived before the next hop can run."""
+        return self.auto.position + self.auto.tracker.hop + self.aligner.lead(self.auto.tick_end)
+
     def advance(self) -> list[Samples]:
         """Process every whole hop that has arrived. Each part has a row for each algorithm."""
         aligner, auto = self.aligner, self.auto
         parts: list[Samples] = []
-        while True:
-            room = aligner.reference.end - aligner.lead(auto.tick_end) - auto.position
-            stop = min(auto.position + room // auto.tracker.hop * auto.tracker.hop, auto.tick_end)
-            if stop <= auto.position:
-                return parts
+        while (spare := aligner.reference.end - self.due) >= 0:
+            hop = auto.tracker.hop
+            stop = min(auto.position + (1 + spare // hop) * hop, auto.tick_end)
             parts.append(self._run(stop, stop))
             if stop == auto.tick_end:
                 auto.review()
                 self._microphone_dc = auto.tracker.clear_dc()
                 for meter in self.meters.values():
                     meter.tick(auto.watch.active)
+        return parts
 
     def finish(self) -> list[Samples]:
         """Predict the last samples. Their reference is incomplete, so nothing learns from them."""

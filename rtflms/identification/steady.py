@@ -16,7 +16,7 @@ from .signals import TINY, smoothed
 _SETTLED_SAMPLES = 0.01
 _MOST_PASSES = 3
 # Another drift is sought in this much audio, and must bring the residual under this share.
-_SCAN_S, _BETTER = 3.0, 0.85
+_SCAN_S, _FAR_S, _BETTER = 3.0, 10.0, 0.85
 # Audio that pulls on the taps this many times harder than noise would means that they are stale.
 _STALE = 3.0
 
@@ -84,8 +84,8 @@ class SteadyEstimate:
         """
         aligner, stop = self._aligner, fit.stop
         starts = [max(self.born, stop - aligner.samples(_SCAN_S))]
-        if far_back and aligner.oldest(stop) < starts[0]:
-            starts.append(aligner.oldest(stop))
+        if far_back and starts[0]:
+            starts.append(max(stop - aligner.samples(_FAR_S), 0))
         return next(filter(None, (self._rival(fit.memory.taps, at, stop) for at in starts)), None)
 
     def _rival(self, taps: Samples, start: int, stop: int) -> Fit | None:

@@ -13,21 +13,19 @@ class Tape:
         self.end = start
         self._keep = keep
         self._first = start
-        self._samples = np.empty(2 * keep, np.float32)
+        self._samples = np.empty(keep + keep // 4, np.float32)
 
-    def append(self, samples: Samples) -> Samples:
-        """Add up to `keep` samples, and return the stored ones."""
+    def append(self, samples: Samples) -> None:
+        """Add samples, up to a quarter of `keep` at a time."""
         used = self.end - self._first
         if used + len(samples) > len(self._samples):
             self._samples[: self._keep] = self._samples[used - self._keep : used]
             self._first, used = self.end - self._keep, self._keep
-        stored = self._samples[used : used + len(samples)]
-        stored[:] = samples
+        self._samples[used : used + len(samples)] = samples
         self.end += len(samples)
-        return stored
 
     def read(self, start: int, stop: int, limit: int | None = None) -> Samples:
-        """Samples that must not be written to or kept. Before 0 and from `limit` on, zeros."""
+        """A view that must not be kept, or a copy with zeros before 0 and from `limit` on."""
         end = self.end if limit is None else min(limit, self.end)
         held = self._samples[: max(end - self._first, 0)]
         if self._first <= start and stop <= end:

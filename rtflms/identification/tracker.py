@@ -5,8 +5,18 @@ from collections.abc import Iterable
 import numpy as np
 
 from .result import Samples
-from .signals import energy, frames, power, power_of_two, stretch
-from .tracker_kernel import BAND_BINS, CAUTION, COLUMNS, DC_RATE, FILTERS, TRACKERS, State, track
+from .signals import TINY, energy, frames, power, power_of_two, stretch
+from .tracker_kernel import (
+    BAND_BINS,
+    CAUTION,
+    COLUMNS,
+    DC_RATE,
+    FILTERS,
+    GUARD_LEVEL,
+    TRACKERS,
+    State,
+    track,
+)
 from .transform import irfft, rfft
 
 HOP_S = 0.008
@@ -22,6 +32,9 @@ _NOISE_S, _BLEND_S, _DC_S, _GUARD_S = 0.05, 0.3, 2.0, 0.03
 _CAUTION, _CAUTION_IN_TROUBLE = 1.5, 5.0
 # This share of the path's energy is allowed for in a decaying tail, wherever the guess put it.
 _UNSEEN = 0.3
+# The guard turns down a prediction that is unlike the microphone, and has this share of its power.
+# A talker can hide a weaker one by chance, so a proven estimate gets the benefit of the doubt.
+_GUARD_PROVEN, _GUARD_UNPROVEN = 1.0, 0.15
 # A weight at zero can still wander, by this share of its partition's energy.
 _FLOOR = 0.05
 
@@ -55,13 +68,13 @@ class Tracker:
             guard=np.zeros(3, np.float32),
             dc=np.array([microphone_dc, 0.0]),
             hops=np.array([0, self.taps], np.int64),
-            rates=np.r_[-np.expm1(-hop / samplerate / seconds), 0].astype(np.float32),
+            rates=np.r_[-np.expm1(-hop / samplerate / seconds), 0, 0].astype(np.float32),
             sums=np.zeros((FILTERS + 1, 3, bins), np.float32),
             spectra=np.zeros((FILTERS + 1, bins), np.complex64),
             signals=np.zeros((FILTERS + 1, 2 * hop), np.float32),
             axes=np.array([1], np.uint64),
         )
-        self.beware(False)
+        self.beware(False, False)
         self._expect(guess)
         self.doubt(doubt)
 
@@ -94,11 +107,17 @@ class Tracker:
         """Have the trackers allow that this share of the path's energy is wrong."""
         np.maximum(self._state.p, share * self._levels[:, None], out=self._state.p)
 
-    def beware(self, trouble: bool) -> None:
-        """Set how clearly a tracker must help before it is listened to."""
+    def beware(self, trouble: bool, proven: bool) -> None:
+        """Set how clearly a tracker must help to be listened to, and how soon the guard acts."""
+        self._state.rates[GUARD_LEVEL] = _GUARD_PROVEN if proven else _GUARD_UNPROVEN
         self._state.rates[CAUTION] = (_CAUTION_IN_TROUBLE if trouble else _CAUTION) ** 2 / (
             2 * BAND_BINS
         )
+
+    def distrust(self) -> None:
+        """Have the guard hold the prediction back until it has agreed with the microphone."""
+        heard = self._state.guard[0]
+        self._state.guard[1:] = 0, 2 * heard + TINY
 
     def wake(self) -> None:
         """If the trackers are resting, start them from the steady filter."""

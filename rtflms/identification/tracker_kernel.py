@@ -25,7 +25,7 @@ REFERENCE, MICROPHONE, PREDICTED, OUTPUT, ERROR = range(5)
 COLUMNS = ERROR + FILTERS
 
 # The entries of `rates` that follow each tracker's wander.
-NOISE_RATE, BLEND_RATE, DC_RATE, GUARD_RATE, CAUTION = range(TRACKERS, TRACKERS + 5)
+NOISE_RATE, BLEND_RATE, DC_RATE, GUARD_RATE, CAUTION, GUARD_LEVEL = range(TRACKERS, TRACKERS + 6)
 
 # This share of the two predictions' difference joins the error, so that no hop weighs without end.
 _EVEN = np.float32(0.05)
@@ -200,12 +200,12 @@ def _combine(s: State, learn: bool) -> None:
 
 @kernel
 def _guard(s: State, d: Samples, y: Samples) -> np.float32:
-    """1, unless the last hops' prediction was louder than the microphone and unlike it.
+    """1, unless the last hops' prediction was loud beside the microphone, and unlike it.
 
-    A talker cannot cause that. The gain that would have been best is then used, at once.
+    The gain that would have been best is then used, at once.
     """
     heard, agreed, predicted = s.guard[0], s.guard[1], s.guard[2]
-    wrong = predicted > heard and agreed < np.float32(0.4) * predicted
+    wrong = predicted > s.rates[GUARD_LEVEL] * heard and agreed < np.float32(0.4) * predicted
     gain = max(agreed, _ZERO) / predicted if wrong else _ONE
     dd = dy = yy = _ZERO
     for n in range(len(d)):

@@ -26,7 +26,7 @@ _PRECISE = 0.003
 # The trackers may rest while they add under 0.13 dB and the steady estimate removes 20 dB.
 _NEEDLESS, _CLEAN = 0.97, 100.0
 # A change of path is judged on this much audio. A tracker must beat the fit by the first factor
-# in trouble, and by the second otherwise.
+# when a proven estimate is in trouble, and by the second otherwise.
 _JUDGED_S, _CHANGED, _PLAINLY_CHANGED = 0.35, 2.0, 6.0
 _USELESS = 1.25
 
@@ -42,7 +42,7 @@ class Watch:
     def __init__(self, reference_power: float, samplerate: int) -> None:
         self._peak, self._rate = reference_power, samplerate
         self._ticks: deque[tuple[int, Samples]] = deque(maxlen=256)
-        self.active = self.uneasy = False
+        self.active = self.uneasy = self.helping = False
         self.noise = 0.0
         """The typical residual power of the last fit."""
         self.restart(0)
@@ -73,6 +73,7 @@ class Watch:
         self._ticks.append((start, powers))
         self._peak = max(self._peak * (1 - seconds / _PEAK_S), values[REFERENCE])
         self.active = values[REFERENCE] > _ACTIVE_SHARE * self._peak
+        self.helping = values[OUTPUT] < _NEEDLESS * values[MICROPHONE]
         if self.active:
             self.age_s += seconds
             self._recent += min(seconds / _RECENT_S, 1) * (powers - self._recent)
@@ -136,7 +137,8 @@ class Watch:
             return start if behind > _PLAINLY_CHANGED else None
         # Until a tracker explains the microphone, the trouble may yet turn out to be a slip.
         patience_s = _JUDGED_S * (1 if tracked(powers) < 0.3 * powers[MICROPHONE] else 3)
-        stale = behind > _CHANGED or (self.lost and error > _USELESS * powers[MICROPHONE])
+        least = _CHANGED if self.proven else _PLAINLY_CHANGED
+        stale = behind > least or (self.lost and error > _USELESS * powers[MICROPHONE])
         if stale and fit.stop - self._trouble_since > patience_s * self._rate:
             return self.since(self._trouble_since + 1)[0]
         return None

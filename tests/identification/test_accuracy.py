@@ -117,11 +117,11 @@ def test_speech_and_music_are_cancelled_to_below_the_noise(rng, source):
     assert db(y[between(7, 10)], left[between(7, 10)]) > 35
 
 
-@pytest.mark.parametrize("passes", [1, 3])
-def test_a_sweep_gives_its_room_and_no_drift(rng, passes):
-    x, path = np.r_[np.tile(scenes.sweep(4), passes), np.zeros(RATE)], room(rng, 0.3)
+@pytest.mark.parametrize(("seconds", "passes"), [(4, 1), (4, 3), (15, 1)])
+def test_a_sweep_gives_its_room_and_no_drift(rng, seconds, passes):
+    x, path = np.r_[np.tile(scenes.sweep(seconds), passes), np.zeros(RATE)], room(rng, 0.3)
     result = identify(x, heard(rng, x, path, 3000, snr_db=50), RATE)
-    assert misalignment_db(result, path, 3000) < -30
+    assert misalignment_db(result, path, 3000) < -40
     assert result.drift_ppm == 0
 
 

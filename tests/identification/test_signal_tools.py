@@ -42,7 +42,7 @@ def test_the_resampler_s_error(share_of_nyquist):
     assert 10 * np.log10(2 * np.mean(error**2)) < -80
 
 
-@given(st.lists(st.integers(0, 50), max_size=30))
+@given(st.lists(st.integers(0, 12), max_size=60))
 def test_a_tape_keeps_its_recent_past(sizes):
     tape = Tape(50)
     for size in sizes:

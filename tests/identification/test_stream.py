@@ -82,11 +82,11 @@ def test_memory_stays_flat(rng):
     d = heard(rng, x, room(rng, 0.02, 8000), 0)
     stream, sizes = Identifier(8000), []
     tracemalloc.start()
-    for _ in range(30):
+    for _ in range(40):
         stream.process(x, d)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert max(sizes[20:]) < max(sizes[10:20]) + 100_000
+    assert max(sizes[28:]) < max(sizes[16:28]) + 100_000
 
 
 @pytest.mark.parametrize("length", [0, 1, 50, 700])
