@@ -19,7 +19,7 @@ RECALL_S = 24.0
 PIECE_S = 1.0
 """The most audio that is taken in before it is processed."""
 
-# The delay finder's hold-back, the slip search and a piece in hand all reach past the recall.
+# The longest unasked filter, its delay, the slip search and a piece in hand reach past the recall.
 _SPARE_S = 8.0
 
 
@@ -44,6 +44,11 @@ class Aligner:
         keep = round((RECALL_S + _SPARE_S) * samplerate)
         self.reference = Tape(keep)
         self.microphone = Tape(keep)
+
+    def reserve(self, taps: int) -> None:
+        """Make room for a filter of this length, with the long hops that it takes."""
+        for tape in (self.reference, self.microphone):
+            tape.reserve(self.samples(RECALL_S + _SPARE_S - LONGEST_S) + 2 * taps)
 
     def samples(self, seconds: float) -> int:
         """A duration in samples."""

@@ -114,7 +114,7 @@ class Auto:
             self._set_horizon()
             fit = self.steady.peek(stop) if stop > self._fitted and not self.frozen else None
             latest = Estimate.of(fit) if fit else latest
-            moving = moving and latest.fit is not None and watch.change_at(latest.fit) is not None
+            moving = moving and self._change_at(latest.fit) is not None
         if moving or latest.fit is None:
             return Estimate.plain(self.tracker.get_taps(watch.best_tracker()), latest.fit)
         return latest
@@ -161,12 +161,19 @@ class Auto:
         slip, left = min(
             (find_slip(self._aligner, taps, *span) for span in spans), key=lambda found: found[1]
         )
-        if left <= most_left and abs(slip) >= watch.least_slip(self.position - self._fitted):
+        plausible = left <= most_left and abs(slip) >= watch.least_slip(
+            self.position - self._fitted
+        )
+        if plausible and self.steady.can_see_time(self.position):
             self.steady.slip(watch.end_trouble(), slip)
             self.tracker.wake()
             self.tracker.set_taps(taps, _TRACKERS)
             self.events.slips += 1
             self.revision += 1
+
+    def _change_at(self, fit: Fit | None) -> int | None:
+        start = self.watch.change_at(fit) if fit else None
+        return start if start is not None and self.steady.can_see_time(self.position) else None
 
     def _refit(self, overdue: bool) -> None:
         aligner, watch, steady, now = self._aligner, self.watch, self.steady, self.position
@@ -176,7 +183,7 @@ class Auto:
         if fit and suspect and (better := steady.try_other_drift(fit, far_back=watch.troubled)):
             self.events.slips -= slips - aligner.slips_within_recall
             fit, lag, overdue = better, np.inf, False
-        elif fit and (start := watch.change_at(fit)) is not None:
+        elif (start := self._change_at(fit)) is not None:
             self.events.changes += 1
             self._restart(start, self.tracker.get_taps(watch.best_tracker()))
             fit, overdue = steady.refit(now), False

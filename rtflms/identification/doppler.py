@@ -7,25 +7,14 @@ cross-spectrum at each frequency at a rate in proportion to that frequency, what
 import numpy as np
 from scipy import fft
 
+from .drift import MOST_DRIFT
 from .result import Samples
 from .signals import TINY, power
 from .survey import cells, chosen_bins, frame_size
 
-_MOST_SCANNED = 1100e-6
 _FRAME_S = 0.064
 # The best drift must be this many standard deviations better than none. A fit then checks it.
 _CLEAR = 2.0
-# In one pass of a sweep a delay looks just like drift, so a frequency must come at several times.
-_LEAST_SPREAD, _LEAST_BINS = 0.12, 16
-# A bin this far under the loudest may hold only what the window leaks.
-_LEAKED = 1e-5
-
-
-def _spread(powers: Samples) -> Samples:
-    """For each row, the standard deviation of its energy in time, as a share of the whole span."""
-    times, totals = np.linspace(0, 1, powers.shape[1]), powers.sum(axis=1) + TINY
-    centres = (powers * times).sum(axis=1) / totals
-    return np.sqrt((powers * (times - centres[:, None]) ** 2).sum(axis=1) / totals)
 
 
 def scan_drift(x: Samples, d: Samples, samplerate: int) -> float:
@@ -35,17 +24,13 @@ def scan_drift(x: Samples, d: Samples, samplerate: int) -> float:
         return 0.0
     reference, microphone = cells(x, size), cells(d, size)
     x_power = power(reference)
-    levels = x_power.mean(axis=1, keepdims=True)
-    revisited = (_spread(x_power) > _LEAST_SPREAD) & (levels[:, 0] > _LEAKED * levels.max())
-    if revisited.sum() < _LEAST_BINS:
-        return 0.0
-    x_power += 0.1 * levels + 1e-6 * x_power.mean() + TINY
+    x_power += 0.1 * x_power.mean(axis=1, keepdims=True) + 1e-6 * x_power.mean() + TINY
     cross = microphone * reference.conj() / np.sqrt(power(microphone) + TINY) / np.sqrt(x_power)
     length = fft.next_fast_len(4 * cross.shape[1])
     turning = power(fft.fft(cross, length)) / (power(cross).sum(axis=1, keepdims=True) + TINY)
     step = 2 / (length * size // 2)  # moves the highest frequency by one line
-    drifts = step * np.arange(-int(_MOST_SCANNED / step), int(_MOST_SCANNED / step) + 1)
+    drifts = step * np.arange(-int(MOST_DRIFT / step), int(MOST_DRIFT / step) + 1)
     lines = np.rint(np.outer(chosen_bins(size), -drifts * (length / 2))).astype(np.intp) % length
-    scores = np.take_along_axis(turning, lines, axis=1)[revisited].sum(axis=0)
+    scores = np.take_along_axis(turning, lines, axis=1).sum(axis=0)
     best, still = int(np.argmax(scores)), scores[len(scores) // 2]
     return float(drifts[best]) if scores[best] - still > _CLEAR * np.sqrt(2 * scores[best]) else 0.0

@@ -7,7 +7,7 @@ import numpy as np
 from .signals import TINY
 from .timing import Timings
 
-MOST_DRIFT = 1500e-6
+MOST_DRIFT = 1100e-6
 LEAST_DRIFT = 0.2e-6
 MEMORY_S = 6.0
 """Real clocks wander, so a measurement counts less by a factor of e after this long."""

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from .fit import Memory
 from .result import Samples
-from .signals import coarse, energy, smoothed
+from .signals import TINY, coarse, energy, power, smoothed
+from .survey import cells, frame_size
 
 # A frequency is unmeasured when the reference there is this far under its mean, and as a result
 # the error there is more than this share of the path's mean gain.
@@ -13,6 +14,12 @@ WEAK_SHARE, _UNSURE = 0.01, 0.01
 # Only the audio band matters, up to where converters begin to cut it off.
 _LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
 _LEAST_OCTAVES = 1 / 3
+# A frequency repeats when the standard deviation of its energy in time passes either of these.
+# A slow sweep dwells that long in its lowest few bins, so more than those must do so.
+_SPREAD_SHARE, _SPREAD_S, _REPEATED_BINS = 0.12, 0.5, 20
+_FRAME_S = 0.064
+# A bin this far under the loudest may hold only what the window leaks.
+_LEAKED = 1e-5
 
 
 def measured_bands(memory: Memory, bins: int) -> NDArray[np.bool_]:
@@ -26,6 +33,25 @@ def measured_bands(memory: Memory, bins: int) -> NDArray[np.bool_]:
     share = information / (information.mean() + 1e-30)
     return (share > WEAK_SHARE) | (
         (share > WEAK_SHARE**2) & (error < _UNSURE * energy(memory.taps))
+    )
+
+
+def repeats(x: Samples, samplerate: int) -> bool:
+    """Whether the reference's frequencies come more than once, as in all but one pass of a sweep.
+
+    In that pass drift, a slip or a change all look just like some other steady path.
+    """
+    size = frame_size(len(x), _FRAME_S * samplerate)
+    if size < 16:
+        return False
+    powers = power(cells(x, size))
+    seconds = np.linspace(0, len(x) / samplerate, powers.shape[1])
+    totals = powers.sum(axis=1) + TINY
+    centres = (powers * seconds).sum(axis=1) / totals
+    spreads = np.sqrt((powers * (seconds - centres[:, None]) ** 2).sum(axis=1) / totals)
+    own = totals > _LEAKED * totals.max()
+    return bool(
+        (own & (spreads > min(_SPREAD_SHARE * seconds[-1], _SPREAD_S))).sum() >= _REPEATED_BINS
     )
 
 

@@ -70,6 +70,7 @@ class Identifier:
             for name in settings.algorithms
             if name != "auto"
         ]
+        self._aligner.reserve(settings.taps or 0)
         self.settings, self._due = settings, 0
         self._nothing = Output(
             np.zeros(0, np.float32), np.zeros((len(settings.algorithms), 0), np.float32)

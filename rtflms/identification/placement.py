@@ -16,7 +16,7 @@ SURVEY_S = 4.0
 """The most audio that one look at the residual covers."""
 
 # A trial fit takes this many filter lengths of audio, so that most of its residual is noise.
-_TRIAL_LENGTHS = 8
+_TRIAL_LENGTHS, _LONGEST_TRIAL_S = 8, 12.0
 # Less of the path's energy than this, -50 dB, is not worth asking for more taps.
 _LEAST_MISSED = 1e-5
 
@@ -47,7 +47,8 @@ def _trial(
 ) -> tuple[Samples, Arrivals] | None:
     """Fit a filter that starts `shift` later, and see where the path lies in it."""
     stop = aligner.reachable(stop, -shift)
-    start = max(start, stop - max(_TRIAL_LENGTHS * len(guess), aligner.samples(SURVEY_S)))
+    wanted_s = min(_TRIAL_LENGTHS * len(guess) / aligner.samplerate, _LONGEST_TRIAL_S)
+    start = max(start, stop - aligner.samples(max(wanted_s, SURVEY_S)))
     if stop <= start:
         return None
     x, d = aligner.aligned(start, stop, len(guess), -shift), aligner.microphone.read(start, stop)

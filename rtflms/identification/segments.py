@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .compiled import kernel
 from .result import Samples
 from .signals import TINY, energy, frames, mean, power, power_of_two, smoothed, stretch
 from .transform import Spectra, fast_size, irfft, rfft
@@ -13,6 +14,13 @@ BLOCK_S = 0.016
 _CLEANEST = 1e-12
 # The noise's spectrum is smoothed this far each way, which still shows rumble and hum.
 _COLOUR_HZ = 8.0
+
+
+@kernel
+def _accumulate(e: Spectra, x: Spectra, total: Spectra) -> None:
+    for row in range(len(e)):
+        for k in range(len(total)):
+            total[k] += e[row, k] * x[row, k].conjugate()
 
 
 class Segments:
@@ -30,13 +38,11 @@ class Segments:
         x = stretch(x - mean(x), taps - 1 - self._overlap, taps - 1 + segments * hop)
         self._x = frames(x, self.size, hop)
         self._spectra = rfft(self._x)
-        self._conjugates = self._spectra.conj()
         self._d = stretch(d, 0, segments * hop).reshape(segments, -1, self.block)
         # A block of one value is a muted or missing microphone, and says nothing about the path.
         self._heard = (self._d != self._d[:, :, :1]).any(axis=2)
         self._heard.reshape(-1)[len(d) // self.block :] = False
-        heard = self._d[self._heard].reshape(-1)
-        self.level = level = energy(heard - mean(heard)) / len(heard) if len(heard) else 0.0
+        self.level = level = _variance(self._d[self._heard].reshape(-1))
         self._floor = _CLEANEST * level + TINY
 
         self.samples = int(self._heard.sum()) * self.block
@@ -55,8 +61,9 @@ class Segments:
         return rfft(self._signals, out=self._work)
 
     def _correlate(self) -> Spectra:
-        self._work *= self._conjugates
-        return self._work.sum(axis=0)
+        total = np.zeros(self._work.shape[1], np.complex64)
+        _accumulate(self._work, self._spectra, total)
+        return total
 
     def residual(self, w: Samples) -> Samples:
         """The microphone less the prediction, in blocks."""
@@ -106,6 +113,14 @@ class Segments:
         self._signals *= self._x
         spectrum = power(rfft(self._signals, out=self._work)).sum(axis=0)
         return smoothed(spectrum, max(self.size // (2 * self.taps), 1))
+
+
+def _variance(own: Samples) -> float:
+    """Of samples that may be overwritten."""
+    if not len(own):
+        return 0.0
+    own -= np.float32(mean(own))
+    return energy(own) / len(own)
 
 
 def _middle(values: Samples, rank: float = 0.5) -> float:

@@ -6,6 +6,7 @@ from . import timing
 from .aligner import Aligner
 from .doppler import scan_drift
 from .drift import MOST_DRIFT, DriftMeter, Line
+from .excitation import repeats
 from .fit import Fit, Memory
 from .least_squares import solve
 from .result import Samples
@@ -47,6 +48,12 @@ class SteadyEstimate:
     def recallable(self, now: int) -> int:
         """The first sample of this estimate's audio that can be gone over again."""
         return max(self.born, self._aligner.oldest(now))
+
+    def can_see_time(self, stop: int) -> bool:
+        """Whether the recent reference can show that anything has changed."""
+        aligner = self._aligner
+        x = aligner.current(max(stop - aligner.samples(_FAR_S), 0), stop)
+        return repeats(x, aligner.samplerate)
 
     def slip(self, at: int, samples: float) -> None:
         """Step over a jump of the whole path, which is no drift."""
@@ -92,7 +99,7 @@ class SteadyEstimate:
         aligner, centre = self._aligner, int(np.argmax(smoothed(taps * taps, 16)))
         x, d = aligner.current(start - centre, stop - centre), aligner.microphone.read(start, stop)
         more = scan_drift(x, d, aligner.samplerate)
-        if not more or abs(aligner.slope + more) > MOST_DRIFT:
+        if not more or abs(aligner.slope + more) > MOST_DRIFT or not self.can_see_time(stop):
             return None
         course, rival = aligner.save(), SteadyEstimate(aligner, start, 0 * taps)
         before = rival.peek(stop)
@@ -116,7 +123,7 @@ class SteadyEstimate:
         )
         lags = {at: aligner.lag(at) for at in (start, stop)}
         line = self._drift.line(drifting=bool(old.slope))
-        if line:
+        if line and (old.slope or self.can_see_time(stop)):
             aligner.set_line(line.at, line.lag, line.slope)
         elif old.slope and self._drift.rules_out(old.slope):
             lag = aligner.lag((start + stop) / 2)

@@ -15,14 +15,29 @@ class Tape:
         self._first = start
         self._samples = np.empty(keep + keep // 4, np.float32)
 
+    def reserve(self, keep: int) -> None:
+        """Keep at least this many samples from now on."""
+        if keep > self._keep:
+            self._rewind(np.empty(keep + keep // 4, np.float32))
+            self._keep = keep
+
     def append(self, samples: Samples) -> None:
-        """Add samples, up to a quarter of `keep` at a time."""
+        """Add samples at the end."""
+        if self.end - self._first + len(samples) > len(self._samples):
+            size = self._keep + len(samples)
+            self._rewind(
+                self._samples if size <= len(self._samples) else np.empty(size, np.float32)
+            )
         used = self.end - self._first
-        if used + len(samples) > len(self._samples):
-            self._samples[: self._keep] = self._samples[used - self._keep : used]
-            self._first, used = self.end - self._keep, self._keep
         self._samples[used : used + len(samples)] = samples
         self.end += len(samples)
+
+    def _rewind(self, into: Samples) -> None:
+        """Move what must be kept to the front of `into`, which becomes the store."""
+        used = self.end - self._first
+        kept = min(used, self._keep)
+        into[:kept] = self._samples[used - kept : used]
+        self._samples, self._first = into, self.end - kept
 
     def read(self, start: int, stop: int, limit: int | None = None) -> Samples:
         """A view that must not be kept, or a copy with zeros before 0 and from `limit` on."""

@@ -16,8 +16,6 @@ MOST_STRETCHES = 16
 
 # Noise is judged in bands of this many bins, and anew in every frame.
 _BAND_BINS = 8
-# Times that spread over less than this share of the audio come from one pass of a sweep.
-_LEAST_SPREAD = 0.08
 
 
 @dataclass(frozen=True)
@@ -74,12 +72,6 @@ def _as_learned(at: NDArray[np.float64], cross: Spectra) -> NDArray[np.float64]:
     return at - told @ learned / told.sum(axis=1) + at @ told.sum(axis=1) / told.sum()
 
 
-def _spread(at: NDArray[np.float64], weight: Samples) -> float:
-    """The times' standard deviation, with no stretch counting for more than a typical one."""
-    even = np.minimum(weight, np.median(weight)) + TINY
-    return float(np.sqrt(np.average((at - np.average(at, weights=even)) ** 2, weights=even)))
-
-
 def measure(d: Samples, e: Samples, stop: int, samplerate: int, alone: bool) -> Timings:
     """The lateness of each stretch of the microphone `d`, whose residual is `e`, up to `stop`.
 
@@ -100,7 +92,5 @@ def measure(d: Samples, e: Samples, stop: int, samplerate: int, alone: bool) -> 
     late = np.argmax(np.hstack([curves[:, -reach:], curves[:, :reach]]), axis=1) - reach
     late, weight = climb(cross, late.astype(np.float32))
     at = stop - span * (np.arange(stretches)[::-1] + 0.5)
-    if alone:
-        at = _as_learned(at, cross)
-        weight *= _spread(at, weight) > _LEAST_SPREAD * stretches * span
+    at = _as_learned(at, cross) if alone else at
     return Timings(at, late.astype(np.float64), weight.astype(np.float64))

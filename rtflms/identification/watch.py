@@ -26,7 +26,7 @@ _PRECISE = 0.003
 # The trackers may rest while they add under 0.13 dB and the steady estimate removes 20 dB.
 _NEEDLESS, _CLEAN = 0.97, 100.0
 # A change of path is judged on this much audio. A tracker must beat the fit by the first factor
-# when a proven estimate is in trouble, and by the second otherwise.
+# in trouble, and by the second otherwise.
 _JUDGED_S, _CHANGED, _PLAINLY_CHANGED = 0.35, 2.0, 6.0
 _USELESS = 1.25
 
@@ -137,8 +137,7 @@ class Watch:
             return start if behind > _PLAINLY_CHANGED else None
         # Until a tracker explains the microphone, the trouble may yet turn out to be a slip.
         patience_s = _JUDGED_S * (1 if tracked(powers) < 0.3 * powers[MICROPHONE] else 3)
-        least = _CHANGED if self.proven else _PLAINLY_CHANGED
-        stale = behind > least or (self.lost and error > _USELESS * powers[MICROPHONE])
+        stale = behind > _CHANGED or (self.lost and error > _USELESS * powers[MICROPHONE])
         if stale and fit.stop - self._trouble_since > patience_s * self._rate:
             return self.since(self._trouble_since + 1)[0]
         return None

@@ -42,10 +42,11 @@ def test_the_resampler_s_error(share_of_nyquist):
     assert 10 * np.log10(2 * np.mean(error**2)) < -80
 
 
-@given(st.lists(st.integers(0, 12), max_size=60))
+@given(st.lists(st.integers(0, 80), max_size=40))
 def test_a_tape_keeps_its_recent_past(sizes):
     tape = Tape(50)
     for size in sizes:
+        tape.reserve(size)
         tape.append(np.arange(tape.end, tape.end + size, dtype=np.float32) + 1)
         wanted = np.arange(tape.end - 50, tape.end + 3)
         expected = (wanted + 1) * ((wanted >= 0) & (wanted < tape.end))

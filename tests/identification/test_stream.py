@@ -77,6 +77,15 @@ def test_how_far_the_residual_trails(rng, lag, trail_s):
         assert at + 500 - returned <= RATE * (trail_s if at > 2 * RATE else 2)
 
 
+def test_a_filter_longer_than_the_usual_recall(rng):
+    x = white(rng, 200, 1000)
+    d = heard(rng, x, scenes.hybrid(rng), 30)
+    whole, stream = identify(x, d, 1000, taps=50_000), Identifier(1000, taps=50_000)
+    parts = [stream.process(x[k : k + 777], d[k : k + 777]) for k in range(0, len(x), 777)]
+    assert np.array_equal(np.concatenate([*parts, stream.flush()]), whole.residual)
+    assert whole.erle_db > 25
+
+
 def test_memory_stays_flat(rng):
     x = white(rng, 4, 8000)
     d = heard(rng, x, room(rng, 0.02, 8000), 0)
