@@ -41,9 +41,9 @@ def _closeness(make_path: Callable[..., Any], source: Callable[..., Any] = scene
 
 def _fast_drift(seed: int) -> float:
     rng = np.random.default_rng(seed)
-    x = scenes.white(rng, 5, 48000)
-    d = scenes.drifting(scenes.heard(rng, x, scenes.room(rng, 0.1, 48000), LAG), 300)
-    return identify(x, d, 48000).erle_db
+    x = scenes.white(rng, 4, 96000)
+    d = scenes.drifting(scenes.heard(rng, x, scenes.room(rng, 0.1, 96000), LAG), 300)
+    return identify(x, d, 96000).erle_db
 
 
 def _room(rng: np.random.Generator) -> scenes.Signal:
@@ -71,7 +71,7 @@ _PARTS: list[tuple[str, Score, dict[str, Any]]] = [
     ("Restart: path change", _removed("path change"), {"watch.Watch.change_at": _nothing}),
     ("Slip search: lost block", _removed("lost block"), {"auto.Auto._follow_slip": _nothing}),
     ("Drift correction: speech", _removed("drift"), {"aligner.Aligner.set_line": _nothing}),
-    ("Drift scan: 300 ppm at 48 kHz", _fast_drift, {"steady.scan_drift": _nothing}),
+    ("Drift scan: 300 ppm at 96 kHz", _fast_drift, {"steady.scan_drift": _nothing}),
     ("Feature: lowpass steps", _closeness(scenes.steps), {"penalty._promising": lambda *_: []}),
     ("Penalty on w: hybrid", _closeness(scenes.hybrid), _NO_PENALTY),
     ("Penalty on w: room", _closeness(_room), _NO_PENALTY),

@@ -1,7 +1,7 @@
 """One hop after another: predict with every filter, blend, and adapt the trackers.
 
 Filter 0 is the steady estimate, which is given. The others are partitioned-block frequency-domain
-Kalman filters with a diagonal covariance, after Kuech, Mabande and Enzner (2014).
+Kalman filters with a diagonal covariance.
 
 Spectra are kept as separate real and imaginary rows, so that the loops over bins vectorise.
 """
