@@ -55,7 +55,8 @@ class Auto:
         self.reset()
 
     def reset(self) -> None:
-        """Forget the taps, and keep the alignment."""
+        """Forget the taps and how they have changed, and keep the alignment."""
+        self.events.changes, self.events.unsteadiness = 0, 0.0
         zeros = np.zeros(self.tracker.taps, np.float32)
         self.tracker.wake()
         self.tracker.set_taps(zeros, _TRACKERS)

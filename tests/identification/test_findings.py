@@ -105,6 +105,16 @@ def test_automatic_gain(pair):
     assert list(found(x, d * (1 + 0.3 * np.sin(np.arange(len(d)) * 3 / RATE)))) == ["unsteady-path"]
 
 
+def test_a_reset_forgets_that_the_path_changed(pair):
+    x, d = pair
+    stream = Identifier(RATE)
+    stream.process(x[: 4 * RATE], d[: 4 * RATE] * np.repeat([1, -0.5], 2 * RATE))
+    assert [finding.code for finding in stream.result().findings] == ["unsteady-path"]
+    stream.reset()
+    stream.process(x[4 * RATE :], -0.5 * d[4 * RATE :])
+    assert stream.result().findings == ()
+
+
 def test_noise_and_distortion(rng):
     x, path = white(rng, 6), room(rng, 0.05)
     assert list(found(x, heard(rng, x, path, 800, snr_db=6))) == ["low-coherence"]
