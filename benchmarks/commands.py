@@ -82,10 +82,6 @@ def _other_commands(folder: Path, rounds: int) -> Iterator[Row]:
     long = _warm("replay", hall, "--taps", 96_000, "--out", folder / "out", "--overwrite", rounds=1)
     yield Row("`replay --out` of 20 s at 48 kHz with 96,000 taps", long.seconds, "s")
     yield Row("Its peak memory", long.megabytes, "MB", "< 300")
-    panels = _warm("experiment", "all", "--json", rounds=1)
-    yield Row("`experiment all`: 16 panels, computed", panels.seconds, "s", "< 15")
-    drawn = _run("experiment", "all", "--out", folder / "figures")
-    yield Row("The same with `--out`, drawn as PNG and PDF", drawn.seconds, "s")
 
 
 def _long_replay(folder: Path, minutes: int) -> Iterator[Row]:
