@@ -11,7 +11,7 @@ from .estimate import Estimate, Events
 from .excitation import measured_bands
 from .findings import Evidence, findings
 from .levels import Levels
-from .meter import band_count
+from .meter import Reading, band_count
 from .pipeline import Pipeline
 from .resampler import REACH, resampled
 from .result import Bands, Result, Samples
@@ -51,10 +51,11 @@ def results(
     caught_up = now + auto.tracker.hop + aligner.lead(now) >= auto.found_at
     if estimate.fit and not estimate.arrivals and caught_up and (settled or not quick):
         return no_path(aligner.samplerate, settings, levels, gaps, searching=False)
-    common = _from_auto(pipeline, estimate, now, quick)
+    reading = pipeline.meters["auto"].read(quick)
+    common = _from_auto(aligner, estimate, reading, now)
     # A single sweep never repeats a frequency, so only the fits can show how linear its path is.
     fitted_db = auto.steady.explained_db(estimate.fit) if estimate.fit else 0.0
-    explained_db = max(pipeline.meters["auto"].read(quick).usual_db, fitted_db)
+    explained_db = max(reading.usual_db, fitted_db)
     evidence = Evidence(levels, auto.events, gaps, explained_db, False, settled or not quick)
     common = replace(common, findings=findings(common, evidence))
     return tuple(
@@ -79,8 +80,7 @@ def _confidence(estimate: Estimate, measured_hz: float) -> float:
     return (1 - 0.5 / clarity) * min(measured_hz / _ENOUGH_HZ, 1.0) ** 2
 
 
-def _from_auto(pipeline: Pipeline, estimate: Estimate, now: int, quick: bool) -> Result:
-    aligner, reading = pipeline.aligner, pipeline.meters["auto"].read(quick)
+def _from_auto(aligner: Aligner, estimate: Estimate, reading: Reading, now: int) -> Result:
     bins, offset = len(reading.coherence), round(aligner.lag(now))
     taps = _on_whole_lags(aligner, estimate.penalised.taps, now)
     position, polarity = strongest(taps)
