@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from rtflms.dsp.arrays import Samples
 from rtflms.engine.snapshot import Snapshot, Trace
-from rtflms.identification.result import Samples
 
 from . import names
 from .plots.line import Stroke

@@ -9,8 +9,9 @@ import numpy as np
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
+from ..dsp.arrays import Samples
 from ..identification import Identifier, Result
-from ..identification.result import Output, Samples
+from ..identification.result import Output
 from ..settings import FilterSettings, filter_settings
 from .history import History, LevelMeter
 from .sidecar import Event

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..identification.result import Samples
+from ..dsp.arrays import Samples
 from .snapshot import Curve, Meter
 
 MAX_POINTS = 2048

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..identification.result import Samples
+from ..dsp.arrays import Samples
 from .recorder import Recorder
 from .sidecar import Event, Header
 from .source import AudioSource, Notify

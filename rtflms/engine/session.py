@@ -18,7 +18,7 @@ from .commands import Command
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from ..identification.result import Samples
+    from ..dsp.arrays import Samples
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from ..errors import RtflmsError
 from ..settings import Settings, Source
 
 if TYPE_CHECKING:
-    from ..identification.result import Result, Samples
+    from ..dsp.arrays import Samples
+    from ..identification.result import Result
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .resampler import REACH, resampled
+from ..dsp.history_buffer import HistoryBuffer
+from ..dsp.resampler import REACH, resampled
 from .result import Samples
-from .tape import Tape
 
 EARLIEST_S = -0.5
 """How far the microphone may lead."""
@@ -42,8 +42,8 @@ class Aligner:
         self._lag = 0.0
         self._slips: list[tuple[int, float]] = []
         keep = round((RECALL_S + _SPARE_S) * samplerate)
-        self.reference = Tape(keep)
-        self.microphone = Tape(keep)
+        self.reference = HistoryBuffer(keep)
+        self.microphone = HistoryBuffer(keep)
 
     def reserve(self, taps: int) -> None:
         """Make room for a filter of this length, with the long hops that it takes."""

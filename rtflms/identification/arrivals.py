@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dsp.signals import TINY, coarse, frames, mean, power, smoothed
+from ..dsp.transform import fast_size, irfft, rfft
 from .fit import Memory
 from .result import Samples
-from .signals import TINY, coarse, frames, mean, power, smoothed
-from .transform import fast_size, irfft, rfft
 
 MARGIN_S = 0.008
 """Room left before the first arrival, for its ringing and for what is still under the noise."""

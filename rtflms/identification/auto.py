@@ -8,13 +8,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..dsp.signals import TINY, clear_mean, stretch
 from .aligner import LONGEST_S, RECALL_S, Aligner
 from .estimate import Estimate, Events
 from .fit import Fit
 from .placement import Placement, place_again
 from .result import Samples
 from .schedule import Schedule
-from .signals import TINY, clear_mean, stretch
 from .slip import find_slip
 from .steady import SteadyEstimate
 from .tracker import Tracker

@@ -7,9 +7,9 @@ cross-spectrum at each frequency at a rate in proportion to that frequency, what
 import numpy as np
 from scipy import fft
 
+from ..dsp.signals import TINY, power
 from .drift import MOST_DRIFT
 from .result import Samples
-from .signals import TINY, power
 from .survey import cells, chosen_bins, frame_size
 
 _FRAME_S = 0.064

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .signals import TINY
+from ..dsp.signals import TINY
 from .timing import Timings
 
 MOST_DRIFT = 1100e-6

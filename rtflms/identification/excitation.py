@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dsp.signals import TINY, coarse, energy, power, smoothed
 from .fit import Memory
 from .result import Samples
-from .signals import TINY, coarse, energy, power, smoothed
 from .survey import cells, frame_size
 
 # A frequency is unmeasured when the reference there is this far under its mean, and as a result

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..dsp.signals import TINY, energy, mean
 from .result import Samples
-from .signals import TINY, energy, mean
 
 # The prior on each tap is this many times wider than the two signals' levels suggest.
 _PRIOR_WIDTH = 4.0

@@ -10,6 +10,9 @@ from msgspec import structs
 from numpy.typing import ArrayLike
 
 from .. import schema
+from ..dsp.resampler import resampled
+from ..dsp.signals import stretch
+from ..dsp.transform import rfft
 from ..errors import InputError
 from ..filters import features
 from ..filters.checks import real_array, require_finite, whole_number
@@ -19,11 +22,8 @@ from . import outcome
 from .aligner import PIECE_S, Aligner
 from .levels import Levels
 from .pipeline import Pipeline
-from .resampler import resampled
 from .result import Output, Result, Samples
 from .search import HOLD_BACK_S, Search
-from .signals import stretch
-from .transform import rfft
 
 
 class Identifier:

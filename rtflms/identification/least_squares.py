@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..dsp.signals import TINY
+from ..dsp.transform import Spectra, irfft, rfft
 from .fit import Fit, Memory
 from .result import Samples
 from .segments import Segments
-from .signals import TINY
-from .transform import Spectra, irfft, rfft
 
 # Iterations end when what is left to gain is this share of the estimate's own error.
 _TOLERANCE = 0.1

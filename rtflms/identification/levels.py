@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiled import kernel
+from ..dsp.compiled import kernel
+from ..dsp.history_buffer import HistoryBuffer
 from .result import Samples
-from .tape import Tape
 
 SILENT_SWING = 2e-4
 """A channel whose samples all lie within this range, -80 dBFS, holds only a converter's noise."""
@@ -70,7 +70,7 @@ class Level:
 class Levels:
     """Both channels."""
 
-    def __init__(self, reference: Tape, microphone: Tape) -> None:
+    def __init__(self, reference: HistoryBuffer, microphone: HistoryBuffer) -> None:
         self.reference, self.microphone = Level(), Level()
         self.identical = True
         self._tapes, self._scanned = (reference, microphone), 0

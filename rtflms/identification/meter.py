@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.history_buffer import HistoryBuffer
+from ..dsp.signals import TINY, energy, frames, mean, power, power_of_two, sine_window, smoothed
+from ..dsp.transform import rfft
 from .result import Samples
-from .signals import TINY, energy, frames, mean, power, power_of_two, sine_window, smoothed
-from .tape import Tape
-from .transform import rfft
 
 SPAN_S = 3.0
 """At most this much audio counts, and never the first half, in which the filter converged."""
@@ -36,8 +36,8 @@ class Reading:
 class Meter:
     """Keeps the residual's recent past."""
 
-    def __init__(self, microphone: Tape, start: int, samplerate: int) -> None:
-        self.residual = Tape(round(_KEEP_S * samplerate), start)
+    def __init__(self, microphone: HistoryBuffer, start: int, samplerate: int) -> None:
+        self.residual = HistoryBuffer(round(_KEEP_S * samplerate), start)
         self._microphone, self._rate = microphone, samplerate
         self._active: deque[tuple[int, int]] = deque(maxlen=256)
         self._tick_start = self._born = start

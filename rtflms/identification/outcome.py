@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..dsp.resampler import REACH, resampled
+from ..dsp.signals import coarse, stretch
 from ..settings import FilterSettings
 from .aligner import Aligner
 from .arrivals import strongest
@@ -13,9 +15,7 @@ from .findings import Evidence, findings
 from .levels import Levels
 from .meter import Reading, band_count
 from .pipeline import Pipeline
-from .resampler import REACH, resampled
 from .result import Bands, Result, Samples
-from .signals import stretch
 from .watch import YOUNG_S
 
 # A measured band narrower than this leaves the delay in doubt.
@@ -28,7 +28,10 @@ def no_path(
     """The results while there is no path."""
     bins, taps = band_count(samplerate), np.zeros(settings.taps or 1, np.float32)
     bands = Bands(
-        np.linspace(0, samplerate / 2, bins), np.zeros(bins, np.float32), np.zeros(bins, bool)
+        np.linspace(0, samplerate / 2, bins),
+        np.zeros(bins, np.float32),
+        np.zeros(bins, bool),
+        np.zeros(bins),
     )
     result = Result(samplerate, "auto", taps, 0, bands)
     found = findings(result, Evidence(levels, Events(), gaps, 0.0, searching, settled=False))
@@ -85,12 +88,16 @@ def _from_auto(aligner: Aligner, estimate: Estimate, reading: Reading, now: int)
     taps = _on_whole_lags(aligner, estimate.penalised.taps, now)
     position, polarity = strongest(taps)
     measured = measured_bands(estimate.fit.memory, bins) if estimate.fit else np.ones(bins, bool)
+    variance = coarse(estimate.fit.memory.variance(), bins) if estimate.fit else np.ones(bins)
+    uncertainty = np.sqrt(len(taps) * variance)
     return Result(
         aligner.samplerate,
         "auto",
         taps.copy(),
         offset,
-        Bands(np.linspace(0, aligner.samplerate / 2, bins), reading.coherence, measured),
+        Bands(
+            np.linspace(0, aligner.samplerate / 2, bins), reading.coherence, measured, uncertainty
+        ),
         delay=round(offset + position, 2),
         polarity=polarity,
         confidence=_confidence(estimate, float(measured.mean()) * aligner.samplerate / 2),

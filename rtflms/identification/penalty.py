@@ -12,14 +12,14 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from ..dsp.signals import TINY, coarse, energy, mean, power, smoothed
+from ..dsp.transform import fast_size, irfft, rfft
 from ..filters import features
 from ..filters.feature_matrix import Feature, Stencil
 from .excitation import WEAK_SHARE
 from .fit import Memory
 from .result import Samples
 from .shrinkage import shrink_bands, shrink_feature, shrink_taps
-from .signals import TINY, coarse, energy, mean, power, smoothed
-from .transform import fast_size, irfft, rfft
 
 Step = Callable[[Samples, Samples], Samples]
 """From rows of taps and the spectrum of their noise to rows of penalised taps."""

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.signals import TINY, energy, filtered, stretch
 from .aligner import EARLIEST_S, LATEST_S, LONGEST_S, Aligner
 from .arrivals import MARGIN_S, Arrivals, find_arrivals
 from .estimate import Estimate
 from .least_squares import solve
 from .result import Samples
-from .signals import TINY, energy, filtered, stretch
 from .survey import Sighting, survey
 
 SURVEY_S = 4.0

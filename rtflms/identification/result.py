@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Samples = NDArray[np.floating]
+from ..dsp.arrays import Samples
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,15 @@ class Finding:
 
 @dataclass(frozen=True)
 class Bands:
-    """How well each frequency was measured, on a linear grid from 0 Hz to half the rate."""
+    """How well each frequency was measured. The grid rises from 0 Hz to half the rate."""
 
     frequencies_hz: Samples
     coherence: Samples
     """The share of the microphone's power that the taps predict, from 0 to 1."""
     measured: NDArray[np.bool_]
     """False where the reference was too weak to measure the path."""
+    uncertainty: Samples
+    """The expected size of the error in the complex response, as a linear gain."""
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ..dsp.signals import smoothed, stretch
 from ..filters.adaptive import Diverged
 from ..filters.family import create
 from ..settings import FilterSettings
 from .aligner import Aligner
 from .auto import Auto
 from .result import Samples
-from .signals import smoothed, stretch
 
 # The reference is up to level once its power over this long reaches this share of the most.
 _LEVEL_S, _UP_TO_LEVEL = 0.01, 0.1

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..dsp.signals import mean, power, sine_window
+from ..dsp.transform import fast_size, rfft
 from .aligner import LATEST_S, Aligner
 from .placement import Placement, look, place_first
 from .result import Samples
-from .signals import mean, power, sine_window
-from .transform import fast_size, rfft
 
 HOLD_BACK_S = 2.0
 """The most audio that waits for the path to be found, so as to be gone over again."""

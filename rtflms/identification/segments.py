@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .compiled import kernel
+from ..dsp.compiled import kernel
+from ..dsp.signals import TINY, energy, frames, mean, power, power_of_two, smoothed, stretch
+from ..dsp.transform import Spectra, fast_size, irfft, rfft
 from .result import Samples
-from .signals import TINY, energy, frames, mean, power, power_of_two, smoothed, stretch
-from .transform import Spectra, fast_size, irfft, rfft
 
 BLOCK_S = 0.016
 """Each block of this length has one weight, so a talker costs only the blocks that hold speech."""

@@ -6,11 +6,11 @@ Each takes one set of taps in each row of z, and the spectrum of their noise.
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dsp.compiled import kernel
+from ..dsp.signals import TINY, coarse, frames, mean, power, sine_window, smoothed, stretch
+from ..dsp.transform import irfft, rfft
 from ..filters.feature_matrix import Stencil
-from .compiled import kernel
 from .result import Samples
-from .signals import TINY, coarse, frames, mean, power, sine_window, smoothed, stretch
-from .transform import irfft, rfft
 
 # Over these rounds ε falls from 8 times the noise to 3e-5 of it.
 _ROUNDS = 8

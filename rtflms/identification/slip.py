@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..dsp.signals import TINY, energy, filtered, mean, power, sine_window, smoothed
+from ..dsp.transform import fast_size, irfft, rfft
 from .aligner import LATEST_S, Aligner
 from .result import Samples
-from .signals import TINY, energy, filtered, mean, power, sine_window, smoothed
 from .timing import climb
-from .transform import fast_size, irfft, rfft
 
 # The search always reaches this far past today's lag, even beyond the longest bulk delay.
 _BEYOND_S = 0.25

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..dsp.signals import TINY, smoothed
 from . import timing
 from .aligner import Aligner
 from .doppler import scan_drift
@@ -10,7 +11,6 @@ from .excitation import repeats
 from .fit import Fit, Memory
 from .least_squares import solve
 from .result import Samples
-from .signals import TINY, smoothed
 
 # A correction to the lag that moves the ends of a stretch by less than this many samples is not
 # worth solving that stretch again.

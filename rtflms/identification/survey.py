@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from ..dsp.signals import TINY, frames, mean, power, power_of_two, sine_window
+from ..dsp.transform import Spectra, rfft
 from .result import Samples
-from .signals import TINY, frames, mean, power, power_of_two, sine_window
-from .transform import Spectra, rfft
 
 FRAME_S = 0.032
 LEAST_FRAMES = 24

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiled import kernel
+from ..dsp.compiled import kernel
+from ..dsp.signals import TINY, frames, mean, power_of_two, sine_window
+from ..dsp.transform import Spectra, irfft, rfft
 from .result import Samples
-from .signals import TINY, frames, mean, power_of_two, sine_window
-from .transform import Spectra, irfft, rfft
 
 FRAME_S = 0.032
 STRETCH_FRAMES = 4

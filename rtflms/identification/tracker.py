@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..dsp.signals import TINY, energy, frames, power, power_of_two, stretch
+from ..dsp.transform import irfft, rfft
 from .result import Samples
-from .signals import TINY, energy, frames, power, power_of_two, stretch
 from .tracker_kernel import (
     BAND_BINS,
     CAUTION,
@@ -17,7 +18,6 @@ from .tracker_kernel import (
     State,
     track,
 )
-from .transform import irfft, rfft
 
 HOP_S = 0.008
 MOST_PARTITIONS = 24

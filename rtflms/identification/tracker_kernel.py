@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from rocket_fft import c2r, r2c
 
-from .compiled import kernel
+from ..dsp.compiled import kernel
+from ..dsp.transform import Spectra
 from .result import Samples
-from .transform import Spectra
 
 TRACKERS = 2
 FILTERS = TRACKERS + 1

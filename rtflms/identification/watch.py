@@ -5,10 +5,10 @@ from itertools import takewhile
 
 import numpy as np
 
+from ..dsp.signals import TINY
 from .drift import MOST_DRIFT
 from .fit import Fit
 from .result import Samples
-from .signals import TINY
 from .tracker_kernel import COLUMNS, ERROR, MICROPHONE, OUTPUT, PREDICTED, REFERENCE
 
 TICK_S = 0.128

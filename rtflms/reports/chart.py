@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..identification.result import Samples
+from ..dsp.arrays import Samples
 from .plotting import round_step
 
 INK, FAINT_INK = "#222222", "#5f5f5f"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..dsp.arrays import Samples
 from ..engine.snapshot import Curve, Snapshot
-from ..identification.result import Samples
 from .chart import FAINT_INK, Axis, Chart, Line, Page
 from .plotting import envelope, mean_power
 from .response import frequency_response, measured, taps_response

@@ -10,9 +10,10 @@ from tempfile import mkdtemp
 import numpy as np
 
 from ..audio.wav import FloatWavWriter
+from ..dsp.arrays import Samples
 from ..engine.snapshot import Snapshot
 from ..errors import InputError
-from ..identification.result import Result, Samples
+from ..identification.result import Result
 from . import atomic
 from .outcome import summary, to_json
 from .response import frequency_response

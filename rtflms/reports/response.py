@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..identification.result import Bands, Result, Samples
+from ..dsp.arrays import Samples
+from ..identification.result import Bands, Result
 
 Column = NDArray[np.float64]
 

@@ -207,7 +207,7 @@ def snapshot_of():
     def make(taps, algorithms=("auto",), *, truth=None, result=None, **fields):
         taps, seconds = np.asarray(taps, np.float32), np.linspace(0.1, 5, 50)
         hz = np.linspace(0, 4000, 81)
-        bands = Bands(hz, 1 - hz / 8000, hz <= 2000)
+        bands = Bands(hz, 1 - hz / 8000, hz <= 2000, np.where(hz <= 2000, 1e-3, 1.0))
         facts = {"delay": 80.0 + np.argmax(abs(taps)), "polarity": 1} | (result or {})
         traces = tuple(
             Trace(

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rtflms.dsp.history_buffer import HistoryBuffer
+from rtflms.dsp.resampler import resampled
+from rtflms.dsp.signals import filtered, smoothed
+from rtflms.dsp.transform import fast_size, irfft, rfft
 from rtflms.identification.least_squares import solve
-from rtflms.identification.resampler import resampled
-from rtflms.identification.signals import filtered, smoothed
-from rtflms.identification.tape import Tape
-from rtflms.identification.transform import fast_size, irfft, rfft
 
 
 @pytest.mark.parametrize("shape", [(64,), (3, 512), (4096,), (6, 12288), (fast_size(70000),)])
@@ -44,7 +44,7 @@ def test_the_resampler_s_error(share_of_nyquist):
 
 @given(st.lists(st.integers(0, 80), max_size=40))
 def test_a_tape_keeps_its_recent_past(sizes):
-    tape = Tape(50)
+    tape = HistoryBuffer(50)
     for size in sizes:
         tape.reserve(size)
         tape.append(np.arange(tape.end, tape.end + size, dtype=np.float32) + 1)

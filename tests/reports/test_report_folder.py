@@ -21,7 +21,7 @@ TAPS = np.array([0, 0, 0, -3, 0, 0], np.float32)
 
 
 def snapshot(**changes):
-    bands = Bands(np.linspace(0, 4000, 9), np.ones(9), np.arange(9) < 6)
+    bands = Bands(np.linspace(0, 4000, 9), np.ones(9), np.arange(9) < 6, np.full(9, 0.01))
     result = Result(8000, "auto", TAPS, 97, bands, 100.0, -1, unpenalised=TAPS / 2)
     curve = Curve(np.arange(1.0, 9), -np.arange(8.0))
     traces = (Trace(replace(result, **changes), curve, curve),)

@@ -12,10 +12,8 @@ from numpy.typing import NDArray
 from rocket_fft import c2c, c2r, r2c
 from scipy.fft import next_fast_len
 
+from .arrays import Samples, Spectra
 from .compiled import kernel
-from .result import Samples
-
-Spectra = NDArray[np.complex64]
 
 _FOLD = 64
 _LEAST_FOLDED = 4096

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from .arrays import Samples
 from .compiled import kernel
-from .result import Samples
 
 REACH = 32
 """Samples used on each side. The error is under -80 dB up to 0.91 of the Nyquist frequency."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .result import Samples
+from .arrays import Samples
 from .signals import stretch
 
 
-class Tape:
+class HistoryBuffer:
     """Keeps at least the last `keep` samples, addressed by their count from the stream's start."""
 
     def __init__(self, keep: int, start: int = 0) -> None:

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import Samples
 from .compiled import kernel
-from .result import Samples
 from .transform import Spectra, fast_size, irfft, rfft
 
 TINY = 1e-30

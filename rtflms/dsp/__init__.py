@@ -1,0 +1,1 @@
+"""Transforms, framing, resampling and history buffers. Nothing here knows of echoes."""
