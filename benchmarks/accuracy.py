@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from rtflms import identify
-from rtflms.audio.files import read_audio
+from rtflms.files.audio import read_audio
 
 from . import scenes, speex
 from .measure import Row, print_table

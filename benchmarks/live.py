@@ -43,9 +43,8 @@ def resident_mb() -> float:
 def _measure(seconds: float) -> None:
     import numpy as np
 
+    from rtflms.analysis import Response, misalignment
     from rtflms.engine import Session
-    from rtflms.engine.analysis import misalignment
-    from rtflms.engine.snapshot import TruePath
     from rtflms.settings import Settings
     from tests.servers import JACK_DELAY
 
@@ -65,7 +64,8 @@ def _measure(seconds: float) -> None:
             time.sleep(_POLL_SECONDS)
     if snapshot.error:
         raise snapshot.error
-    error = misalignment(snapshot.traces[0].result, TruePath(np.ones(1), JACK_DELAY))
+    truth = Response(np.ones(1), snapshot.samplerate, JACK_DELAY)
+    error = misalignment(snapshot.traces[0].result.response, truth)
     run = f"Live, {seconds:g} s"
     figures = [
         Row(f"{run}: frames lost by rtflms", snapshot.lost_frames, "", "<= 0"),

@@ -7,9 +7,8 @@ from scipy import signal
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from rtflms import Result
-from rtflms.audio.talker import make_talker
-from rtflms.engine.analysis import misalignment
-from rtflms.engine.snapshot import TruePath
+from rtflms.analysis import Response, misalignment
+from rtflms.simulation.talker import make_talker
 
 Signal = NDArray[np.float64]
 RATE = 16000
@@ -105,7 +104,8 @@ def db(more: Signal, less: Signal) -> float:
 
 def misalignment_db(result: Result, taps: Signal, lag: int) -> float:
     """The energy of the error in the taps, at every lag, over that of the path."""
-    return float(10 * np.log10(misalignment(result, TruePath(taps, lag)) + 1e-40))
+    truth = Response(taps, result.samplerate, lag)
+    return float(10 * np.log10(misalignment(result.response, truth) + 1e-40))
 
 
 def least_squares(x: Signal, d: Signal, taps: int, lag: int) -> Signal:

@@ -98,7 +98,9 @@ class Display(QWidget):
     def draw_curves(self) -> None:
         """Draw what moves with every frame: the taps, the power curves and the meters."""
         snapshot, paths = self.snapshot, self._visible_paths()
-        self.taps.present(paths, snapshot.samplerate or (paths[0].samplerate if paths else 1000))
+        self.taps.present(
+            paths, snapshot.samplerate or (paths[0].response.samplerate if paths else 1000)
+        )
         self.power.present(paths, snapshot)
         self.tiles.meter.present(snapshot.reference_meter, snapshot.microphone_meter)
 

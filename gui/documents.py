@@ -8,11 +8,13 @@ from pathlib import Path
 from msgspec import structs
 from PySide6.QtWidgets import QWidget
 
-from rtflms.audio.pairs import role
-from rtflms.audio.responses import is_audio_name
-from rtflms.engine import Record, presets, recorded_settings
+from rtflms.engine import Record
 from rtflms.errors import InputError
-from rtflms.reports import atomic, write_results
+from rtflms.files import atomic, presets
+from rtflms.files.pairs import role
+from rtflms.files.responses import is_audio_name
+from rtflms.files.sidecar import recorded_settings
+from rtflms.reports import write_results
 from rtflms.reports.folder import NAMES
 from rtflms.settings import Settings
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from PySide6.QtCore import QSettings
 
-from rtflms.engine import presets
 from rtflms.errors import InputError
+from rtflms.files import presets
 from rtflms.settings import Settings
 
 DEVICE_SETTINGS = (

@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from rtflms.audio.responses import read_response
+from rtflms.analysis import Response
 from rtflms.errors import InputError
+from rtflms.files.responses import read_response
 from rtflms.reports import folder
 
 from .names import ALGORITHMS
@@ -30,7 +31,7 @@ def load(file: Path, main: Shown | None) -> Shown:
     put at the delay now measured. A file with no sample rate is taken to have the run's.
     """
     taps, samplerate = read_response(file)
-    samplerate = samplerate or (main.samplerate if main else _UNSTATED_SAMPLERATE)
+    samplerate = samplerate or (main.response.samplerate if main else _UNSTATED_SAMPLERATE)
     name, offset, summary = file.stem, 0, file.with_name(folder.SUMMARY)
     if file.name in (folder.TAPS, folder.UNPENALISED) and summary.is_file():
         name = file.absolute().parent.name
@@ -39,8 +40,10 @@ def load(file: Path, main: Shown | None) -> Shown:
         except msgspec.DecodeError as error:
             raise InputError(f"Cannot tell from {summary} where the taps lie: {error}.") from None
     elif main and main.delay is not None:
-        offset = round(main.delay * samplerate / main.samplerate) - int(np.argmax(abs(taps)))
-    return Shown(name, _INKS[0], taps, offset, samplerate)
+        offset = round(main.delay * samplerate / main.response.samplerate) - int(
+            np.argmax(abs(taps))
+        )
+    return Shown(name, _INKS[0], Response(taps, samplerate, offset))
 
 
 class Overlays:

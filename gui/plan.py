@@ -6,8 +6,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from rtflms.engine import presets
 from rtflms.errors import InputError
+from rtflms.files import presets
 from rtflms.settings import Settings, Source
 
 

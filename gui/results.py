@@ -5,7 +5,8 @@ from itertools import count
 from pathlib import Path
 
 from rtflms.engine import Snapshot
-from rtflms.reports import Report, atomic
+from rtflms.files import atomic
+from rtflms.reports import Report
 from rtflms.reports.folder import NAMES
 
 

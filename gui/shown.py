@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rtflms.dsp.arrays import Samples
+from rtflms.analysis import Response
 from rtflms.engine.snapshot import Snapshot, Trace
 
 from . import names
@@ -18,9 +18,7 @@ class Shown:
 
     name: str
     ink: str
-    taps: Samples
-    offset: int
-    samplerate: int
+    response: Response
     delay: float | None = None
     """The lag to take out of the phase; the strongest tap's when None."""
     stroke: Stroke = "solid"
@@ -34,9 +32,7 @@ def estimates(snapshot: Snapshot) -> list[Shown]:
         Shown(
             names.ALGORITHMS[result.algorithm],
             result.algorithm,
-            result.impulse_response,
-            result.offset,
-            result.samplerate,
+            result.response,
             result.delay,
             trace=trace,
         )
@@ -48,7 +44,7 @@ def estimates(snapshot: Snapshot) -> list[Shown]:
 def unpenalised(snapshot: Snapshot) -> list[Shown]:
     """The taps of `auto` before any penalty, if it is running."""
     return [
-        Shown(UNPENALISED, "unpenalised", r.unpenalised, r.offset, r.samplerate, r.delay)
+        Shown(UNPENALISED, "unpenalised", Response(r.unpenalised, r.samplerate, r.offset), r.delay)
         for r in (trace.result for trace in snapshot.traces)
         if r.unpenalised is not None
     ]
@@ -58,7 +54,6 @@ def true_path(snapshot: Snapshot) -> list[Shown]:
     """The simulated path, if there is one."""
     if (path := snapshot.true_path) is None:
         return []
-    taps, rate = path.impulse_response, snapshot.samplerate
     # With the estimate's delay taken out of both, their phases can be compared.
     delay = snapshot.traces[0].result.delay if snapshot.traces else None
-    return [Shown(TRUE_PATH, "truth", taps, path.offset, rate, delay, "broad")]
+    return [Shown(TRUE_PATH, "truth", path, delay, "broad")]

@@ -10,8 +10,9 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QHBoxLayout, QMainWindow, QWidget
 
 from rtflms.audio.devices import list_devices
-from rtflms.engine import Freeze, Reset, Snapshot, presets
+from rtflms.engine import Freeze, Reset, Snapshot
 from rtflms.errors import RtflmsError
+from rtflms.files import presets
 
 from . import help, status
 from .appearance import Appearance

@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import analysis
+    from .analysis import Response
     from .errors import DivergenceError, InputError, RtflmsError
     from .filters import LMS, NLMS, PLMS, FeatureLMS, features
     from .identification import Finding, Identifier, Result, identify
@@ -20,11 +22,15 @@ __all__ = [
     "Finding",
     "Identifier",
     "InputError",
+    "Response",
     "Result",
     "RtflmsError",
+    "analysis",
     "features",
     "identify",
 ]
+
+_HOMES = (".errors", ".analysis", ".filters", ".identification")
 
 
 def __getattr__(name: str) -> Any:
@@ -32,7 +38,9 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version(__name__)
     if name not in __all__:
         raise AttributeError(f"module 'rtflms' has no attribute {name!r}")
-    homes = (import_module(home, __name__) for home in (".errors", ".filters", ".identification"))
+    if name == "analysis":
+        return import_module(".analysis", __name__)
+    homes = (import_module(home, __name__) for home in _HOMES)
     return next(getattr(home, name) for home in homes if hasattr(home, name))
 
 

@@ -4,7 +4,8 @@ import time
 
 import numpy as np
 
-from rtflms.engine import Session, recorded_settings
+from rtflms.engine import Session
+from rtflms.files.sidecar import recorded_settings
 from rtflms.settings import Settings
 
 PATIENCE_SECONDS = 90

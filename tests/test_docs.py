@@ -8,7 +8,7 @@ import pytest
 
 from rtflms.cli import commands
 from rtflms.cli.choices import choose_settings, given
-from rtflms.engine import presets
+from rtflms.files import presets
 from rtflms.reports.folder import NAMES
 from rtflms.reports.table import COLUMNS
 from rtflms.schema import allowed, describe

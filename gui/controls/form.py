@@ -8,9 +8,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLabel
 
 from rtflms.audio import stimulus
-from rtflms.engine import path_names
 from rtflms.schema import Setting, describe
 from rtflms.settings import Settings, Source
+from rtflms.simulation.paths import PATH_NAMES
 
 from .. import dialogs, names
 from ..widgets import Card, label, option
@@ -59,7 +59,7 @@ def editor_for(field: Setting) -> Editor:
     if isinstance(kind, inspect.IntType | inspect.FloatType):
         return NumberEditor(field, *_OPTIONAL_NUMBERS.get(field.key, ("default", 1)))
     if field.key == "path":
-        return TextEditor(field, path_names(), dialogs.RESPONSES)
+        return TextEditor(field, PATH_NAMES, dialogs.RESPONSES)
     if field.key == "feature":
         return TextEditor(field, FEATURES, dialogs.MATRICES)
     if field.key == "stimulus":

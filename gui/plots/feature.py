@@ -22,11 +22,11 @@ _NO_ROWS = "There is no feature to show. Choose a matrix above."
 
 def _over_lags_of(main: Shown, path: Shown) -> Values:
     """A path's taps at the main filter's lags, so that each row of F means the same for both."""
-    taps = np.zeros(len(main.taps), path.taps.dtype)
-    shift = path.offset - main.offset
-    start, stop = max(shift, 0), min(shift + len(path.taps), len(taps))
+    taps = np.zeros(len(main.response.taps), path.response.taps.dtype)
+    shift = path.response.offset - main.response.offset
+    start, stop = max(shift, 0), min(shift + len(path.response.taps), len(taps))
     if start < stop:
-        taps[start:stop] = path.taps[start - shift : stop - shift]
+        taps[start:stop] = path.response.taps[start - shift : stop - shift]
     return taps
 
 
@@ -78,10 +78,10 @@ class FeaturePage(QWidget):
 
     def _apply(self, name: str, paths: Sequence[Shown]) -> list[Series]:
         main = paths[0]
-        feature = features.parse(name, main.samplerate)
+        feature = features.parse(name, main.response.samplerate)
         return [
             Series(path.name, path.ink, positions(0, len(values), 1.0), values, path.stroke)
             for path in paths
-            if path.samplerate == main.samplerate
+            if path.response.samplerate == main.response.samplerate
             for values in (feature.apply(_over_lags_of(main, path)),)
         ]

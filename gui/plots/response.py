@@ -10,14 +10,16 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
+from rtflms.analysis.spectrum import LOWEST_HZ, Column, frequency_response, log_grid
+from rtflms.analysis.uncertainty import measured_at, ribbon_db, uncertainty_db
 from rtflms.engine.snapshot import Snapshot
-from rtflms.reports import response
 
 from ..shown import Shown
 from ..theme import faded
 from .axes import Axis, FrequencyAxis, Range
 from .line import Series, Values
 from .plot import Plot, share_x
+from .ribbon import Ribbon
 
 SMOOTHINGS = {"Unsmoothed": None} | {f"1/{n} octave": n for n in (48, 24, 12, 6, 3, 1)}
 NOT_MEASURED = "not measured"
@@ -32,7 +34,7 @@ _OUTER_LIMITS = (0.0, 6.0)
 
 
 class FrequencyPlot(Plot):
-    """Curves against log frequency, faded where the stimulus did not measure the path."""
+    """Curves against log frequency, faded where the path was not measured."""
 
     def __init__(self, y_title: str, y_format: str, y_axis: Axis | None = None) -> None:
         super().__init__(
@@ -66,6 +68,15 @@ class FrequencyPlot(Plot):
 
 
 class _Magnitude(FrequencyPlot):
+    def __init__(self) -> None:
+        super().__init__("Magnitude (dB)", "{:.2f} dB")
+        self.ribbon: Ribbon | None = None
+
+    def drawBackground(self, painter: QPainter, exposed: QRectF) -> None:
+        super().drawBackground(painter, exposed)
+        if self.ribbon:
+            self.ribbon.paint(painter, self.view, self.theme)
+
     def thin(self, x: Values, y: Values, column_width: float) -> tuple[Values, Values]:
         """Every point, so that no narrow peak or notch is missed."""
         return x, y
@@ -86,9 +97,9 @@ class _Spectrum:
     """A response with what it was made from, so that one which stands still is not made again."""
 
     taps: Values
-    recipe: tuple[int, int | None, float | None]
+    recipe: tuple[int, int, int | None, float | None]
     made: float
-    columns: tuple[response.Column, ...]
+    columns: tuple[Column, ...]
 
 
 class ResponsePage(QWidget):
@@ -98,7 +109,7 @@ class ResponsePage(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.magnitude = _Magnitude("Magnitude (dB)", "{:.2f} dB")
+        self.magnitude = _Magnitude()
         self.phase = _Phase("Phase (°)", "{:.1f}°", Axis("left", step=90))
         self.coherence = FrequencyPlot("Coherence", "{:.3f}", Axis("left", step=0.5))
         self.plots = (self.magnitude, self.phase, self.coherence)
@@ -122,7 +133,9 @@ class ResponsePage(QWidget):
 
     def present(self, paths: Sequence[Shown], snapshot: Snapshot) -> None:
         """Draw each path's response. The main algorithm says which bands were measured."""
-        self._transform([path for path in paths if path.taps.any()], snapshot.state == "running")
+        self._transform(
+            [path for path in paths if path.response.taps.any()], snapshot.state == "running"
+        )
         magnitudes, phases, coherences = [], [], []
         for path in (path for path in paths if path.name in self._spectra):
             hz, db, degrees = self._spectra[path.name].columns
@@ -130,14 +143,26 @@ class ResponsePage(QWidget):
             magnitudes.append(Series(path.name, path.ink, x, db, path.stroke))
             phases.append(Series(path.name, path.ink, x, degrees, path.stroke))
             if path.trace:
-                share = response.coherence(path.trace.result.bands, hz)
+                bands = path.trace.result.bands
+                share = np.interp(hz, bands.frequencies_hz, bands.coherence)
                 coherences.append(Series(path.name, path.ink, x, share))
-        rate = max((path.samplerate for path in paths), default=48000)
-        whole = (float(np.log10(response.LOWEST_HZ)), float(np.log10(rate / 2)))
+        rate = max((path.response.samplerate for path in paths), default=48000)
+        whole = (float(np.log10(LOWEST_HZ)), float(np.log10(rate / 2)))
         unmeasured = _unmeasured(snapshot) if coherences else []
+        self.magnitude.ribbon = self._ribbon(paths)
         for plot, series in zip(self.plots, (magnitudes, phases, coherences), strict=True):
             plot.unmeasured = unmeasured
             plot.draw(series, whole)
+
+    def _ribbon(self, paths: Sequence[Shown]) -> Ribbon | None:
+        """The uncertainty of the first estimate on show. Several ribbons would hide each other."""
+        for path in paths:
+            if path.trace and path.name in self._spectra:
+                hz, db, _ = self._spectra[path.name].columns
+                bands, fraction = path.trace.result.bands, SMOOTHINGS[self.options.currentText()]
+                error_db = uncertainty_db(hz, bands.frequencies_hz, bands.uncertainty, fraction)
+                return Ribbon(path.ink, np.log10(hz), *ribbon_db(db, error_db))
+        return None
 
     def _transform(self, paths: Sequence[Shown], hurried: bool) -> None:
         """Bring the responses up to date, the stalest first. In a hurry, some wait their turn."""
@@ -146,20 +171,23 @@ class ResponsePage(QWidget):
         self._spectra = {name: spectrum for name, spectrum in known.items() if spectrum}
         began = time.thread_time()
         for path in sorted(paths, key=lambda path: getattr(known[path.name], "made", 0.0)):
-            delay = None if path.delay is None else path.delay - path.offset
-            recipe, old = (path.samplerate, fraction, delay), known[path.name]
-            if old and old.taps is path.taps and old.recipe == recipe:
+            response, old = path.response, known[path.name]
+            recipe = (response.samplerate, response.offset, fraction, path.delay)
+            if old and old.taps is response.taps and old.recipe == recipe:
                 continue
-            columns = response.taps_response(path.taps, *recipe)
-            self._spectra[path.name] = _Spectrum(path.taps, recipe, time.perf_counter(), columns)
+            columns = frequency_response(response, fraction, path.delay)
+            self._spectra[path.name] = _Spectrum(
+                response.taps, recipe, time.perf_counter(), columns
+            )
             if hurried and time.thread_time() - began > _PATIENCE_S:
                 return
 
 
 def _unmeasured(snapshot: Snapshot) -> list[Range]:
-    """The stretches of the frequency axis where the reference was too weak."""
-    hz = response.log_grid(snapshot.samplerate)
-    weak = ~response.measured(snapshot.traces[0].result.bands, hz)
+    """The stretches of the frequency axis where the path was not measured."""
+    hz = log_grid(snapshot.samplerate)
+    bands = snapshot.traces[0].result.bands
+    weak = ~measured_at(hz, bands.frequencies_hz, bands.measured)
     edges = np.flatnonzero(np.diff(weak, prepend=False, append=False))
     x = np.log10(np.append(hz, snapshot.samplerate / 2))
     return [(x[start], x[stop]) for start, stop in edges.reshape(-1, 2)]

@@ -43,8 +43,12 @@ class TapsCard(Card):
             Series(
                 path.name,
                 path.ink,
-                positions(path.offset, len(path.taps), self._per_second / path.samplerate),
-                path.taps,
+                positions(
+                    path.response.offset,
+                    len(path.response.taps),
+                    self._per_second / path.response.samplerate,
+                ),
+                path.response.taps,
                 path.stroke,
             )
             for path in paths

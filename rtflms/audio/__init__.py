@@ -1,1 +1,1 @@
-"""Sound in and out: the ring, devices, stimuli, simulated paths and audio files."""
+"""The sound card: devices, the callback, the ring, and the signals to play."""

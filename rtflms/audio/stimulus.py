@@ -1,14 +1,11 @@
 """The signals that rtflms plays. Each is a table that loops, at an RMS of 1."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
 from ..settings import Settings
-from .files import AudioReader
 
 NAMES = ("pink", "white", "sweep", "none")
 CEILING_DBFS = -1.0
@@ -16,8 +13,6 @@ RISE_SECONDS = 1.0
 """The level takes this long to rise, so that a loud setting can be stopped in time."""
 FALL_SECONDS = 0.05
 """The level takes this long to fall: at once to the ear, but with no click."""
-MAX_FILE_FRAMES = 1 << 27
-"""The table is held in memory. This is 46 minutes at 48 kHz, in 512 MB."""
 
 # A signal that repeats makes every arrival reappear one period away. The delay can lie anywhere
 # in 1.5 s and a path can ring for 2 s more, so no period may be shorter than their sum.
@@ -28,7 +23,6 @@ _PINK_CORNER_HZ = 20.0
 # Bending the one sample in 2,000 that passes the knee keeps the crest factor under 12 dB. A hard
 # limit would pile them up at one value, which looks like an overloaded input.
 _NOISE_KNEE, _NOISE_CREST = 3.5, 4.0
-_EDGE_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
@@ -50,20 +44,20 @@ class Stimulus:
 
 
 def make_stimulus(settings: Settings, samplerate: int) -> Stimulus:
-    """The stimulus that the settings name."""
-    period = max(_SHORTEST_PERIOD_SECONDS * samplerate, 2 * (settings.taps or 0))
-    match settings.stimulus:
-        case "none":
-            table = np.zeros(period, np.float32)
-        case "pink" | "white":
-            frames = _power_of_two(max(period, _NOISE_PERIOD_SECONDS * samplerate))
-            table = _noise(frames, samplerate, settings.stimulus == "pink", settings.seed)
-        case "sweep":
-            table = _sweep(period, samplerate)
-        case file:
-            table = _from_file(file, samplerate)
-            table = np.pad(table, (0, period - len(table))) if len(table) < period else table
-    return Stimulus(table, float(max(table.max(), -table.min())))
+    """The built-in stimulus that the settings name, which is one of NAMES."""
+    period = _period(settings, samplerate)
+    if settings.stimulus == "none":
+        return _with_peak(np.zeros(period, np.float32))
+    if settings.stimulus == "sweep":
+        return _with_peak(_sweep(period, samplerate))
+    frames = _power_of_two(max(period, _NOISE_PERIOD_SECONDS * samplerate))
+    return _with_peak(_noise(frames, samplerate, settings.stimulus == "pink", settings.seed))
+
+
+def stimulus_from(samples: NDArray[np.float32], settings: Settings, samplerate: int) -> Stimulus:
+    """Audio that is not silent, as a stimulus. It is scaled in place."""
+    table, period = _to_unit_rms(samples), _period(settings, samplerate)
+    return _with_peak(np.pad(table, (0, period - len(table))) if len(table) < period else table)
 
 
 def looped(table: NDArray[np.float32], start: int, frames: int) -> NDArray[np.float32]:
@@ -72,6 +66,14 @@ def looped(table: NDArray[np.float32], start: int, frames: int) -> NDArray[np.fl
     head = table[start : start + frames]
     repeats, rest = divmod(frames - len(head), len(table))
     return np.concatenate([head, *[table] * repeats, table[:rest]])
+
+
+def _period(settings: Settings, samplerate: int) -> int:
+    return max(_SHORTEST_PERIOD_SECONDS * samplerate, 2 * (settings.taps or 0))
+
+
+def _with_peak(table: NDArray[np.float32]) -> Stimulus:
+    return Stimulus(table, float(max(table.max(), -table.min())))
 
 
 def _power_of_two(at_least: int) -> int:
@@ -108,23 +110,3 @@ def _sweep(frames: int, samplerate: int) -> NDArray[np.float32]:
     arrival = np.cumsum(power) / power.sum()
     spectrum = np.sqrt(power) * np.exp(-2j * np.pi * np.cumsum(arrival))
     return _to_unit_rms(np.fft.irfft(spectrum, frames).astype(np.float32))
-
-
-def _from_file(name: str, samplerate: int) -> NDArray[np.float32]:
-    file = Path(name)
-    if not file.is_file():
-        raise InputError(f"The stimulus '{name}' is neither a file nor one of {', '.join(NAMES)}.")
-    with AudioReader(file, samplerate=samplerate) as reader:
-        if reader.frames > MAX_FILE_FRAMES:
-            raise InputError(
-                f"{file} lasts {reader.frames / samplerate / 60:.0f} minutes. At {samplerate} Hz "
-                f"a stimulus can last {MAX_FILE_FRAMES // samplerate // 60}."
-            )
-        samples = np.require(reader.read(reader.frames), np.float32, ["C", "W"])
-    # Without these fades the loop would click at its seam.
-    edge = np.linspace(0, 1, min(round(_EDGE_SECONDS * samplerate), len(samples) // 2))
-    samples[: len(edge)] *= edge
-    samples[len(samples) - len(edge) :] *= edge[::-1]
-    if not samples.any():
-        raise InputError(f"The first channel of {file} is silent, so it cannot be the stimulus.")
-    return _to_unit_rms(samples)

@@ -13,15 +13,16 @@ from typing import Any
 
 import click
 
-from ..audio.pairs import Take, find_takes
-from ..audio.responses import is_audio_name
 from ..engine import Session
-from ..engine.analysis import prepared_identifier
-from ..engine.sidecar import sidecar_of
+from ..engine.monitor import prepared_identifier
 from ..engine.stopping import INTERRUPTED, SIGNALS, stopping_by
 from ..errors import InputError, RtflmsError
 from ..experiments.ensemble import cores
-from ..reports import Report, atomic, check_free, summary, to_json
+from ..files import atomic
+from ..files.pairs import Take, find_takes
+from ..files.responses import is_audio_name
+from ..files.sidecar import sidecar_of
+from ..reports import Report, check_free, summary, to_json
 from ..reports.folder import NAMES
 from ..reports.table import to_csv
 from .choices import choose_settings, given, notes_on_idle_flags

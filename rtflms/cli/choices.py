@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import structs
 
-from ..engine import presets, recorded_settings
 from ..errors import InputError
+from ..files import presets
+from ..files.sidecar import recorded_settings
 from ..schema import allowed, describe
 from ..settings import Settings
 from .flags import flag_name

@@ -9,11 +9,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..engine import Session, Snapshot
-from ..engine.presets import files_named
 from ..engine.recorder import check_destination
 from ..engine.stopping import COMPILING_GRACE_SECONDS, INTERRUPTED, Interruption, stopping_by
 from ..errors import InputError
-from ..reports import Report, atomic, check_free
+from ..files import atomic
+from ..files.presets import files_named
+from ..reports import Report, check_free
 from ..reports.folder import NAMES
 from ..settings import Settings, Source
 from .choices import choose_settings, given, notes_on_idle_flags

@@ -5,9 +5,7 @@ Importing this loads neither numpy, numba nor PortAudio. The worker thread does,
 
 from ..settings import LIVE_KEYS
 from .commands import Command, Configure, Freeze, Record, Reset
-from .path_choice import path_names
 from .session import Session, leave
-from .sidecar import recorded_settings
 from .snapshot import Snapshot
 
 __all__ = [
@@ -20,6 +18,4 @@ __all__ = [
     "Session",
     "Snapshot",
     "leave",
-    "path_names",
-    "recorded_settings",
 ]

@@ -9,9 +9,10 @@ from ..audio.block import Block
 from ..audio.callback import Callback
 from ..audio.portaudio import CLOSE_SECONDS
 from ..audio.ring import Ring
-from ..audio.stimulus import FALL_SECONDS, make_stimulus
+from ..audio.stimulus import FALL_SECONDS
 from ..audio.stream import Stream, plan_connection
 from ..errors import DeviceError
+from ..files.stimuli import load_stimulus
 from ..settings import Settings
 from .source import AudioSource, Notify, frames_wanted, warn_if_limited
 
@@ -63,7 +64,7 @@ class LiveSource(AudioSource):
         self.samplerate = rate = connection.samplerate
         self.total_frames = frames_wanted(settings, rate)
         self._notify = notify
-        self._stimulus = make_stimulus(settings, rate)
+        self._stimulus = load_stimulus(settings, rate)
         self._ring = Ring(max(RING_SECONDS * rate, 4 * settings.blocksize))
         # These compile the reading side before the audio starts.
         self._ring.read(0)

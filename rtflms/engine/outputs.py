@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..dsp.arrays import Samples
+from ..files.sidecar import Event, Header
 from .recorder import Recorder
-from .sidecar import Event, Header
 from .source import AudioSource, Notify
 from .spool import Spool
 

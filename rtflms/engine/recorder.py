@@ -9,9 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..audio.wav import FloatWavWriter
 from ..errors import InputError
-from .sidecar import Event, Header, encode, sidecar_of
+from ..files.sidecar import Event, Header, encode, sidecar_of
+from ..files.wav import FloatWavWriter
 from .source import AudioSource
 from .spool import Spool, reason
 

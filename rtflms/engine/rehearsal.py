@@ -3,7 +3,7 @@
 import threading
 
 from ..settings import Settings
-from .analysis import prepared_identifier
+from .monitor import prepared_identifier
 
 
 class Rehearsal:

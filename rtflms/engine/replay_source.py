@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..audio.block import Block
-from ..audio.files import open_pair
+from ..files.audio import open_pair
+from ..files.sidecar import Event, Header, read_sidecar, sidecar_of, with_filter_values
 from ..settings import FILTER_KEYS, Settings, differences
-from .sidecar import Event, Header, read_sidecar, sidecar_of, with_filter_values
 from .source import AudioSource, Notify, frames_wanted
 
 

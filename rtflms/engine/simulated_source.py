@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ..analysis import Response
 from ..audio.block import Block
-from ..audio.simulator import Simulator
-from ..audio.stimulus import make_stimulus
+from ..files.paths import load_path
+from ..files.stimuli import load_stimulus
 from ..settings import Settings
-from .path_choice import load_path
-from .snapshot import TruePath
+from ..simulation.simulator import Simulator
 from .source import AudioSource, Notify, frames_wanted, warn_if_limited
 
 
@@ -15,13 +15,14 @@ class SimulatedSource(AudioSource):
     """Plays the stimulus through a known path."""
 
     def __init__(self, settings: Settings, notify: Notify) -> None:
-        path, self.samplerate = load_path(settings.path, settings.samplerate)
+        path = load_path(settings.path, settings.samplerate)
+        self.samplerate = path.samplerate
         self.total_frames = self._end = frames_wanted(settings, self.samplerate)
         self._settings = settings
         self._notify = notify
-        self._stimulus = make_stimulus(settings, self.samplerate)
-        self._simulator = Simulator(settings, self.samplerate, self._stimulus, path)
-        self._truth = TruePath(np.zeros(0), 0)
+        self._stimulus = load_stimulus(settings, self.samplerate)
+        self._simulator = Simulator(settings, self._stimulus, path)
+        self._truth = self._simulator.true_path(0)
         warn_if_limited(self._stimulus, settings.level, notify)
 
     def read(self, most: int) -> Block | None:
@@ -32,7 +33,7 @@ class SimulatedSource(AudioSource):
 
     def configure(self, settings: Settings) -> None:
         same_path = settings.path == self._settings.path
-        path = None if same_path else load_path(settings.path, self.samplerate)[0]
+        path = None if same_path else load_path(settings.path, self.samplerate)
         self._simulator.configure(settings, path)
         if settings.level != self._settings.level:
             warn_if_limited(self._stimulus, settings.level, self._notify)
@@ -41,9 +42,9 @@ class SimulatedSource(AudioSource):
     def stop(self) -> None:
         self._end = self._simulator.position
 
-    def true_path(self, frame: int) -> TruePath:
-        taps, offset = self._simulator.true_path(frame)
+    def true_path(self, frame: int) -> Response:
+        path = self._simulator.true_path(frame)
         # A window redraws only what is a new object.
-        if offset != self._truth.offset or not np.array_equal(taps, self._truth.impulse_response):
-            self._truth = TruePath(taps, offset)
+        if path.offset != self._truth.offset or not np.array_equal(path.taps, self._truth.taps):
+            self._truth = path
         return self._truth

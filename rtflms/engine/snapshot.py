@@ -14,6 +14,7 @@ from ..errors import RtflmsError
 from ..settings import Settings, Source
 
 if TYPE_CHECKING:
+    from ..analysis import Response
     from ..dsp.arrays import Samples
     from ..identification.result import Result
 
@@ -55,14 +56,6 @@ class Meter:
 
 
 @dataclass(frozen=True)
-class TruePath:
-    """The simulated path as it is now."""
-
-    impulse_response: Samples
-    offset: int
-
-
-@dataclass(frozen=True)
 class Snapshot:
     """The whole state of a run at one moment."""
 
@@ -77,7 +70,8 @@ class Snapshot:
     """The main algorithm first. Empty until the run has started."""
     microphone_power: Curve | None = None
     marks: tuple[Mark, ...] = ()
-    true_path: TruePath | None = None
+    true_path: Response | None = None
+    """The simulated path as it is now."""
     reference_meter: Meter = Meter()
     microphone_meter: Meter = Meter()
     dropouts: int = 0

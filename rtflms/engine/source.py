@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from ..analysis import Response
 from ..audio.block import Block
 from ..audio.stimulus import CEILING_DBFS, Stimulus
+from ..files.sidecar import Event
 from ..settings import Settings
-from .sidecar import Event
-from .snapshot import TruePath
 
 Notify = Callable[[str], None]
 """Tells the user of trouble that does not end the run."""
@@ -47,7 +47,7 @@ class AudioSource(ABC):
         """For any thread: frames that have been captured but not yet read, from this one on."""
         return np.zeros((0, 2), np.float32)
 
-    def true_path(self, frame: int) -> TruePath | None:
+    def true_path(self, frame: int) -> Response | None:
         """The path at a recent frame, if it is known."""
         return None
 

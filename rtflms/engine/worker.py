@@ -12,16 +12,16 @@ from msgspec import structs
 
 from ..audio.block import Block
 from ..errors import DivergenceError, InputError
+from ..files.presets import files_named
+from ..files.sidecar import FORMAT, VERSION, Event, Header, with_filter_values
 from ..settings import LIVE_KEYS, Settings, differences, filter_settings
 from . import pacing
-from .analysis import Analysis, prepared_identifier
 from .commands import Command, Configure, Freeze, Record, Reset
+from .mailbox import Job, Mailbox
+from .monitor import Monitor, prepared_identifier
 from .outputs import Outputs
-from .presets import files_named
 from .recorder import check_destination
 from .rehearsal import Rehearsal
-from .session import Job, Mailbox
-from .sidecar import FORMAT, VERSION, Event, Header, with_filter_values
 from .source import AudioSource
 
 # Where snapshots are few, misalignment is sampled by audio time: about this often in a run, and
@@ -67,7 +67,7 @@ class Worker:
         rate, total = source.samplerate, source.total_frames
         mailbox.update(samplerate=rate, total_seconds=None if total is None else total / rate)
         identifier = prepared_identifier(job.settings, rate)
-        self._analysis = Analysis(identifier, job.settings, source.true_path)
+        self._monitor = Monitor(identifier, job.settings, source.true_path)
         self._outputs = Outputs(source, job.residual_sink, mailbox.notify)
         self._watched = job.paced or not source.can_wait
         self._cadence = pacing.Cadence(self._watched)
@@ -117,7 +117,7 @@ class Worker:
     def _frames_allowed(self) -> int:
         most = self._load.block_frames
         if self._probe_frames:
-            most = min(most, self._probe_frames - self._analysis.frames % self._probe_frames)
+            most = min(most, self._probe_frames - self._monitor.frames % self._probe_frames)
         if self._pacer and self._is_hurrying():
             most = min(most, _HURRY_FRAMES)
         elif self._pacer:
@@ -126,7 +126,7 @@ class Worker:
 
     def _is_hurrying(self) -> bool:
         """While the identifier holds back to find the delay, there is nothing to slow down for."""
-        return self._pacer is not None and not self._analysis.final_frames
+        return self._pacer is not None and not self._monitor.final_frames
 
     def _take(self, block: Block) -> None:
         if block.gap is not None:
@@ -135,14 +135,14 @@ class Worker:
             return
         with self._load.working_on(len(block.frames)):
             self._outputs.add_frames(block.frames)
-            self._outputs.add_residual(self._analysis.take(block.frames))
+            self._outputs.add_residual(self._monitor.take(block.frames))
         if self._pacer:
             self._pacer.took(len(block.frames))
-        if self._probe_frames and not self._analysis.frames % self._probe_frames:
-            self._analysis.traces()
+        if self._probe_frames and not self._monitor.frames % self._probe_frames:
+            self._monitor.traces()
 
     def _apply(self, event: Event, settings: Settings) -> None:
-        self._analysis.apply(event, settings)
+        self._monitor.apply(event, settings)
         self._outputs.add_event(event)
         self._settings = settings
 
@@ -200,22 +200,22 @@ class Worker:
         file, rate = Path(command.file), self._source.samplerate
         check_destination(file, command.overwrite, [*self._job.files, *files_named(self._settings)])
         values = structs.asdict(self._settings)
-        header = Header(FORMAT, VERSION, self._job.source, rate, self._analysis.frames, values)
+        header = Header(FORMAT, VERSION, self._job.source, rate, self._monitor.frames, values)
         self._outputs.start_recording(file, header)
 
     def _finish(self) -> None:
         self._source.stop()
         self._outputs.stop_recording()
-        if not self._analysis.frames:
+        if not self._monitor.frames:
             self._mailbox.update(traces=())
             return
         try:
-            self._outputs.add_residual(self._analysis.flush())
+            self._outputs.add_residual(self._monitor.flush())
         finally:
             self._publish(final=True)
 
     def _publish(self, *, final: bool = False) -> None:
-        snapshot = self._analysis.fill_in(self._mailbox.snapshot, final=final)
+        snapshot = self._monitor.fill_in(self._mailbox.snapshot, final=final)
         if not self._source.can_wait:
             snapshot = self._load.warn_if_behind(snapshot)
         results = [trace.result for trace in snapshot.traces]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..reports import atomic
+from ..files import atomic
 from .outcome import Outcome, table_csv
 from .panel import Panel
 

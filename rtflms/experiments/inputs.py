@@ -38,7 +38,7 @@ def noise(wanted: Input) -> Source:
 
 def recording(file: Path, wanted: Input, samplerate: int | None) -> tuple[Source, int]:
     """Stretches of a file, looped, from random places. Also returns the file's sample rate."""
-    from ..audio.files import read_audio
+    from ..files.audio import read_audio
 
     if wanted.pole:
         raise InputError("[input] takes a pole or a file, not both.")

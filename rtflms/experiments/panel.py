@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from ..audio.text_file import read_text
-from ..engine.presets import MAX_MEGABYTES, located, read_toml
 from ..errors import InputError
+from ..files.presets import MAX_MEGABYTES, located, read_toml
+from ..files.text_file import read_text
 from ..filters import AdaptiveFilter, FeatureLMS, create
 from ..filters.checks import Floats
 from ..filters.features import Feature, parse
@@ -141,7 +141,7 @@ def _system(file: Path, system: System) -> tuple[Floats, int | None]:
         raise InputError(
             f"the system {system!r} is neither a file nor one of {', '.join(SYSTEMS)}."
         )
-    from ..audio.responses import read_response
+    from ..files.responses import read_response
 
     return read_response(where)
 

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import DivergenceError, InputError
 from ..settings import MAX_TAPS, Penalty
-from . import stability
 from .checks import Floats, real_array, require_finite, whole_number
 from .feature_matrix import Feature
-from .kernel import DONE, NOT_FINITE, Kernel, kernel_for
-from .layout import lay_out
-from .variant import LEARNED, PARAMETERS, STATE, VECTOR_BYTES, Step, Variant
+from .kernels import stability
+from .kernels.layout import lay_out
+from .kernels.loop import DONE, NOT_FINITE, Kernel, kernel_for
+from .kernels.variant import LEARNED, PARAMETERS, STATE, VECTOR_BYTES, Step, Variant
 
 # Samples that the input line takes in before its history is moved back, which then costs about 1%.
 _LINE_ROOM = 2048

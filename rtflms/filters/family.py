@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import DivergenceError, InputError
 from ..settings import FilterSettings, Penalty
-from . import features, stability
+from . import features
 from .adaptive import AdaptiveFilter, Rule
 from .checks import number
 from .features import Feature
-from .scaling import FEATURE_PULLS, SILENCE, SPARSE_PULL
+from .kernels import stability
+from .kernels.scaling import FEATURE_PULLS, SILENCE, SPARSE_PULL
 
 # Half of PLMS's step is shared evenly, so that a tap at zero can still move.
 PROPORTION = 0.5

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..analysis.response import Response
 from ..dsp.arrays import Samples
 
 
@@ -61,6 +62,11 @@ class Result:
     findings: tuple[Finding, ...] = ()
     residual: Samples | None = None
     """From `identify`: the microphone minus the predicted echo."""
+
+    @property
+    def response(self) -> Response:
+        """The taps, with their rate and their lags."""
+        return Response(self.impulse_response, self.samplerate, self.offset)
 
 
 @dataclass(frozen=True)

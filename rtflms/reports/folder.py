@@ -7,25 +7,23 @@ from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
-import numpy as np
-
-from ..audio.wav import FloatWavWriter
 from ..dsp.arrays import Samples
 from ..engine.snapshot import Snapshot
 from ..errors import InputError
-from ..identification.result import Result
-from . import atomic
+from ..files import atomic
+from ..files.results import write_frd, write_taps, write_uncertainty
+from ..files.wav import FloatWavWriter
 from .outcome import summary, to_json
-from .response import frequency_response
 
 SUMMARY = "summary.json"
 TAPS = "impulse_response.wav"
 UNPENALISED = "impulse_response_unpenalised.wav"
 RESIDUAL = "residual.wav"
 RESPONSE = "frequency_response.frd"
+UNCERTAINTY = "uncertainty.csv"
 FIGURE = "report.png"
 # The summary comes last, so a folder that has one is complete.
-NAMES = (TAPS, UNPENALISED, RESPONSE, RESIDUAL, FIGURE, SUMMARY)
+NAMES = (TAPS, UNPENALISED, RESPONSE, UNCERTAINTY, RESIDUAL, FIGURE, SUMMARY)
 
 
 def check_free(out_dir: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -93,13 +91,14 @@ class Report:
 
         result = snapshot.traces[0].result
         writers: dict[str, Callable[[Path], object]] = {
-            TAPS: partial(_write_taps, result.impulse_response, result.samplerate),
-            RESPONSE: partial(_write_response, result),
+            TAPS: partial(write_taps, result.impulse_response, result.samplerate),
+            RESPONSE: partial(write_frd, result),
+            UNCERTAINTY: partial(write_uncertainty, result),
             FIGURE: partial(save_figure, snapshot),
             SUMMARY: lambda file: file.write_text(to_json(summary(snapshot)) + "\n"),
         }
         if result.unpenalised is not None:
-            writers[UNPENALISED] = partial(_write_taps, result.unpenalised, result.samplerate)
+            writers[UNPENALISED] = partial(write_taps, result.unpenalised, result.samplerate)
         self.folder.mkdir(parents=True, exist_ok=True)
         if self._residual:
             self._residual.close()
@@ -128,19 +127,3 @@ class Report:
         """Move to a subfolder if another run has written here since this one started."""
         if not self._overwrite and any((self.folder / name).exists() for name in NAMES):
             self.folder = Path(mkdtemp(prefix="run-", dir=self.folder))
-
-
-def _write_taps(taps: Samples, samplerate: int, file: Path) -> None:
-    with FloatWavWriter(file, samplerate, 1) as writer:
-        writer.write(taps)
-
-
-def _write_response(result: Result, file: Path) -> None:
-    delay = "no path was found" if result.delay is None else f"{result.delay:.3f} samples"
-    header = (
-        f"Frequency response from rtflms ({result.algorithm}) at {result.samplerate} Hz\n"
-        f"Delay taken out of the phase: {delay}\n"
-        "Freq(Hz) Magnitude(dB) Phase(degrees)"
-    )
-    rows = np.column_stack(frequency_response(result))
-    np.savetxt(file, rows, fmt=("%.4f", "%.3f", "%.2f"), header=header, comments="* ")

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from rtflms.cli.display import has_display
-from rtflms.engine import presets
+from rtflms.files import presets
 from rtflms.reports.folder import NAMES
 from rtflms.schema import describe
 from rtflms.settings import Settings

@@ -51,7 +51,8 @@ def write_long_echo(file, minutes):
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "numba", "rich", "PySide6"}),
-        ([*QUICK, "--out", "out"], {"PySide6", "sounddevice", "matplotlib", "scipy.signal"}),
+        (QUICK, {"PySide6", "sounddevice", "matplotlib", "scipy.signal"}),
+        ([*QUICK, "--out", "out"], {"PySide6", "matplotlib.pyplot", "scipy.signal"}),
     ],
 )
 def test_a_command_loads_only_what_it_needs(tmp_path, arguments, unwanted):

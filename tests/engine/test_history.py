@@ -1,13 +1,9 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rtflms.engine.analysis import misalignment
 from rtflms.engine.history import MAX_POINTS, History, LevelMeter
-from rtflms.engine.snapshot import TruePath
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -42,12 +38,3 @@ def test_the_meter_reads_a_sine_and_its_clip_light_goes_out():
     assert meter.read().peak_dbfs == pytest.approx(-10)
     meter.add(sine / 100)
     assert not meter.read().clipped
-
-
-@pytest.mark.parametrize(
-    ("taps", "offset", "expected"),
-    [([0, 3, 4], 9, 0), ([3], 10, 16 / 25), ([3, 4, 5], 10, 1), ([3, 4], -50, 2), ([0], 0, 1)],
-)
-def test_misalignment_counts_missing_and_extra_taps(taps, offset, expected):
-    result = SimpleNamespace(impulse_response=np.float32(taps), offset=offset)
-    assert misalignment(result, TruePath(np.array([3.0, 4.0]), 10)) == pytest.approx(expected)

@@ -23,9 +23,9 @@ from sessions import (
 )
 
 from rtflms import identify
-from rtflms.engine import Configure, Freeze, Record, Reset, recorded_settings, spool
-from rtflms.engine.sidecar import sidecar_of
+from rtflms.engine import Configure, Freeze, Record, Reset, spool
 from rtflms.errors import InputError
+from rtflms.files.sidecar import recorded_settings, sidecar_of
 from rtflms.settings import Settings
 
 VERSION_1 = Path(__file__).parent / "data" / "version-1.wav"

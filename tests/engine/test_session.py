@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from sessions import final, run_on, same_taps, simulate, simulation, started, stopped, until
 
 from rtflms import Identifier, identify
-from rtflms.engine import Configure, Freeze, Reset, Session, path_names
+from rtflms.engine import Configure, Freeze, Reset, Session
 from rtflms.engine.history import MAX_POINTS
 from rtflms.errors import InputError
 from rtflms.settings import Settings
+from rtflms.simulation.paths import PATH_NAMES
 
 
 def misalignment_db(snapshot):
@@ -29,7 +30,7 @@ def watched(**values):
     return session, settings
 
 
-@pytest.mark.parametrize("path", [name for name in path_names() if name != "subwoofer"])
+@pytest.mark.parametrize("path", [name for name in PATH_NAMES if name != "subwoofer"])
 def test_every_built_in_path_is_identified(path):
     assert misalignment_db(simulate(path=path, stimulus="white", samplerate=8000)) < -25
 
@@ -125,7 +126,7 @@ def test_the_scene_and_the_filter_change_while_running():
     until(session, lambda s: s.settings == settings and misalignment_db(s) < -25)
     snapshot = stopped(session)
     assert snapshot.traces[0].result.algorithm == "nlms"
-    assert len(snapshot.true_path.impulse_response) == 256
+    assert len(snapshot.true_path.taps) == 256
     assert [mark.text for mark in snapshot.marks] == [
         "algorithm nlms, taps 400, path steps, snr 50"
     ]
@@ -177,7 +178,7 @@ def test_the_slowest_pace_moves_a_few_frames_at_a_time_and_obeys_at_once():
 def test_a_published_snapshot_never_changes():
     session, _ = watched(compare=("nlms",))
     snapshot = session.snapshot
-    arrays = [snapshot.microphone_power.db, snapshot.true_path.impulse_response]
+    arrays = [snapshot.microphone_power.db, snapshot.true_path.taps]
     for trace in snapshot.traces:
         arrays += [trace.result.impulse_response, trace.error_power.db, trace.misalignment.db]
     copies = [array.copy() for array in arrays]

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from rtflms.audio import wav
-from rtflms.audio.files import AudioReader, open_pair, read_audio
-from rtflms.audio.pairs import find_takes
-from rtflms.audio.wav import FloatWavWriter
 from rtflms.errors import InputError
+from rtflms.files import wav
+from rtflms.files.audio import AudioReader, open_pair, read_audio
+from rtflms.files.pairs import find_takes
+from rtflms.files.wav import FloatWavWriter
 
 
 def tone(frames, rate=16000, hz=440):

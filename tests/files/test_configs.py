@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from msgspec import Struct
 
-from rtflms.engine import presets
 from rtflms.errors import InputError
+from rtflms.files import presets
 from rtflms.settings import Settings
 
 

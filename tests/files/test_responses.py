@@ -4,8 +4,8 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rtflms.audio.responses import read_response
 from rtflms.errors import InputError
+from rtflms.files.responses import read_response
 from rtflms.settings import MAX_TAPS
 
 TAPS = [0.5, -0.25, 0.125]

@@ -8,9 +8,10 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, QSettings, Qt, QTimer, QU
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
+from rtflms import Response
 from rtflms.audio.devices import Device
-from rtflms.engine import presets
-from rtflms.engine.snapshot import Curve, Snapshot, Trace, TruePath
+from rtflms.engine.snapshot import Curve, Snapshot, Trace
+from rtflms.files import presets
 from rtflms.identification.result import Bands, Result
 from rtflms.settings import Settings
 from rtflms_gui import application, window
@@ -222,7 +223,7 @@ def snapshot_of():
             "settings": Settings(algorithm=algorithms[0], compare=algorithms[1:]),
             "state": "finished",
             "microphone_power": Curve(seconds, np.full(50, -35.0)),
-            "true_path": None if truth is None else TruePath(np.asarray(truth, float), 80),
+            "true_path": None if truth is None else Response(truth, 8000, 80),
         }
         return Snapshot(samplerate=8000, seconds=5.0, traces=traces, **known | fields)
 

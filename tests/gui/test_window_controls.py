@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
-from rtflms.engine import presets
+from rtflms.files import presets
 from rtflms.settings import Settings
 from rtflms_gui.controls.form import FIELDS
 

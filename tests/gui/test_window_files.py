@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
-from rtflms.engine import presets
+from rtflms.files import presets
 from rtflms_gui.application import run_until_closed
 
 TAPS = np.array([0, 0.5, -0.25, 0.125])

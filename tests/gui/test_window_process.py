@@ -42,7 +42,7 @@ def test_the_window_is_painted_before_numba_loads(offscreen):
 import sys
 import rtflms_gui
 assert "PySide6" not in sys.modules
-from rtflms.engine import presets
+from rtflms.files import presets
 from rtflms_gui.application import open_window
 window = open_window("simulate", presets.load("demo"))
 assert window.grab().size().toTuple() == (1280, 720)

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.scenes import db, echo
 from rtflms import identify
-from rtflms.audio.files import read_audio
+from rtflms.files.audio import read_audio
 
 
 @pytest.fixture

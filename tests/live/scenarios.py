@@ -21,9 +21,9 @@ from sessions import final, replay, run_on, same_taps, simulate, started, stoppe
 from rtflms import Identifier
 from rtflms.audio import portaudio
 from rtflms.audio.devices import list_devices, open_streams
-from rtflms.audio.wav import FloatWavWriter
 from rtflms.engine import Configure, Freeze, Record, leave, live_source
 from rtflms.errors import DeviceError
+from rtflms.files.wav import FloatWavWriter
 from rtflms.settings import Settings
 
 LOOPBACK = Settings(input="system", output="system", blocksize=256)

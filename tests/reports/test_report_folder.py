@@ -8,12 +8,14 @@ import pytest
 import soundfile
 from PIL import Image
 
-from rtflms.audio.responses import read_response
-from rtflms.audio.wav import FloatWavWriter
-from rtflms.engine.snapshot import Curve, Snapshot, Trace, TruePath
+from rtflms import Response
+from rtflms.engine.snapshot import Curve, Snapshot, Trace
 from rtflms.errors import InputError
+from rtflms.files import atomic
+from rtflms.files.responses import read_response
+from rtflms.files.wav import FloatWavWriter
 from rtflms.identification.result import Bands, Finding, Result
-from rtflms.reports import Report, atomic, check_free, figure, write_results
+from rtflms.reports import Report, check_free, figure, write_results
 from rtflms.reports.folder import NAMES
 from rtflms.settings import Settings
 
@@ -100,7 +102,7 @@ def test_the_figure_draws_a_tap_where_it_lies(tmp_path):
     ],
 )
 def test_odd_results_still_give_a_figure(tmp_path, changes):
-    odd = replace(snapshot(**changes), true_path=TruePath(np.ones(1), 100))
+    odd = replace(snapshot(**changes), true_path=Response([1], 8000, 100))
     figure.save_figure(odd, tmp_path / "a.png")
     assert Image.open(tmp_path / "a.png").width == 1600
 

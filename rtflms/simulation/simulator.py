@@ -10,11 +10,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ..analysis import Response
+from ..audio.block import Block
+from ..audio.stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus, looped
+from ..dsp.resampler import Sinc, resampled
 from ..settings import SCENE_KEYS, Settings, differences
-from .block import Block
 from .echo import Echo
-from .paths import Taps, moved
-from .stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus, looped
+from .paths import moved
 from .talker import make_talker
 
 DROPOUT_SECONDS = 0.005
@@ -22,13 +24,16 @@ FIRST_WORD_SECONDS = 2.0
 """A talker who is there from the start waits this long, so that there is an estimate to damage."""
 
 _NOISE_STREAM, _TALKER_STREAM = 1, 2
+# As in a real converter, the second clock's band ends a little below half the rate. It is flat to
+# 88% of that, and aliases are 90 dB down, so the path is the same at every fraction of a sample.
+_CONVERTER = Sinc(reach=48, cutoff=0.94, kaiser_beta=9.0)
 
 
 class Simulator:
     """Gives reference and microphone frames, and knows the true path between them."""
 
-    def __init__(self, settings: Settings, samplerate: int, stimulus: Stimulus, path: Echo) -> None:
-        self.samplerate = samplerate
+    def __init__(self, settings: Settings, stimulus: Stimulus, path: Response) -> None:
+        self.samplerate = path.samplerate
         self.position = 0
         self._settings = settings
         self._stimulus = stimulus
@@ -43,7 +48,7 @@ class Simulator:
         self._first_word = self._frames(FIRST_WORD_SECONDS)
         self._set_path(path)
 
-    def configure(self, settings: Settings, path: Echo | None = None) -> None:
+    def configure(self, settings: Settings, path: Response | None = None) -> None:
         """Change the scene from the next frame on, and the path if one is given."""
         old = self._settings
         if differences(old, settings).keys().isdisjoint(SCENE_KEYS):
@@ -72,32 +77,31 @@ class Simulator:
         self.position += len(frames)
         return Block(frames, gap)
 
-    def true_path(self, frame: int) -> tuple[Taps, int]:
-        """The taps and the lag of the first, at a frame of the recent past."""
-        echo = self._echo_at(frame)
-        delay = self._delay_at(frame) + echo.first_lag
+    def true_path(self, frame: int) -> Response:
+        """The whole path, bulk delay included, at a frame of the recent past."""
+        path = self._echo_at(frame).path
+        delay = self._delay_at(frame) + path.offset
         if not self._has_second_clock():
-            return echo.taps, round(delay)
-        from .second_clock import REACH, kernel
-
+            return Response(path.taps, self.samplerate, round(delay))
         whole = math.floor(delay)
-        return np.convolve(echo.taps, kernel(delay - whole)), whole + 1 - REACH
+        taps = np.convolve(path.taps, _CONVERTER.weights(delay - whole))
+        return Response(taps, self.samplerate, whole + 1 - _CONVERTER.reach)
 
     def _frames(self, seconds: float) -> int:
         return round(seconds * self.samplerate)
 
-    def _set_path(self, path: Echo) -> None:
-        self._path = path
-        self._moved_path: Echo | None = None
+    def _set_path(self, path: Response) -> None:
+        self._echo = Echo(path)
+        self._moved_echo: Echo | None = None
         # With no echo to go by, noise and talker are set against the stimulus's level.
-        self._echo_rms = path.rms(self._stimulus.table) or 1.0
+        self._echo_rms = self._echo.rms(self._stimulus.table) or 1.0
 
     def _echo_at(self, frame: int) -> Echo:
         if frame < self._change_frame():
-            return self._path
-        if self._moved_path is None:
-            self._moved_path = Echo(moved(self._path.taps, self.samplerate), self._path.first_lag)
-        return self._moved_path
+            return self._echo
+        if self._moved_echo is None:
+            self._moved_echo = Echo(moved(self._echo.path))
+        return self._moved_echo
 
     def _change_frame(self) -> float:
         seconds = self._settings.change_at
@@ -170,9 +174,7 @@ class Simulator:
         echo, first = self._echo_at(start), start - self._delay_at(start)
         if not self._has_second_clock():
             return echo.of(self._played, round(first), frames)
-        from .second_clock import REACH, sample
-
-        step = 1 - self._settings.drift * 1e-6
-        origin = math.floor(first) - REACH
-        sound = echo.of(self._played, origin, math.ceil(frames * step) + 2 * REACH + 2)
-        return sample(sound, first - origin, step, frames)
+        slope, margin = self._settings.drift * 1e-6, _CONVERTER.reach + 1
+        origin = math.floor(first) - margin
+        sound = echo.of(self._played, origin, math.ceil(frames * (1 - slope)) + 2 * margin + 1)
+        return resampled(sound, 0, origin - first, slope, 0, frames, _CONVERTER)

@@ -1,12 +1,11 @@
-"""The frequency response of a set of taps, on a logarithmic grid."""
+"""The frequency response of a `Response`, on a logarithmic grid."""
 
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.arrays import Samples
-from ..identification.result import Bands, Result
+from .response import Response
 
 Column = NDArray[np.float64]
 
@@ -29,26 +28,18 @@ def log_grid(samplerate: int) -> Column:
 
 
 def frequency_response(
-    result: Result, octave_fraction: float | None = None
+    response: Response, octave_fraction: float | None = None, delay: float | None = None
 ) -> tuple[Column, Column, Column]:
-    """Hz, dB and degrees of a result, with its delay taken out of the phase."""
-    delay = None if result.delay is None else result.delay - result.offset
-    return taps_response(result.impulse_response, result.samplerate, octave_fraction, delay)
-
-
-def taps_response(
-    taps: Samples, samplerate: int, octave_fraction: float | None = None, delay: float | None = None
-) -> tuple[Column, Column, Column]:
-    """Hz, dB and degrees of bare taps.
+    """Hz, dB and degrees, with a delay taken out of the phase.
 
     `octave_fraction` is 3 for third-octave smoothing, which averages power for the magnitude and
-    complex values for the phase. `delay` counts from the first tap; the default is the largest.
+    complex values for the phase. `delay` is a lag in samples; the default is the largest tap's.
     """
-    if delay is None:
-        delay = float(np.argmax(abs(taps)))
+    taps, samplerate = response.taps, response.samplerate
+    position = float(np.argmax(abs(taps))) if delay is None else delay - response.offset
     size = max(_LEAST_BINS, 1 << (_PADDING * len(taps) - 1).bit_length())
     # Smoothing wants a phase that turns slowly; interpolation, taps that are centred on zero.
-    origin = int(np.clip(round(delay), 0, len(taps) - 1)) if octave_fraction else len(taps) // 2
+    origin = int(np.clip(round(position), 0, len(taps) - 1)) if octave_fraction else len(taps) // 2
     centred = np.zeros(size)
     centred[: len(taps) - origin], centred[size - origin :] = taps[origin:], taps[:origin]
     spectrum = np.fft.rfft(centred)
@@ -64,18 +55,8 @@ def taps_response(
     else:
         value = _interpolate(spectrum, bins)
         power = abs(value) ** 2
-    value = value * np.exp(2j * np.pi * hz / samplerate * (delay - origin))
+    value = value * np.exp(2j * np.pi * hz / samplerate * (position - origin))
     return hz, 10 * np.log10(np.maximum(power, 10 ** (FLOOR_DB / 10))), np.angle(value, deg=True)
-
-
-def coherence(bands: Bands, hz: Column) -> Column:
-    """The coherence at these frequencies."""
-    return np.interp(hz, bands.frequencies_hz, bands.coherence)
-
-
-def measured(bands: Bands, hz: Column) -> NDArray[np.bool_]:
-    """Whether the reference was strong enough to measure each of these frequencies."""
-    return np.interp(hz, bands.frequencies_hz, bands.measured) >= 0.5
 
 
 def _interpolate(spectrum: NDArray[np.complex128], bins: Column) -> NDArray[np.complex128]:

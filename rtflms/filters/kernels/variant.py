@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from ..settings import Penalty
-from .checks import Floats
+from ...settings import Penalty
+from ..checks import Floats
 
 # The widest vector that a kernel uses, which is also one cache line.
 VECTOR_BYTES = 64

@@ -10,8 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import ArrayLike
 
-from ..settings import Penalty
-from .feature_matrix import Matrix, Mirror, Rows, Stencil
+from ...settings import Penalty
+from ..feature_matrix import Matrix, Mirror, Rows, Stencil
 from .variant import VECTOR_BYTES, Shape
 from .vectors import Carried, Lanes, Queue, Vector
 

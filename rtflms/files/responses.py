@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..settings import MAX_TAPS
-from .files import AudioReader, native_name
+from .audio import AudioReader, native_name
 from .text_response import read_text_response
 
 # Names that audio goes by, beside libsndfile's own names for its formats.

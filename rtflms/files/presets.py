@@ -9,11 +9,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ..audio.text_file import read_text
 from ..errors import InputError
 from ..schema import convert, plain_key
 from ..settings import Settings, differences
-from .path_choice import path_names
+from .text_file import read_text
 
 MAX_MEGABYTES = 1
 
@@ -96,8 +95,9 @@ def files_named(settings: Settings) -> list[Path]:
 
 def _is_built_in(name: str) -> bool:
     from ..audio import stimulus
+    from ..simulation.paths import PATH_NAMES
 
-    return name in stimulus.NAMES or name in path_names()
+    return name in stimulus.NAMES or name in PATH_NAMES
 
 
 def located(values: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """Echo paths to simulate. The built-in ones are synthetic, and the same for every seed."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .responses import read_response
+from ..analysis import Response
+from ..filters.systems import SYSTEMS
 
 Taps = NDArray[np.float64]
 
@@ -77,35 +77,19 @@ BUILT_IN: dict[str, tuple[Callable[[int], Taps], int]] = {
     "steps": (_steps, SHORT_PATH_SAMPLERATE),
 }
 """Each path's maker, which takes any sample rate, and the rate to use when none is given."""
+PATH_NAMES = (*BUILT_IN, *SYSTEMS)
+"""Every path that can be simulated by name."""
 
 
-def built_in_path(name: str, samplerate: int | None) -> tuple[Taps, int]:
-    """A built-in path's taps and their rate."""
+def built_in_path(name: str, samplerate: int | None) -> Response:
+    """A built-in path, at its own rate unless one is given."""
     make, own_rate = BUILT_IN[name]
-    return make(samplerate or own_rate), samplerate or own_rate
+    return Response(make(samplerate or own_rate), samplerate or own_rate)
 
 
-def path_from_file(file: Path, samplerate: int | None) -> tuple[Taps, int, int]:
-    """A file's taps, their rate and the lag of the first.
-
-    Resampling keeps the path's gain at each frequency. It also spreads each tap both ways, so
-    the first lag is then negative.
-    """
-    taps, own_rate = read_response(file)
-    taps = np.asarray(taps, np.float64)
-    if not own_rate or not samplerate or own_rate == samplerate:
-        return taps, samplerate or own_rate or DEFAULT_SAMPLERATE, 0
-    import soxr
-
-    # The margin is a whole number of samples at both rates, so no fraction of delay creeps in.
-    spread = 128 * max(own_rate / samplerate, 1)
-    unit = own_rate // np.gcd(own_rate, samplerate)
-    margin = int(np.ceil(spread / unit)) * int(unit)
-    resampled = soxr.resample(np.pad(taps, margin), own_rate, samplerate, "VHQ")
-    return resampled * own_rate / samplerate, samplerate, -margin * samplerate // own_rate
-
-
-def moved(taps: Taps, samplerate: int) -> Taps:
+def moved(path: Response) -> Response:
     """The path after a move: half a metre longer, a little weaker, and with a new reflection."""
-    later, reflected = (max(round(seconds * samplerate), 1) for seconds in (0.0015, 0.004))
-    return 0.8 * np.pad(taps, (later, reflected - later)) - 0.3 * np.pad(taps, (reflected, 0))
+    later, reflected = (max(round(seconds * path.samplerate), 1) for seconds in (0.0015, 0.004))
+    taps = 0.8 * np.pad(path.taps, (later, reflected - later))
+    taps -= 0.3 * np.pad(path.taps, (reflected, 0))
+    return Response(taps, path.samplerate, path.offset)

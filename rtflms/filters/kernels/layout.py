@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .checks import Floats
-from .feature_matrix import Feature
+from ..checks import Floats
+from ..feature_matrix import Feature
 from .gradients import pack
 from .variant import LOOK_AHEAD, VECTOR_BYTES, Memory, Shape
 

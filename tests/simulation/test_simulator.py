@@ -5,11 +5,10 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from rtflms.audio.echo import Echo
-from rtflms.audio.paths import built_in_path
-from rtflms.audio.simulator import Simulator
 from rtflms.audio.stimulus import make_stimulus
 from rtflms.settings import Settings
+from rtflms.simulation.paths import built_in_path
+from rtflms.simulation.simulator import Simulator
 
 RATE = 8000
 
@@ -20,11 +19,11 @@ class Scene:
     def __init__(self, **values):
         self.settings = Settings(**{"path": "hybrid", "snr": 200.0} | values)
         stimulus = make_stimulus(self.settings, RATE)
-        self.simulator = Simulator(self.settings, RATE, stimulus, self._path())
+        self.simulator = Simulator(self.settings, stimulus, self._path())
         self.frames, self.gaps = np.zeros((0, 2), np.float32), []
 
     def _path(self):
-        return Echo(built_in_path(self.settings.path, RATE)[0])
+        return built_in_path(self.settings.path, RATE)
 
     def change(self, **values):
         self.settings = replace(self.settings, **values)
@@ -45,8 +44,8 @@ class Scene:
         reference, microphone = self.frames.T.astype(float)
         start, predicted = round(seconds * RATE), []
         for frame in range(start, start + frames):
-            taps, offset = self.simulator.true_path(frame)
-            predicted.append(taps @ reference[frame - offset - np.arange(len(taps))])
+            path = self.simulator.true_path(frame)
+            predicted.append(path.taps @ reference[frame - path.offset - np.arange(len(path.taps))])
         return db(microphone[start : start + frames] - predicted) - db(predicted)
 
 
@@ -58,7 +57,7 @@ def db(samples):
 @pytest.mark.parametrize("delay", [-500.0, -3.0, 0.0, 1000.0])
 def test_the_microphone_is_the_reference_through_the_delayed_path(path, delay):
     reference, microphone = Scene(path=path, delay=delay).run(9).frames.T
-    echo, lag = np.convolve(reference, built_in_path(path, RATE)[0]), round(delay * RATE / 1000)
+    echo, lag = np.convolve(reference, built_in_path(path, RATE).taps), round(delay * RATE / 1000)
     expected = np.pad(echo, (RATE, 0))[RATE - lag :][: 8 * RATE]
     assert db(microphone[: 8 * RATE] - expected) - db(expected) < -110
 
@@ -86,7 +85,7 @@ def test_drift_resamples_the_echo(ppm):
 
 def test_the_path_moves_on_the_frame():
     scene = Scene(change_at=2.0).run(3)
-    before, after = (scene.simulator.true_path(frame)[0] for frame in (2 * RATE - 1, 2 * RATE))
+    before, after = (scene.simulator.true_path(frame).taps for frame in (2 * RATE - 1, 2 * RATE))
     assert np.abs(after).argmax() - np.abs(before).argmax() == 12
     assert scene.error_db(1.999) < -100
 
@@ -94,7 +93,7 @@ def test_the_path_moves_on_the_frame():
 def test_dropouts_are_flagged_and_shift_the_delay_back_and_forth():
     scene, delays = Scene(dropout_every=1.5), []
     for end in (1.4, 2.8, 4.2):
-        delays.append(scene.run(1.4).simulator.true_path(round(end * RATE))[1])
+        delays.append(scene.run(1.4).simulator.true_path(round(end * RATE)).offset)
         assert scene.error_db(end - 0.1) < -100
     assert (scene.gaps, delays) == ([12_000, 24_000], [80, 40, 80])
 
@@ -129,9 +128,9 @@ def test_noise_and_talker_can_be_added_while_running(change):
 
 def test_stopping_the_drift_keeps_the_delay_that_it_built_up():
     scene = Scene(drift=130.0).run(3)
-    taps, offset = scene.simulator.true_path(3 * RATE)
-    later, later_offset = scene.change(drift=0.0).run(2).simulator.true_path(5 * RATE)
-    assert (later.tolist(), later_offset) == (taps.tolist(), offset)
+    path = scene.simulator.true_path(3 * RATE)
+    later = scene.change(drift=0.0).run(2).simulator.true_path(5 * RATE)
+    assert (later.taps.tolist(), later.offset) == (path.taps.tolist(), path.offset)
     assert scene.error_db(4) < -85
 
 

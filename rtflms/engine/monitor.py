@@ -9,13 +9,14 @@ import numpy as np
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
+from ..analysis import Response, misalignment
 from ..dsp.arrays import Samples
+from ..files.sidecar import Event
 from ..identification import Identifier, Result
 from ..identification.result import Output
 from ..settings import FilterSettings, filter_settings
 from .history import History, LevelMeter
-from .sidecar import Event
-from .snapshot import Mark, Snapshot, Trace, TruePath
+from .snapshot import Mark, Snapshot, Trace
 
 MAX_MARKS = 200
 
@@ -30,25 +31,14 @@ def prepared_identifier(settings: FilterSettings, samplerate: int) -> Identifier
     return identifier
 
 
-def misalignment(result: Result, truth: TruePath) -> float:
-    """The energy of the taps' error over the true path's energy, counted over every lag."""
-    first = min(result.offset, truth.offset)
-    ends = (path.offset + len(path.impulse_response) for path in (result, truth))
-    error = np.zeros(max(ends) - first)
-    error[truth.offset - first :][: len(truth.impulse_response)] = truth.impulse_response
-    energy = float(np.einsum("i,i", error, error))
-    error[result.offset - first :][: len(result.impulse_response)] -= result.impulse_response
-    return float(np.einsum("i,i", error, error)) / max(energy, np.finfo(float).tiny)
-
-
-class Analysis:
+class Monitor:
     """Feeds the identifier, and keeps the curves, meters, marks and counts that snapshots show."""
 
     def __init__(
         self,
         identifier: Identifier,
         settings: FilterSettings,
-        true_path: Callable[[int], TruePath | None],
+        true_path: Callable[[int], Response | None],
     ) -> None:
         self.frames = 0
         """Frames taken in."""
@@ -66,7 +56,7 @@ class Analysis:
         self._microphone_power = History(rate)
         self._error_power: dict[str, History] = defaultdict(partial(History, rate))
         self._misalignment: dict[str, History] = defaultdict(partial(History, rate))
-        self._truth: TruePath | None = None
+        self._truth: Response | None = None
         self._traces: tuple[Trace, ...] | None = None
 
     def take(self, frames: NDArray[np.float32]) -> Samples:
@@ -143,7 +133,7 @@ class Analysis:
             return Trace(result, error_power, None)
         history = self._misalignment[result.algorithm]
         if self.final_frames:
-            history.add_point(self.final_frames, misalignment(result, self._truth))
+            history.add_point(self.final_frames, misalignment(result.response, self._truth))
         return Trace(result, error_power, history.curve())
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .paths import Taps
-from .stimulus import looped
+from ..analysis import Response
+from ..audio.stimulus import looped
 
 Signal = Callable[[int, int], NDArray[np.float32]]
 """Gives a signal's samples from a start, for a number of frames."""
@@ -20,9 +20,8 @@ _POWER_CHUNKS = 32
 class Echo:
     """Convolves by overlap-save. It keeps no history, so the path can change at any sample."""
 
-    def __init__(self, taps: Taps, first_lag: int = 0) -> None:
-        self.taps = taps
-        self.first_lag = first_lag
+    def __init__(self, path: Response) -> None:
+        self.path, taps = path, path.taps
         self._size = max(_SHORTEST_FFT, 1 << (3 * len(taps)).bit_length())
         self._spectrum = np.fft.rfft(taps, self._size).astype(np.complex64)
         self.chunk_frames = int((self._size - len(taps)) * (1 - _SPARE_SHARE))
@@ -30,8 +29,8 @@ class Echo:
 
     def of(self, signal: Signal, start: int, frames: int) -> NDArray[np.float32]:
         """The echo of `signal` from `start` on."""
-        history = len(self.taps) - 1
-        heard = signal(start - self.first_lag - history, history + frames)
+        history = len(self.path.taps) - 1
+        heard = signal(start - self.path.offset - history, history + frames)
         # With the default norm, numpy takes a forward transform through float64: four times slower.
         spectrum = np.fft.rfft(heard, self._size, norm="ortho")
         spectrum *= self._spectrum

@@ -1,0 +1,1 @@
+"""All that is read or stored: audio, responses, configs, recordings and results."""

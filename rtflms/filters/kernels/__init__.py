@@ -1,0 +1,1 @@
+"""The kernel generator: one description of the update, compiled for each variant of it."""

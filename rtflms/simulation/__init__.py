@@ -1,0 +1,1 @@
+"""Simulated scenes: a known path, with noise, a talker, drift and dropouts."""
