@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
+from rtflms.algorithms import AUTO
 from rtflms.engine import Snapshot
 
 from . import shown
@@ -153,7 +154,7 @@ class Display(QWidget):
         began = time.perf_counter()
         snapshot = self._calm_shown = self.snapshot
         self.tiles.present(snapshot, self.theme)
-        self.taps.unpenalised.setEnabled("auto" in snapshot.settings.algorithms)
+        self.taps.unpenalised.setEnabled(AUTO.name in snapshot.settings.algorithms)
         self.legend.present(self._paths(), snapshot.source == "simulate", self.theme)
         self.findings.present(snapshot, self.theme)
         if not self.side.isHidden():

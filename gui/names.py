@@ -1,13 +1,8 @@
 """How the window spells algorithms, sources and numbers."""
 
-ALGORITHMS = {
-    "auto": "auto",
-    "lms": "LMS",
-    "nlms": "NLMS",
-    "plms": "PLMS",
-    "flms": "F-LMS",
-    "l0-flms": "l0-F-LMS",
-}
+from rtflms import algorithms
+
+ALGORITHMS = {name: one.label for name, one in algorithms.ALGORITHMS.items()}
 SOURCES = {"live": "Sound card", "simulate": "Simulation", "replay": "Recording"}
 NOTHING = "–"
 """Stands in for a figure that is not known."""

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from rtflms.errors import InputError
 from rtflms.files import presets
-from rtflms.settings import Settings, Source
+from rtflms.settings import Settings, Source, replay_channels
 
 
 class Plan(QObject):
@@ -65,8 +65,9 @@ class Plan(QObject):
 
     def swap(self) -> None:
         """Exchange the reference and the microphone of a replay."""
-        reference = self.settings.reference_channel or 1
-        microphone = self.settings.input_channel or (2 if len(self.files) == 1 else 1)
+        reference, microphone = replay_channels(
+            len(self.files), self.settings.reference_channel, self.settings.input_channel
+        )
         swapped = presets.update(
             self.settings, reference_channel=microphone, input_channel=reference
         )

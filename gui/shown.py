@@ -6,7 +6,7 @@ from rtflms.analysis import Response
 from rtflms.engine.snapshot import Snapshot, Trace
 
 from . import names
-from .plots.line import Stroke
+from .theme import Stroke
 
 TRUE_PATH = "True path"
 UNPENALISED = "Unpenalised"

@@ -2,9 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication
+
+from rtflms.algorithms import AUTO, FLMS, L0_FLMS, LMS, NLMS, PLMS
+
+Stroke = Literal["solid", "dashed", "broad"]
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,12 @@ DARK = Theme(
     warning="#f0b040",
     danger="#ff6b5e",
     inks={
-        "auto": "#52f0c0",
-        "flms": "#4da3ff",
-        "l0-flms": "#e8609a",
-        "nlms": "#f0a020",
-        "lms": "#f5f07a",
-        "plms": "#cfc0ff",
+        AUTO.name: "#52f0c0",
+        FLMS.name: "#4da3ff",
+        L0_FLMS.name: "#e8609a",
+        NLMS.name: "#f0a020",
+        LMS.name: "#f5f07a",
+        PLMS.name: "#cfc0ff",
         "truth": "#565f6d",
         "microphone": "#97a1b0",
         "unpenalised": "#3d8f7c",
@@ -72,12 +77,12 @@ LIGHT = Theme(
     warning="#a86200",
     danger="#c62f22",
     inks={
-        "auto": "#009e80",
-        "flms": "#0a62d0",
-        "l0-flms": "#9c1a5c",
-        "nlms": "#d47c00",
-        "lms": "#6b4a00",
-        "plms": "#9a86e0",
+        AUTO.name: "#009e80",
+        FLMS.name: "#0a62d0",
+        L0_FLMS.name: "#9c1a5c",
+        NLMS.name: "#d47c00",
+        LMS.name: "#6b4a00",
+        PLMS.name: "#9a86e0",
         "truth": "#c3c9d2",
         "microphone": "#6f7987",
         "unpenalised": "#7cc7b5",

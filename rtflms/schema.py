@@ -1,8 +1,10 @@
 """Check typed values against a struct's definition, and say in plain words what it allows."""
 
+import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import inspect
@@ -44,13 +46,14 @@ def describe(struct_type: type[msgspec.Struct]) -> list[Setting]:
 
 def convert(values: dict[str, Any], struct_type: type[S], prefix: str = "") -> S:
     """The values as a struct, or an InputError that starts with `prefix` and names the key."""
-    info = inspect.type_info(struct_type)
     try:
-        return msgspec.convert(_tidy(values, info, ""), struct_type, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(prefix + _explain(str(error), values, info)) from None
+        tidied = _tidy(values, inspect.type_info(struct_type), "")
     except InputError as error:
         raise InputError(f"{prefix}{error}") from None
+    try:
+        return msgspec.convert(tidied, struct_type, strict=False)
+    except msgspec.ValidationError:
+        raise InputError(prefix + _explain(tidied, struct_type, "")) from None
 
 
 def kinds(info: inspect.Type) -> list[inspect.Type]:
@@ -157,46 +160,58 @@ def _check_text(text: str, key: str) -> None:
         )
 
 
-def _explain(message: str, values: dict[str, Any], info: inspect.Type) -> str:
-    reason, _, place = message.partition(" - at `$")
-    key = place.strip("`.")
-    value: Any = values
-    for name, index in re.findall(r"(\w+)(?=[.\[]|$)|\[(\d+)\]", key):
-        child = _child(info, name)
-        if child is None:
-            return f"{key}: {reason}."
-        info = child
-        if isinstance(value, dict):
-            value = {plain_key(k): v for k, v in value.items()}.get(name.lower())
-        else:
-            value = (_words(value) if isinstance(value, str) else value)[int(index)]
-    inside = f" in {key}" if key else ""
-    if unknown := re.search(r"unknown field `(.*)`", reason):
-        return _unknown(unknown[1], value.get(unknown[1]), inside, info)
-    if missing := re.search(r"missing required field `(.*)`", reason):
-        return f"{missing[1]} is missing{inside}."
-    if not key or (isinstance(value, dict) and not reason.startswith("Expected")):
-        return f"{reason}{inside}"
-    shown = msgspec.json.encode(value).decode() if not isinstance(value, float) else str(value)
+def _fits(value: Any, annotation: Any) -> bool:
+    try:
+        msgspec.convert(value, annotation, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+def _explain(value: Any, annotation: Any, key: str) -> str:
+    """Why a value does not fit its type, found by following the first part of it that does not."""
+    info = inspect.type_info(annotation)
+    parts: Iterable[tuple[Any, Any, str]] = ()
+    for kind in kinds(info):
+        if isinstance(kind, inspect.StructType) and isinstance(value, dict):
+            if fault := _wrong_key(value, kind, f" in {key}" if key else ""):
+                return fault
+            parts = [
+                (value[name], field.type, f"{key}.{name}" if key else name)
+                for field in msgspec.structs.fields(kind.cls)
+                if (name := field.encode_name) in value
+            ]
+        elif isinstance(kind, inspect.CollectionType) and isinstance(value, list):
+            item = _item_type(annotation)
+            parts = ((part, item, f"{key}[{index}]") for index, part in enumerate(value))
+    for part, part_type, place in parts:
+        if not _fits(part, part_type):
+            return _explain(part, part_type, place)
+    shown = json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, float):
+        shown = str(value)  # JSON spells nan and inf otherwise than TOML does
     return f"{key} = {shown[:80]} is not allowed. It must be {allowed(info)}."
 
 
-def _child(info: inspect.Type, name: str) -> inspect.Type | None:
-    """The type of a struct's field, or with no name that of a list's entries."""
-    for kind in kinds(info):
-        if name and isinstance(kind, inspect.StructType):
-            return next((field.type for field in kind.fields if field.encode_name == name), None)
-        if not name and isinstance(kind, inspect.CollectionType):
-            return kind.item_type
-    return None
+def _item_type(annotation: Any) -> Any:
+    """The type of the entries of the list that an annotation allows, or None."""
+    if get_origin(annotation) in (list, tuple):
+        return get_args(annotation)[0]
+    return next(filter(None, map(_item_type, get_args(annotation))), None)
 
 
-def _unknown(name: str, value: Any, inside: str, info: inspect.Type) -> str:
+def _wrong_key(values: dict[str, Any], kind: inspect.StructType, inside: str) -> str | None:
     from difflib import get_close_matches
 
-    structs = [kind for kind in kinds(info) if isinstance(kind, inspect.StructType)]
-    keys = [field.encode_name for struct in structs for field in struct.fields]
-    advice = "".join(f" Did you mean {key}?" for key in get_close_matches(name.lower(), keys, 1))
-    if isinstance(value, dict) and value.keys() & keys:
-        advice = f" Remove the [{name}] line: these keys stand under no heading."
-    return f"unknown key {name}{inside}.{advice} The keys are {', '.join(keys)}."
+    keys = [field.encode_name for field in kind.fields]
+    for name, value in values.items():
+        if kind.forbid_unknown_fields and name not in keys:
+            close = get_close_matches(name.lower(), keys, 1)
+            advice = f" Did you mean {close[0]}?" if close else ""
+            if isinstance(value, dict) and value.keys() & keys:
+                advice = f" Remove the [{name}] line: these keys stand under no heading."
+            return f"unknown key {name}{inside}.{advice} The keys are {', '.join(keys)}."
+    for field in kind.fields:
+        if field.required and field.encode_name not in values:
+            return f"{field.encode_name} is missing{inside}."
+    return None

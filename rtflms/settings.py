@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from .algorithms import ALGORITHMS, AUTO, Name
+
 MAX_TAPS = 1 << 20
 MIN_SAMPLERATE = 1_000
 MAX_SAMPLERATE = 384_000
 MAX_ALGORITHMS = 4
 USUAL_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
 
-Algorithm = Literal["auto", "lms", "nlms", "plms", "flms", "l0-flms"]
 Penalty = Literal["l1", "reweighted", "l0"]
 Source = Literal["live", "simulate", "replay"]
 
@@ -37,11 +38,9 @@ _Channel = Annotated[int, Meta(ge=1, le=1024)]
 class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What the identifier needs to know. All of it may change during a run."""
 
-    algorithm: Annotated[Algorithm, _about("Algorithm", "The filter that gives the result")] = (
-        "auto"
-    )
+    algorithm: Annotated[Name, _about("Algorithm", "The filter that gives the result")] = AUTO.name
     compare: Annotated[
-        tuple[Algorithm, ...],
+        tuple[Name, ...],
         Meta(max_length=MAX_ALGORITHMS - 1),
         _about("Compare", "Other algorithms to run beside it on the same audio"),
     ] = ()
@@ -74,7 +73,7 @@ class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     beta: Annotated[_Positive, _about("Sharpness β", "With mu: sharpness of the l0 penalty")] = 20.0
 
     @property
-    def algorithms(self) -> tuple[Algorithm, ...]:
+    def algorithms(self) -> tuple[Name, ...]:
         """Every algorithm that runs, once each, with the main one first."""
         return tuple(dict.fromkeys((self.algorithm, *self.compare)))
 
@@ -189,3 +188,43 @@ def differences(old: FilterSettings, new: FilterSettings) -> dict[str, Any]:
     """The keys of `old` whose values differ in `new`, with the new values."""
     values = {key: getattr(new, key) for key in old.__struct_fields__}
     return {key: value for key, value in values.items() if value != getattr(old, key)}
+
+
+def idle_settings(settings: FilterSettings) -> dict[str, str]:
+    """The filter settings that none of the running algorithms reads, each with the reason."""
+    reasons = {key: _why_idle(key, settings) for key in FILTER_KEYS}
+    return {key: reason for key, reason in reasons.items() if reason}
+
+
+def _why_idle(key: str, settings: FilterSettings) -> str | None:
+    users = [one.name for one in ALGORITHMS.values() if one.uses(key)]
+    if not users:  # the choice of algorithms, and their length
+        return None
+    running = [ALGORITHMS[name] for name in settings.algorithms if name in users]
+    if not running:
+        return f"it is for the algorithm {' or '.join(users)}"
+    if settings.mu is None:
+        # `mu` itself is never idle here, since giving it selects the recursion that reads it.
+        read = key == "mu" or any(key in one.self_scaled_keys for one in running)
+        return None if read else "without mu the filters scale their own penalties"
+    if not any(key in one.exact_keys for one in running):
+        return "mu sets the step"
+    # Beta shapes the l0 penalty on w, and every penalty on Fw but l1, which is the default with mu.
+    if key == "beta" and settings.penalty in (None, "l1"):
+        penalises_taps = settings.lam > 0 and any(one.uses("lam") for one in running)
+        return None if penalises_taps else "the l1 penalty has no sharpness; choose another penalty"
+    return None
+
+
+def replay_channels(
+    file_count: int, reference_channel: int | None, input_channel: int | None
+) -> tuple[int, int]:
+    """The reference's channel and the microphone's, with the defaults filled in.
+
+    Those are 1 in each of two files, and 1 and 2 in one. There, naming one side as the other's
+    default leaves the other the remaining channel.
+    """
+    if file_count != 1:
+        return reference_channel or 1, input_channel or 1
+    reference = reference_channel or (2 if input_channel == 1 else 1)
+    return reference, input_channel or (1 if reference == 2 else 2)

@@ -52,6 +52,13 @@ def without_sound(folder):
     }
 
 
+def require(*programs):
+    """Skip a test that lacks a program. In CI it fails, or a green run would prove nothing."""
+    if missing := [program for program in programs if not shutil.which(program)]:
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up(f"not installed: {', '.join(missing)}")
+
+
 @contextmanager
 def jack(name="rtflms-tests", env=None, looped=True):
     """The device "system": each of two outputs comes back on the input of the same number.
@@ -90,8 +97,7 @@ def pulse(channels=1):
 
 @contextmanager
 def _running(command, env, folder, probe, sign_of_life):
-    if not (shutil.which(command[0]) and shutil.which(probe[0])):
-        pytest.skip(f"{command[0]} is not installed")
+    require(command[0], probe[0])
     log = Path(folder, "log")
     with log.open("w") as output:
         process = subprocess.Popen(command, env=env, stdout=output, stderr=subprocess.STDOUT)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
-from rtflms.settings import FILTER_KEYS, Settings
+from rtflms.settings import FILTER_KEYS, idle_settings
 
 from .. import names
 from ..plan import Plan
@@ -26,22 +26,6 @@ _COMMON_FILTER_KEYS = ("algorithm", "compare", "taps", "feature", "step", "mu")
 _EXACT_KEYS = ("alpha", "lam", "beta")
 """The papers' constants, which come into view with their step μ."""
 _FILE_NAME_PX = 150
-
-
-def _idle_keys(settings: Settings) -> set[str]:
-    """The filter settings that none of the running algorithms reads."""
-    running, exact = set(settings.algorithms), settings.mu is not None
-    featured, classic = bool(running & {"flms", "l0-flms"}), bool(running - {"auto"})
-    used = {
-        "feature": featured,
-        "penalty": featured,
-        "step": classic and not exact,
-        "mu": classic or exact,
-        "alpha": featured and exact,
-        "lam": "l0-flms" in running and exact,
-        "beta": featured and exact,
-    }
-    return {key for key, in_use in used.items() if not in_use}
 
 
 def _button(text: str, tip: str) -> QPushButton:
@@ -110,7 +94,7 @@ class Panel(QWidget):
         self.source.title.setText(names.SOURCES[source])
         common = (*_COMMON_SOURCE_KEYS, *_COMMON_FILTER_KEYS, *(_EXACT_KEYS if settings.mu else ()))
         for form in (self.source, self.filters):
-            form.present(source, settings, common, _idle_keys(settings))
+            form.present(source, settings, common, set(idle_settings(settings)))
         self.rescan.setVisible(source == "live")
         self._file_row.setVisible(source == "replay")
         self.swap.setEnabled(bool(files))

@@ -1,7 +1,7 @@
 """One curve: what to draw, and how to draw it at a cost that follows pixels and not samples."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
+from ..theme import Stroke
+
 Values = NDArray[np.floating]
-Stroke = Literal["solid", "dashed", "broad"]
 
 _DOT_SPACING_PX = 9
 """Samples this far apart are drawn as dots as well."""

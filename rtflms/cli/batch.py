@@ -27,7 +27,7 @@ from ..reports.folder import NAMES
 from ..reports.table import to_csv
 from .choices import choose_settings, given, notes_on_idle_flags
 from .messages import NO_PATH, announcing_compilation, say
-from .readout import progress
+from .readout import Progress, progress
 from .run import exit_status
 
 TABLE = "results.csv"
@@ -104,7 +104,7 @@ def _replay_all(batch: Batch, takes: list[Take], stop: Event) -> list[Entry]:
         with progress() as show:
             while waiting := wait(futures, _POLL_SECONDS).not_done:
                 done = len(takes) - len(waiting)
-                show(done / len(takes), [f"{done} of {len(takes)} replayed"])
+                show(Progress(done / len(takes), f"{done} of {len(takes)} replayed"))
     return [_names(take) | _outcome(future) for take, future in zip(takes, futures, strict=True)]
 
 

@@ -10,11 +10,8 @@ from ..errors import InputError
 from ..files import presets
 from ..files.sidecar import recorded_settings
 from ..schema import allowed, describe
-from ..settings import Settings
+from ..settings import Settings, idle_settings
 from .flags import flag_name
-
-_NEEDS_FEATURE = {"flms", "l0-flms"}
-_ONLY_EXACT = ("alpha", "lam", "beta")
 
 
 def given(flags: dict[str, Any]) -> dict[str, str]:
@@ -54,25 +51,7 @@ def _with_flag(settings: Settings, key: str, value: str) -> Settings:
 
 def notes_on_idle_flags(settings: Settings, typed: dict[str, str], paced: bool) -> Iterator[str]:
     """A note for each flag that will make no difference to this run."""
+    reasons = idle_settings(settings) | ({} if paced else {"speed": "only the window keeps a pace"})
     for key in typed:
-        if reason := _why_idle(key, settings, paced):
-            yield f"Note: {flag_name(key)} has no effect here: {reason}."
-
-
-def _why_idle(key: str, settings: Settings, paced: bool) -> str | None:
-    running = set(settings.algorithms)
-    if key == "speed" and not paced:
-        return "only the window keeps a pace"
-    if key in ("mu", "step") and running == {"auto"}:
-        return "auto sets its own step; choose another --algorithm"
-    if key == "step" and settings.mu is not None:
-        return "--mu sets the step"
-    if key == "lam" and "l0-flms" not in running:
-        return "it is for --algorithm l0-flms"
-    if key in ("feature", "penalty", *_ONLY_EXACT) and not running & _NEEDS_FEATURE:
-        return "it is for --algorithm flms and l0-flms"
-    if key in _ONLY_EXACT and settings.mu is None:
-        return "without --mu the filters scale their own penalties"
-    if key == "beta" and "l0-flms" not in running and settings.penalty in (None, "l1"):
-        return "the l1 penalty has no sharpness; choose another --penalty"
-    return None
+        if key in reasons:
+            yield f"Note: {flag_name(key)} has no effect here: {reasons[key]}."

@@ -54,6 +54,7 @@ def experiment(
     """
     from ..experiments import folder, outcome, panel
     from ..reports import to_json
+    from .tables import print_table
 
     files = panel.files_of(names)
     if show:
@@ -70,7 +71,7 @@ def experiment(
     if as_json:
         click.echo(to_json({each.panel.name: each.summary() for each in outcomes}))
     elif outcomes:
-        click.echo(outcome.table_text(outcomes))
+        print_table(outcome.table_rows(outcomes), words=(0, 1, 6))
     _conclude(outcomes, len(panels), out)
 
 
@@ -79,7 +80,7 @@ def _run_all(panels: Sequence[Panel], out: Path | None) -> list[Outcome]:
     from ..engine.stopping import stopping_by
     from ..experiments import folder, run
     from ..experiments.outcome import Outcome
-    from .readout import progress
+    from .readout import Progress, progress
 
     outcomes: list[Outcome] = []
 
@@ -89,10 +90,8 @@ def _run_all(panels: Sequence[Panel], out: Path | None) -> list[Outcome]:
         panel = panels[len(outcomes)]
         total = panel.definition.trials
         share = (len(outcomes) + trials / total) / len(panels)
-        show(
-            share,
-            [f"{panel.name} ({len(outcomes) + 1} of {len(panels)}): {trials} of {total} trials"],
-        )
+        place = f"{len(outcomes) + 1} of {len(panels)}"
+        show(Progress(share, f"{panel.name} ({place}): {trials} of {total} trials"))
 
     with stopping_by(lambda: None) as stopped, announcing_compilation(), progress() as show:
         with suppress(_Stopped):

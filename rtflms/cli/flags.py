@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 from msgspec import inspect
 
+from ..algorithms import ALGORITHMS
 from ..schema import Setting, describe
-from ..settings import FILTER_KEYS, Algorithm, Settings, Source
+from ..settings import FILTER_KEYS, Settings, Source
 
 _METAVARS = {
     "feature": "TEXT",
@@ -120,7 +121,7 @@ def _metavar(setting: Setting) -> str:
 def _help(setting: Setting) -> str:
     text = setting.text
     if isinstance(setting.kind, inspect.LiteralType):
-        choices = get_args(Algorithm) if setting.key == "algorithm" else setting.kind.values
+        choices = ALGORITHMS if setting.key == "algorithm" else setting.kind.values
         text += ": " + ", ".join(map(str, choices))
     default = f"{setting.default:g}" if isinstance(setting.default, float) else setting.default
     return f"{text}." if default in (None, ()) else f"{text}.  [default: {default}]"

@@ -11,6 +11,7 @@ from ..engine import Snapshot
 from ..errors import DeviceError
 from ..reports import summary, to_json
 from ..reports.wording import comparison, describe, remarks
+from .tables import print_table
 
 _MOST_COLUMNS = 100
 
@@ -28,7 +29,8 @@ def print_summary(snapshot: Snapshot, as_json: bool) -> None:
     for label, fact in describe(snapshot).items():
         click.echo(f"{label:<14}{click.style(fact, bold=label in ('Delay', 'Echo removed'))}")
     if len(snapshot.traces) > 1:
-        click.echo("\n".join(["", *comparison(snapshot)]))
+        click.echo()
+        print_table(comparison(snapshot))
     width = min(shutil.get_terminal_size().columns, _MOST_COLUMNS)
     for code, message in remarks(snapshot):
         text = textwrap.fill(f"{code}: {message}", width, subsequent_indent="  ")
@@ -53,7 +55,4 @@ def print_devices(as_json: bool) -> None:
         rows.append(
             (str(device.index), device.name, device.host_api, *map(str, counts), ", ".join(sides))
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, "><<>>><", widths, strict=True)
-        click.echo("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+    print_table(rows, words=(1, 2, 6))

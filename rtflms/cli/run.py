@@ -173,7 +173,7 @@ def _watch(session: Session, interruption: Interruption) -> Snapshot:
                 told = snapshot.notice_count
                 say(f"Note: {snapshot.notice}")
             if snapshot.state == "running" and snapshot.traces:
-                show(*read_out(snapshot))
+                show(read_out(snapshot))
             if snapshot.state == "preparing" and interruption.older_than(COMPILING_GRACE_SECONDS):
                 break
     return snapshot

@@ -1,9 +1,10 @@
 """The keys of an experiment's TOML file."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ..algorithms import LmsName
 from ..settings import MAX_TAPS, FilterSettings, Penalty
 
 MAX_ITERATIONS = 2_000_000
@@ -40,7 +41,7 @@ class Change(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Entry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One curve's filter. The keys mean what they do in FilterSettings."""
 
-    algorithm: Literal["lms", "nlms", "plms", "flms", "l0-flms"]
+    algorithm: LmsName
     label: str | None = None
     mu: _Positive | None = None
     step: Annotated[float, Meta(gt=0, lt=2)] = _DEFAULTS.step

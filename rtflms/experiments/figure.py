@@ -9,17 +9,18 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..algorithms import FLMS, L0_FLMS, LMS, NLMS, PLMS
 from .measures import decibels
 from .outcome import Outcome
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Each algorithm has its own
 # colour and marker, the same in every panel.
 _LOOKS = {
-    "lms": ("#555555", "o"),
-    "plms": ("#009e73", "^"),
-    "flms": ("#0072b2", "s"),
-    "l0-flms": ("#d55e00", "D"),
-    "nlms": ("#cc79a7", "v"),
+    LMS.name: ("#555555", "o"),
+    PLMS.name: ("#009e73", "^"),
+    FLMS.name: ("#0072b2", "s"),
+    L0_FLMS.name: ("#d55e00", "D"),
+    NLMS.name: ("#cc79a7", "v"),
     "spare": ("#e69f00", "P"),
     "second spare": ("#56b4e9", "X"),
     "third spare": ("#000000", "*"),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..algorithms import NLMS
 from ..filters.checks import Floats
 from .ensemble import Curve
 from .panel import Contender, Panel
@@ -56,7 +57,7 @@ def theory_db(panel: Panel, contender: Contender) -> float | None:
     settings, taps = contender.settings, panel.taps
     if panel.systems[-1][taps:].any() or not panel.definition.noise_variance:
         return None
-    if settings.mu is None or settings.algorithm == "nlms":
+    if settings.mu is None or settings.algorithm == NLMS.name:
         load = (settings.mu or settings.step) / 2
     else:
         steps = settings.mu * _eigenvalues(panel.source.correlation(taps))

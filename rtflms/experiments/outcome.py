@@ -66,8 +66,8 @@ def table_csv(outcomes: Iterable[Outcome]) -> str:
     return _csv(rows)
 
 
-def table_text(outcomes: Iterable[Outcome]) -> str:
-    """The same for a terminal, without the columns that are empty."""
+def table_rows(outcomes: Iterable[Outcome]) -> list[tuple[str, ...]]:
+    """The same in words for a terminal, with the headings first."""
     rows = [
         (
             "" if n else outcome.panel.name,
@@ -77,12 +77,7 @@ def table_text(outcomes: Iterable[Outcome]) -> str:
         for outcome in outcomes
         for n, contender in enumerate(outcome.panel.contenders)
     ]
-    columns = [
-        [f"{text:{side}{max(map(len, column))}}" for text in column]
-        for side, *column in zip("<<>>>><", _HEADINGS, *rows, strict=True)
-        if any(column[1:])
-    ]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    return [_HEADINGS, *rows]
 
 
 def _shown(value: Any) -> str:

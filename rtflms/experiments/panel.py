@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from ..algorithms import ALGORITHMS
 from ..errors import InputError
 from ..files.presets import MAX_MEGABYTES, located, read_toml
 from ..files.text_file import read_text
@@ -22,7 +23,6 @@ from .definition import Definition, Entry, System
 from .inputs import Source, noise, recording
 
 _FOLDER = Path(str(resources.files("rtflms.configs"))) / "experiments"
-_TITLES = {"lms": "LMS", "nlms": "NLMS", "plms": "PLMS", "flms": "F-LMS", "l0-flms": "ℓ₀-F-LMS"}
 
 
 @dataclass(frozen=True)
@@ -173,14 +173,15 @@ def _contender(file: Path, entry: Entry, name: str, samplerate: float, changes: 
     values = msgspec.structs.asdict(entry)
     label, later = values.pop("label"), values.pop("feature_after_change")
     values["feature"] = _beside(file, "feature", entry.feature)
+    algorithm = ALGORITHMS[entry.algorithm]
     features: tuple[Feature, ...] = ()
     if later is not None:
-        if not (changes and entry.mu and "flms" in entry.algorithm):
+        if not (changes and entry.mu and algorithm.uses("feature")):
             raise InputError("feature_after_change needs a [change], and flms or l0-flms with mu.")
         texts = values["feature"], _beside(file, "feature", later)
         features = tuple(parse(text, samplerate) for text in texts)
     step = f"μ = {entry.mu:g}" if entry.mu else f"self-scaled, step {entry.step:g}"
-    title = label or name.replace(entry.algorithm, _TITLES[entry.algorithm])
+    title = label or name.replace(entry.algorithm, algorithm.label.replace("l0", "ℓ₀"))
     return Contender(name, f"{title}, {step}", FilterSettings(**values), features)
 
 

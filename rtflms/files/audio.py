@@ -11,7 +11,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE
+from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, replay_channels
 from .unfinished import Tail, find_unfinished
 
 # Samples, over all channels, decoded at once: large enough to hide the cost of a call.
@@ -161,12 +161,10 @@ def open_pair(
                     f"{files[0]} has only one channel. Give the reference and the microphone as "
                     "two files, or as two channels of one."
                 )
-        # Naming one channel as the other's default leaves the other the remaining one.
-        reference_channel = reference_channel or (2 if input_channel == 1 else 1)
-        input_channel = input_channel or (1 if reference_channel == 2 else 2)
+    reference_channel, input_channel = replay_channels(len(files), reference_channel, input_channel)
     with ExitStack() as on_error:
-        microphone = on_error.enter_context(AudioReader(files[-1], input_channel or 1))
-        reference = AudioReader(files[0], reference_channel or 1, microphone.samplerate)
+        microphone = on_error.enter_context(AudioReader(files[-1], input_channel))
+        reference = AudioReader(files[0], reference_channel, microphone.samplerate)
         on_error.pop_all()
     return AudioPair(reference, microphone)
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from .. import algorithms
 from ..errors import DivergenceError, InputError
 from ..settings import FilterSettings, Penalty
 from . import features
@@ -206,27 +207,28 @@ def create(
     dtype: DTypeLike = "float32",
 ) -> AdaptiveFilter:
     """The filter that the settings ask for: exact if they give mu, and otherwise self-scaled."""
-    names = ("lms", "nlms", "plms", "flms", "l0-flms")
-    if algorithm not in names:
-        raise InputError(f"The algorithm must be one of {', '.join(names)}, not {algorithm!r}.")
-    sparse = algorithm == "l0-flms"
-    feature = features.parse(settings.feature, samplerate) if "flms" in algorithm else None
+    if algorithm not in algorithms.LMS_FAMILY:
+        names = ", ".join(algorithms.LMS_FAMILY)
+        raise InputError(f"The algorithm must be one of {names}, not {algorithm!r}.")
+    member = algorithms.LMS_FAMILY[algorithm]
+    sparse = member is algorithms.L0_FLMS
+    feature = features.parse(settings.feature, samplerate) if member.uses("feature") else None
     if settings.mu is None:
         penalty = settings.penalty or "l0"
         rule = Rule(
             number("step", settings.step, positive=True, below=2),
             "self-scaled",
-            proportion=PROPORTION if algorithm == "plms" else 0.0,
+            proportion=PROPORTION if member is algorithms.PLMS else 0.0,
             feature=feature,
             penalty=penalty,
             feature_pull=FEATURE_PULLS[penalty],
             sparse_pull=SPARSE_PULL if sparse else 0.0,
         )
         return AdaptiveFilter(taps, rule, dtype=dtype)
-    if algorithm == "nlms":  # which, unlike the class, lets an unstable step run until it shows
+    if member is algorithms.NLMS:  # unlike the class, it lets an unstable step run until it shows
         return AdaptiveFilter(taps, NLMS._rule_for(settings.mu, EPS), dtype=dtype)
     if feature is None:
-        return (LMS if algorithm == "lms" else PLMS)(taps, settings.mu, dtype=dtype)
+        return (LMS if member is algorithms.LMS else PLMS)(taps, settings.mu, dtype=dtype)
     return FeatureLMS(
         taps,
         settings.mu,

@@ -30,16 +30,15 @@ def describe(snapshot: Snapshot) -> dict[str, str]:
     return facts
 
 
-def comparison(snapshot: Snapshot) -> list[str]:
-    """A table with a row for each algorithm."""
-    simulated = snapshot.source == "simulate"
-    lines = [f"{'Algorithm':<10}{'Echo removed':>14}" + f"{'Misalignment':>15}" * simulated]
+def comparison(snapshot: Snapshot) -> list[tuple[str, ...]]:
+    """Headings, and a row for each algorithm."""
+    rows: list[tuple[str, ...]] = [("Algorithm", "Echo removed", "Misalignment", "")]
     for trace in snapshot.traces:
-        line = f"{trace.result.algorithm:<10}{trace.result.erle_db:>11.1f} dB"
-        if (misalignment := misalignment_db(trace)) is not None:
-            line += f"{misalignment:>12.1f} dB"
-        lines.append(line + "  diverged" * bool(trace.result.diverged))
-    return lines
+        result, misalignment = trace.result, misalignment_db(trace)
+        error = "" if misalignment is None else f"{misalignment:.1f} dB"
+        state = "diverged" if result.diverged else ""
+        rows.append((result.algorithm, f"{result.erle_db:.1f} dB", error, state))
+    return rows
 
 
 def misalignment_db(trace: Trace) -> float | None:

@@ -115,6 +115,7 @@ def test_a_display_that_is_gone_is_no_display(no_display, monkeypatch):
         ("--mu 0.1 --feature highpass --speed 2", ["--mu", "--feature", "--speed"]),
         ("--algorithm flms --alpha 0.1 --step 0.2", ["--alpha"]),
         ("--algorithm flms --mu 0.1 --alpha 0.1 --lam 1 --step 1", ["--lam", "--step"]),
+        ("--algorithm flms --mu 0.1 --beta 5", ["--beta"]),
         ("--compare nlms --step 0.2", []),
     ],
 )

@@ -1,6 +1,7 @@
 """Overlays, recordings, exports, pictures and presets, through the real dialogs."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 from rtflms.files import presets
+from rtflms.settings import Settings
 from rtflms_gui.application import run_until_closed
+from rtflms_gui.plan import Plan
 
 TAPS = np.array([0, 0.5, -0.25, 0.125])
 
@@ -142,6 +145,12 @@ def test_a_dropped_pair_is_sorted_by_name_and_can_be_swapped(idle, pair):
     idle.press("start")
     idle.until_stopped()
     assert strongest_tap(idle) == pytest.approx((-12.5, 2), abs=0.1)
+
+
+def test_swapping_a_recording_exchanges_the_channels_in_use():
+    plan = Plan("replay", Settings(input_channel=1), [Path("take.wav")], Settings())
+    plan.swap()
+    assert (plan.settings.reference_channel, plan.settings.input_channel) == (1, 2)
 
 
 def test_open_takes_a_pair_from_the_dialog(idle, pair):

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
 
 from rtflms.engine.snapshot import Mark
+from rtflms.identification.result import Bands
 from rtflms.reports.plotting import envelope
 from rtflms_gui.plots.axes import steady_range
 
@@ -130,6 +131,24 @@ def test_smoothing_fills_the_notches_of_a_comb(idle, snapshot_of):
         depths.append(np.ptp(db[x > 3]))
     assert depths[0] > 20
     assert depths[1] < 2
+
+
+def test_a_ribbon_spans_the_uncertainty_around_the_magnitude(idle, snapshot_of):
+    hz = np.array([0, 1, 90, 110, 4000.0])
+    bands = Bands(hz, np.ones(5), np.ones(5, bool), np.where(hz < 100, 0.25, 0.001))
+    snapshot = snapshot_of([0, 0, 0.5, 0])
+    trace = replace(snapshot.traces[0], result=replace(snapshot.traces[0].result, bands=bands))
+    idle.show(replace(snapshot, traces=(trace,)))
+    plot = idle.display.tabs.response.magnitude
+    picture = plot.grab().toImage()
+
+    def is_tinted(frequency_hz, db):
+        point = plot.view.mapViewToScene(QPointF(np.log10(frequency_hz), db))
+        colour = picture.pixelColor((point * picture.devicePixelRatio()).toPoint())
+        return colour.green() - colour.red() > 20
+
+    assert [is_tinted(35, db) for db in (-1.5, -3.5, -9, -11)] == [False, True, True, True]
+    assert not is_tinted(700, -9)
 
 
 def test_bands_that_were_not_measured_are_faded(idle, snapshot_of):

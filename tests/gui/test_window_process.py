@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -83,9 +82,9 @@ def test_a_missing_device_is_shown_and_sets_the_exit_status(offscreen, tmp_path)
     assert (tmp_path / "shot.png").exists()
 
 
-@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="Xvfb is not installed")
 @pytest.mark.xdist_group("window-jack")
 def test_the_jack_loopback_is_measured_and_the_window_outlives_the_server():
+    servers.require("xvfb-run")
     driver = [sys.executable, Path(__file__).with_name("drive_loopback.py")]
     with servers.jack("rtflms-window") as server:
         env = server.env | {"QT_QPA_PLATFORM": "xcb"}

@@ -57,6 +57,25 @@ def test_the_folder_holds_everything_at_true_gain(tmp_path):
     np.testing.assert_allclose(abs(degrees), 180, atol=0.01)
 
 
+def test_the_uncertainty_has_a_row_for_each_of_the_responses(tmp_path):
+    hz = np.array([0, 1, 2, 900, 1100, 4000.0])
+    bands = Bands(hz, np.full(6, 0.5), hz < 1000, np.where(hz < 1000, 0.3, 30))
+    write_results(snapshot(bands=bands), tmp_path)
+    table = np.genfromtxt(tmp_path / "uncertainty.csv", delimiter=",", names=True)
+    response = np.loadtxt(tmp_path / "frequency_response.frd", comments="*")
+    np.testing.assert_array_equal(table["frequency_hz"], response[:, 0])
+    _, *gains_db, coherence, measured = table[0]
+    assert 10 ** (np.array(gains_db) / 20) == pytest.approx([3, 0.3, 2.7, 3.3], rel=1e-3)
+    assert (coherence, measured) == (0.5, 1)
+    assert (table[-1]["lower_db"], table[-1]["measured"]) == (-200, 0)
+
+
+def test_the_figure_has_a_ribbon_around_the_magnitude():
+    ribbon = figure.draw(snapshot()).axes[2].collections[0].get_paths()[0].vertices
+    assert 10 ** (np.sort(ribbon[:, 1])[[0, -1]] / 20) == pytest.approx([2.99, 3.01])
+    assert 10 ** ribbon[:, 0].max() == pytest.approx(2750, rel=0.01)
+
+
 def test_the_summary_is_strict_json(tmp_path):
     findings = (Finding("drift", "Two clocks."),)
     write_results(snapshot(erle_db=np.nan, drift_ppm=np.float32(2), findings=findings), tmp_path)

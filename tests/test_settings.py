@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from rtflms.algorithms import LMS_FAMILY
+from rtflms.filters import create
+from rtflms.settings import FilterSettings, idle_settings, replay_channels
+
+OTHER_VALUES = {
+    "feature": "highpass",
+    "penalty": "reweighted",
+    "step": 0.2,
+    "mu": 0.02,
+    "alpha": 0.1,
+    "lam": 0.01,
+    "beta": 5.0,
+}
+
+
+def taps_after_noise(settings):
+    x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    adaptive = create(settings.algorithm, settings, 8, 8000)
+    adaptive.process(x, np.convolve(x, np.full(4, 0.4))[:400] + 0.1 * noise)
+    return adaptive.weights
+
+
+@pytest.mark.parametrize("algorithm", LMS_FAMILY)
+@pytest.mark.parametrize(
+    "values", [{}, {"mu": 0.01}, {"mu": 0.01, "penalty": "l0"}, {"mu": 0.01, "lam": 0.0}], ids=str
+)
+def test_a_setting_is_idle_just_when_it_leaves_the_taps_alone(algorithm, values):
+    settings = FilterSettings(algorithm=algorithm, **values)
+    taps = taps_after_noise(settings)
+    without_effect = {
+        key
+        for key, value in OTHER_VALUES.items()
+        if np.array_equal(taps, taps_after_noise(replace(settings, **{key: value})))
+    }
+    assert idle_settings(settings).keys() == without_effect
+
+
+def test_auto_reads_none_of_them_but_a_compared_filter_may():
+    assert idle_settings(FilterSettings()).keys() == OTHER_VALUES.keys()
+    assert idle_settings(FilterSettings(compare=("l0-flms",), mu=0.01)).keys() == {"step"}
+
+
+@pytest.mark.parametrize(
+    ("files", "named", "channels"),
+    [
+        (1, (None, None), (1, 2)),
+        (1, (None, 1), (2, 1)),
+        (1, (2, None), (2, 1)),
+        (1, (3, None), (3, 2)),
+        (1, (None, 3), (1, 3)),
+        (2, (None, None), (1, 1)),
+        (2, (None, 2), (1, 2)),
+    ],
+)
+def test_the_channels_of_a_replay(files, named, channels):
+    assert replay_channels(files, *named) == channels
