@@ -71,6 +71,8 @@ class _Magnitude(FrequencyPlot):
     def __init__(self) -> None:
         super().__init__("Magnitude (dB)", "{:.2f} dB")
         self.ribbon: Ribbon | None = None
+        # The ribbon is part of the background, which pyqtgraph would otherwise draw only once.
+        self.setCacheMode(self.CacheModeFlag.CacheNone)
 
     def drawBackground(self, painter: QPainter, exposed: QRectF) -> None:
         super().drawBackground(painter, exposed)

@@ -138,8 +138,10 @@ def test_a_ribbon_spans_the_uncertainty_around_the_magnitude(idle, snapshot_of):
     bands = Bands(hz, np.ones(5), np.ones(5, bool), np.where(hz < 100, 0.25, 0.001))
     snapshot = snapshot_of([0, 0, 0.5, 0])
     trace = replace(snapshot.traces[0], result=replace(snapshot.traces[0].result, bands=bands))
-    idle.show(replace(snapshot, traces=(trace,)))
     plot = idle.display.tabs.response.magnitude
+    idle.show(snapshot)
+    plot.repaint()  # so that a ribbon left over from this frame would show
+    idle.show(replace(snapshot, traces=(trace,)))
     picture = plot.grab().toImage()
 
     def is_tinted(frequency_hz, db):
