@@ -9,9 +9,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import carray, cfunc, njit, types
+from numba import carray, types
 from numpy.typing import NDArray
 
+from ..dsp.compiled import c_function, jit
 from .atomics import load_acquire, pointer, store_release
 from .ring import HEADER_WORDS, Ring, load, push, store
 from .stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus
@@ -93,7 +94,7 @@ class Callback:
             store(self._state, _END_FRAME, self.frames + 1)
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _play(state: NDArray[np.int64], goal: int, out: NDArray[np.float32]) -> None:
     gain = state[_GAIN]
     if goal != state[_GOAL]:
@@ -139,4 +140,4 @@ def _compiled() -> Any:
     # `ulong` follows the platform, as PortAudio's `unsigned long` does: 32 bits on Windows.
     buffer, number = types.voidptr, types.ulong
     signature = types.intc(buffer, buffer, number, buffer, number, buffer)
-    return cfunc(signature, cache=True, error_model="numpy")(_exchange)
+    return c_function(_exchange, signature, error_model="numpy")

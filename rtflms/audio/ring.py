@@ -14,9 +14,10 @@ The callback compiles `push` into itself. Delete __pycache__ after editing this 
 """
 
 import numpy as np
-from numba import carray, njit
+from numba import carray
 from numpy.typing import NDArray
 
+from ..dsp.compiled import jit
 from .atomics import load_acquire, pointer, store_release
 from .block import Block
 
@@ -73,19 +74,19 @@ class Ring:
 
 
 # All but `push` keep the GIL. They are brief, and it stops `_pop` from freeing slots under `_copy`.
-@njit(cache=True)
+@jit()
 def load(words: NDArray[np.int64], index: int) -> int:
     """Read a word that another thread writes."""
     return load_acquire(words, index)
 
 
-@njit(cache=True)
+@jit()
 def store(words: NDArray[np.int64], index: int, value: int) -> None:
     """Write a word that another thread reads."""
     store_release(words, index, value)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(nogil=True, error_model="numpy")
 def push(header: NDArray[np.int64], reference: NDArray, microphone: NDArray, broken: bool) -> None:
     """For the producer: add a block. `broken` marks a gap of unknown size just before it."""
     capacity, written, count = header[_CAPACITY], header[_WRITTEN], len(microphone)
@@ -109,7 +110,7 @@ def push(header: NDArray[np.int64], reference: NDArray, microphone: NDArray, bro
     store_release(header, _WRITTEN, written + count)
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _pop(header: NDArray, frames: NDArray, gaps: NDArray, out: NDArray) -> tuple[int, int]:
     read = header[_READ]
     # Acquire: pairs with the producer's release, so the frames up to here are whole.
@@ -125,7 +126,7 @@ def _pop(header: NDArray, frames: NDArray, gaps: NDArray, out: NDArray) -> tuple
     return count, gap
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _copy(header: NDArray, frames: NDArray, start: int, out: NDArray) -> bool:
     if start < header[_READ]:
         return False

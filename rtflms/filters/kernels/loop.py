@@ -12,6 +12,7 @@ import numpy as np
 from numba import types
 from numba.extending import register_jitable
 
+from ...dsp.compiled import jit
 from . import scaling, stability
 from .scaling import MAX_INTERVAL, OPTIONS, SILENCE, TAPS_PER_INTERVAL
 from .update import ADAPT, PENALISE, PREDICT, sweep
@@ -40,9 +41,9 @@ def kernel_for(variant: Variant) -> Kernel:
     # compile at once from swapping their files, and the digest notices edits to other modules.
     digest = hashlib.sha256(key.encode() + _sources()).hexdigest()[:16]
     run.__qualname__ = f"run_{digest}"
-    compiled = numba.njit(signature, cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(run)
+    compiled = jit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(run)
     # Choosing among overloads would take as long as 64 samples of a short filter.
-    return compiled.get_overload(signature)
+    return compiled.compile(signature)
 
 
 @cache
