@@ -130,7 +130,7 @@ class Documents:
             return
         self.exports.submit(
             lambda: write_results(snapshot, folder, overwrite=bool(taken)),
-            lambda _: self._display.banner.tell(f"The results are in {folder}."),
+            lambda place: self._display.banner.tell(f"The results are in {place}."),
         )
 
     def picture(self) -> None:

@@ -1,13 +1,10 @@
 """The folder that `--out` names, which in a window may see more than one run."""
 
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 
 from rtflms.engine import Snapshot
-from rtflms.files import atomic
 from rtflms.reports import Report
-from rtflms.reports.folder import NAMES
 
 
 class ResultsFolder:
@@ -24,19 +21,8 @@ class ResultsFolder:
 
     def finish(self, report: Report, snapshot: Snapshot) -> Path | None:
         """Write a run's results, and say where, if it had any."""
-        if snapshot.traces and self._holds_ours:
-            self._shelve()
-        report.finish(snapshot)
+        report.finish(snapshot, shelve=self._holds_ours)
         if not snapshot.traces:
             return None
         self._holds_ours = report.folder == self._folder
         return report.folder
-
-    def _shelve(self) -> None:
-        shelves = (self._folder / f"run-{number}" for number in count(1))
-        shelf = next(shelf for shelf in shelves if not shelf.exists())
-        with atomic.as_input_error(shelf):
-            shelf.mkdir(parents=True)
-            for name in NAMES:
-                if (self._folder / name).exists():
-                    (self._folder / name).rename(shelf / name)

@@ -1,12 +1,15 @@
 """Write files whole or not at all, and never over one that the user has not given up."""
 
 import os
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
+
+# A draft's name keeps this many characters of the file's, and so fits wherever that one does.
+_DRAFT_STEM = 40
 
 
 def check_writable(files: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -28,24 +31,71 @@ def _check_folder(folder: Path) -> None:
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
         if not nearest.is_dir():
             raise InputError(f"Cannot write in {folder}: {nearest} is a file, not a folder.")
-        tempfile.TemporaryFile(dir=nearest).close()
+        # On Windows, tempfile takes a refusal for a name in use, and tries 2³¹ others.
+        probe = draft_of(nearest / "probe")
+        probe.touch(exist_ok=False)
+        probe.unlink()
 
 
 def draft_of(file: Path) -> Path:
     """A hidden name beside `file`, with its extension, to write under until it is whole."""
-    return file.with_name(f".{file.stem}.{os.urandom(4).hex()}.part{file.suffix}")
+    return file.with_name(f".{file.stem[:_DRAFT_STEM]}.{os.urandom(4).hex()}.part{file.suffix}")
 
 
 def drafts_of(file: Path) -> Iterator[Path]:
     """The drafts that lie beside `file`."""
-    return file.parent.glob(f".{file.stem}.*.part{file.suffix}")
+    return file.parent.glob(f".{file.stem[:_DRAFT_STEM]}.*.part{file.suffix}")
 
 
-def publish(draft: Path, file: Path) -> None:
-    """Give a finished draft its name. After a power cut, that name holds the old or the new."""
+def sync(draft: Path) -> None:
+    """Put a draft on the disk, so that a power cut after it is renamed cannot leave it empty."""
     with draft.open("rb+") as written:
         os.fsync(written.fileno())
-    draft.replace(file)
+
+
+def new_subfolder(folder: Path, reserved: Container[str] = ()) -> Path:
+    """Make the first of run-1, run-2 and so on that is free in `folder`."""
+    subfolders = (folder / f"run-{number}" for number in count(1))
+    while True:
+        if (subfolder := next(subfolders)).name not in reserved:
+            with suppress(FileExistsError):
+                subfolder.mkdir(parents=True)
+                return subfolder
+
+
+def replace_all(drafts: Mapping[Path, Path], shelf: Path | None = None) -> None:
+    """Give each file its draft's content, or remove it if there is no such draft: all, or none.
+
+    Windows will not move a file that another program has open. So the old files are first moved
+    aside, which can be undone, and are then deleted or, with a `shelf`, left in that folder.
+    The last file is the first to go and the last to come, so it vouches for the others.
+    """
+    old = filter(Path.exists, reversed(list(drafts)))
+    aside = {file: shelf / file.name if shelf else draft_of(file) for file in old}
+    _move_all([*aside.items(), *((new, file) for file, new in drafts.items() if new.exists())])
+    if not shelf:
+        for file in aside.values():
+            with suppress(OSError):  # the next run to overwrite these clears it away
+                file.unlink()
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    for done, (source, target) in enumerate(moves):
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(target)
+        except OSError:
+            for back, moved in reversed(moves[:done]):
+                moved.replace(back)
+            raise
+
+
+def kept_apart(error: OSError, folder: Path) -> InputError:
+    """The error for new results that stay in `folder`, since `replace_all` failed."""
+    return InputError(
+        f"Cannot replace {error.filename}: {str(error.strerror).rstrip('.')}. Is it open in "
+        f"another program? The earlier results are as they were, and the new ones are in {folder}."
+    )
 
 
 @contextmanager
@@ -56,7 +106,8 @@ def replacing(file: Path) -> Iterator[Path]:
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
-            publish(draft, file)
+            sync(draft)
+            draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)
 

@@ -5,6 +5,7 @@ measured, and each curve is cut down to its pixels first.
 """
 
 import textwrap
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +61,15 @@ _SMOOTHING = 12  # a twelfth of an octave
 _LOWEST_HZ = 20
 _DECAY_RANGE_DB, _RESPONSE_RANGE_DB, _POWER_RANGE_DB = 90, 70, 130
 _MARGIN_DB = 5
+_LEAST_SECONDS = 0.001  # a sound card's run can be exported before its first block
+
+# matplotlib has one style for all threads, and the window may export while it saves a run.
+_drawing = threading.Lock()
 
 
 def save_figure(snapshot: Snapshot, file: Path) -> None:
     """Draw a run's results as a PNG, whatever style the user's matplotlibrc sets."""
-    with style.context(["default", _STYLE]):
+    with _drawing, style.context(["default", _STYLE]):
         draw(snapshot).savefig(file, format="png", pil_kwargs={"compress_level": 2})
 
 
@@ -168,12 +173,13 @@ def _draw_power(axes: Axes, snapshot: Snapshot) -> None:
         curves.append((microphone, _GREY, "microphone"))
     marks = [mark.seconds for mark in snapshot.marks]
     axes.vlines(marks, 0, 1, _FAINT, transform=axes.get_xaxis_transform(), linewidth=0.5)
-    width, levels = _POWER_PIXELS * snapshot.seconds / _PLOT_WIDTH, np.zeros(0)
+    end = max(snapshot.seconds, _LEAST_SECONDS)
+    width, levels = _POWER_PIXELS * end / _PLOT_WIDTH, np.zeros(0)
     for curve, colour, label in reversed(curves):  # so that the main one lies on top
         seconds, db = mean_power(curve.seconds, curve.db.astype(float), width)
         axes.plot(seconds, db, color=colour, label=label)
         levels = np.append(levels, db)
-    axes.set(xlim=(0, snapshot.seconds), ylim=(-100, 0))
+    axes.set(xlim=(0, end), ylim=(-100, 0))
     if len(levels):
         _fit_height(axes, levels, _POWER_RANGE_DB)
     _label(axes, "Error power", "Time (s)", "Power (dBFS)")

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
 
 from ..dsp.arrays import Samples
 from ..engine.snapshot import Snapshot
@@ -31,9 +30,11 @@ def check_free(out_dir: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> N
     atomic.check_writable((Path(out_dir) / name for name in NAMES), overwrite, inputs)
 
 
-def write_results(snapshot: Snapshot, out_dir: Path, overwrite: bool = False) -> None:
-    """Write all that a snapshot holds, which is everything but the residual."""
-    Report(out_dir, overwrite).finish(snapshot)
+def write_results(snapshot: Snapshot, out_dir: Path, overwrite: bool = False) -> Path:
+    """Write all that a snapshot holds, which is everything but the residual, and say where."""
+    report = Report(out_dir, overwrite)
+    report.finish(snapshot)
+    return report.folder
 
 
 class Report:
@@ -61,13 +62,16 @@ class Report:
             self._residual_error = error
             self.discard()  # which frees room for the taps
 
-    def finish(self, snapshot: Snapshot) -> None:
-        """Write the results, and only then put them in the place of an earlier run's."""
+    def finish(self, snapshot: Snapshot, *, shelve: bool = False) -> None:
+        """Write the results, and only then put them in the place of an earlier run's.
+
+        With `shelve`, that run's move to a subfolder. If they will not give way, these go to one.
+        """
         try:
             if snapshot.traces:
                 with atomic.as_input_error(self.folder):
                     self._write_drafts(snapshot)
-                    self._publish()
+                    self._publish(shelve)
         finally:
             self.discard()
         if self._residual_error:
@@ -105,25 +109,30 @@ class Report:
         for name, write in writers.items():
             write(self._drafts[name])
 
-    def _publish(self) -> None:
-        self._keep_if_taken()
-        (self.folder / SUMMARY).unlink(missing_ok=True)
-        for name, draft in self._drafts.items():
-            if draft.exists():
-                atomic.publish(draft, self.folder / name)
-            else:
-                (self.folder / name).unlink(missing_ok=True)
+    def _publish(self, shelve: bool) -> None:
+        for draft in filter(Path.exists, self._drafts.values()):
+            atomic.sync(draft)
+        taken = any((self.folder / name).exists() for name in NAMES)
+        if taken and not self._overwrite:  # by another run, since this one started
+            self._move_to(atomic.new_subfolder(self.folder))
+            return
+        shelf = atomic.new_subfolder(self.folder) if taken and shelve else None
+        try:
+            self._move_to(self.folder, shelf)
+        except OSError as error:
+            self._move_to(shelf or atomic.new_subfolder(self.folder))
+            raise atomic.kept_apart(error, self.folder) from None
         if self._overwrite:
             self._clear_abandoned_drafts()
+
+    def _move_to(self, folder: Path, shelf: Path | None = None) -> None:
+        atomic.replace_all({folder / name: draft for name, draft in self._drafts.items()}, shelf)
+        self.folder = folder
 
     def _clear_abandoned_drafts(self) -> None:
         """Remove what a killed run left. A run that is still going has written since ours began."""
         for name in NAMES:
             for draft in atomic.drafts_of(self.folder / name):
-                if draft.stat().st_mtime < self._began:
-                    draft.unlink()
-
-    def _keep_if_taken(self) -> None:
-        """Move to a subfolder if another run has written here since this one started."""
-        if not self._overwrite and any((self.folder / name).exists() for name in NAMES):
-            self.folder = Path(mkdtemp(prefix="run-", dir=self.folder))
+                with suppress(OSError):  # it is in use, or its run has just moved it
+                    if draft.stat().st_mtime < self._began:
+                        draft.unlink()

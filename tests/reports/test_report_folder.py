@@ -1,12 +1,15 @@
 import errno
 import json
 import os
+import tempfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 from PIL import Image
+from windows import held_open, lacks, tree
 
 from rtflms import Response
 from rtflms.engine.snapshot import Curve, Snapshot, Trace
@@ -175,3 +178,49 @@ def test_two_runs_into_one_folder_both_keep_their_results(tmp_path):
     second.finish(snapshot(delay=7.0))
     assert contents(tmp_path) == before
     assert json.loads((second.folder / "summary.json").read_text())["delay_samples"] == 7
+
+
+@pytest.mark.parametrize("name", ["impulse_response.wav", "report.png", "summary.json"])
+@pytest.mark.parametrize("shelve", [False, True])
+def test_a_file_that_is_open_elsewhere_keeps_both_runs_whole(tmp_path, name, shelve):
+    write_results(snapshot(), tmp_path)
+    before = contents(tmp_path)
+    with held_open(tmp_path / name), pytest.raises(InputError, match=rf"{name}.*are in .*run-1"):
+        Report(tmp_path, overwrite=True).finish(snapshot(delay=7.0), shelve=shelve)
+    assert contents(tmp_path) == before
+    new = tree(tmp_path / "run-1")
+    assert new.keys() == before.keys()
+    assert json.loads(new["summary.json"])["delay_samples"] == 7
+
+
+def test_a_forbidden_folder_is_refused_at_the_first_try(tmp_path, monkeypatch):
+    tries = []
+
+    def forbid(*arguments, **_):
+        tries.append(arguments)
+        assert len(tries) == 1
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    with monkeypatch.context() as patch:
+        # With these, tempfile takes a refusal as it does on Windows.
+        patch.setattr(tempfile, "_os", SimpleNamespace(**vars(os) | {"name": "nt", "open": forbid}))
+        patch.setattr(os, "open", forbid)
+        with pytest.raises(InputError, match=r"Cannot write .*out: Permission denied"):
+            check_free(tmp_path / "out", overwrite=False)
+
+
+@lacks("paths this long by default")
+def test_a_file_may_have_the_longest_name(tmp_path):
+    file = tmp_path / ("x" * 251 + ".png")
+    with atomic.replacing(file) as draft:
+        draft.write_bytes(b"whole")
+    assert contents(tmp_path) == {file.name: b"whole"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_that_has_had_no_audio_yet_can_be_exported(tmp_path):
+    empty = Curve(np.zeros(0), np.zeros(0))
+    result = snapshot(impulse_response=np.zeros(8), delay=None).traces[0].result
+    traces = (Trace(result, empty, None),)
+    write_results(Snapshot("live", Settings(), "running", 8000, 0.0, None, traces, empty), tmp_path)
+    assert json.loads((tmp_path / "summary.json").read_text())["seconds"] == 0
