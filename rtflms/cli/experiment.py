@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..engine.stopping import INTERRUPTED, stopping_by
 from ..errors import InputError
 from .messages import announcing_compilation, say
 
@@ -42,7 +43,7 @@ def experiment(
     seed: str | None,
     as_json: bool,
     show: bool,
-) -> None:
+) -> int:
     """Redraw the papers' figures, or run a study of your own.
 
     NAME is flms-1a to flms-4b, l0-1a to l0-2d, all, or a TOML file.
@@ -61,7 +62,7 @@ def experiment(
         if len(files) > 1:
             raise click.UsageError("--show takes one panel.")
         click.echo(panel.text_of(files[0]), nl=False)
-        return
+        return 0
     panels = [panel.load(file, trials=trials, seed=seed) for file in files]
     if len({each.name.lower() for each in panels}) < len(panels):
         raise InputError("Two of the files have the same name, so their results would too.")
@@ -73,34 +74,38 @@ def experiment(
     elif outcomes:
         print_table(outcome.table_rows(outcomes), words=(0, 1, 6))
     _conclude(outcomes, len(panels), out)
+    return 0 if outcomes else INTERRUPTED
 
 
 def _run_all(panels: Sequence[Panel], out: Path | None) -> list[Outcome]:
     """Run and write one panel after another, until they are done or the user stops them."""
-    from ..engine.stopping import stopping_by
     from ..experiments import folder, run
     from ..experiments.outcome import Outcome
+    from ..files.staging import Stage
     from .readout import Progress, progress
 
     outcomes: list[Outcome] = []
 
-    def report(trials: int) -> None:
+    def report(trials: float) -> None:
         if stopped:
             raise _Stopped
         panel = panels[len(outcomes)]
         total = panel.definition.trials
         share = (len(outcomes) + trials / total) / len(panels)
         place = f"{len(outcomes) + 1} of {len(panels)}"
-        show(Progress(share, f"{panel.name} ({place}): {trials} of {total} trials"))
+        show(Progress(share, f"{panel.name} ({place}): {trials / total:.1%} of {total} trials"))
 
     with stopping_by(lambda: None) as stopped, announcing_compilation(), progress() as show:
+        stage = Stage(out, folder.names_of(panels)) if out else None
         with suppress(_Stopped):
             for panel in panels:
                 outcomes.append(Outcome(panel, run(panel, on_progress=report)))
-                if out:
-                    folder.write_panel(outcomes[-1], out)
-        if out and outcomes:
-            folder.write_table(outcomes, out)
+                if stage:
+                    folder.write_panel(outcomes[-1], stage.place)
+        if stage and outcomes:
+            folder.write_table(outcomes, stage.place)
+        if stage:
+            stage.publish(folder.names_of(panels[: len(outcomes)]) if outcomes else [])
     return outcomes
 
 

@@ -1,11 +1,11 @@
 """Runs a panel's trials on every core, and averages their squared errors."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 
@@ -20,6 +20,9 @@ _BATCH_TRIALS = 10
 _LEAST_BATCHES = 20
 # A diverged trial's error is held no higher than this, so that sums of squares stay finite.
 _CEILING = 1e50
+# One trial may take hours, so it is done in pieces of about this many taps times iterations.
+_PIECE_PRODUCTS = 1 << 26
+_REPORT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -35,22 +38,55 @@ class Curve:
     """Why the first of them did."""
 
 
+class _Tally:
+    """How far one batch has got, and the means to stop it part-way."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.trials = 0.0  # Written by the batch.
+        self.cancelled = False  # Written by `run`.
+        self._piece = _PIECE_PRODUCTS // max(panel.taps, *map(len, panel.systems))
+        # The system and each filter go through every iteration once.
+        self._steps = panel.definition.iterations * (1 + len(panel.contenders))
+
+    def pieces(self, stage: slice) -> Iterator[slice]:
+        for start in range(stage.start, stage.stop, self._piece):
+            if self.cancelled:
+                raise CancelledError
+            stop = min(start + self._piece, stage.stop)
+            yield slice(start, stop)
+            self.trials += (stop - start) / self._steps
+
+
 def run(
-    panel: Panel, *, workers: int | None = None, on_progress: Callable[[int], None] | None = None
+    panel: Panel, *, workers: int | None = None, on_progress: Callable[[float], None] | None = None
 ) -> list[Curve]:
-    """The panel's curves. `on_progress` is told how many trials are done, and may raise to stop."""
-    trials = range(panel.definition.trials)
+    """The panel's curves.
+
+    `on_progress` is told how many trials are done, counting parts of them, at least ten times a
+    second. It may raise to stop.
+    """
+    trials, workers = range(panel.definition.trials), workers or cores()
     size = min(max(len(trials) // _LEAST_BATCHES, 1), _BATCH_TRIALS)
-    batches = [trials[n : n + size] for n in trials[::size]]
+    batches = (trials[n : n + size] for n in trials[::size])
     curves = [Curve(c, np.zeros(panel.definition.iterations)) for c in panel.contenders]
+    started: deque[tuple[range, _Tally, Future[list[Curve]]]] = deque()
+    done = 0
     # The kernels, the noise and the convolutions release the GIL, so threads are enough.
-    pool = ThreadPoolExecutor(workers or cores())
+    pool = ThreadPoolExecutor(workers)
     try:
-        for batch, parts in zip(batches, pool.map(partial(_batch, panel), batches), strict=True):
-            curves = list(map(_joined, curves, parts))
+        while done < len(trials):
+            for batch in islice(batches, 2 * workers - len(started)):
+                tally = _Tally(panel)
+                started.append((batch, tally, pool.submit(_batch, panel, batch, tally)))
+            batch, _, future = started[0]
+            if wait([future], _REPORT_SECONDS).done:
+                curves, done = list(map(_joined, curves, future.result())), batch.stop
+                started.popleft()
             if on_progress:
-                on_progress(batch.stop)
+                on_progress(done + sum(tally.trials for _, tally, _ in started))
     finally:
+        for _, tally, _ in started:
+            tally.cancelled = True
         pool.shutdown(cancel_futures=True)
     return curves
 
@@ -64,13 +100,13 @@ def _joined(a: Curve, b: Curve) -> Curve:
     return Curve(a.contender, a.mse + b.mse, a.diverged + b.diverged, a.reason or b.reason)
 
 
-def _batch(panel: Panel, trials: range) -> list[Curve]:
+def _batch(panel: Panel, trials: range, tally: _Tally) -> list[Curve]:
     """These trials' share of each curve."""
-    signals = [_signals(panel, trial) for trial in trials]
-    return [_share(panel, contender, signals) for contender in panel.contenders]
+    signals = [_signals(panel, trial, tally) for trial in trials]
+    return [_share(panel, contender, signals, tally) for contender in panel.contenders]
 
 
-def _signals(panel: Panel, trial: int) -> tuple[Floats, Floats]:
+def _signals(panel: Panel, trial: int, tally: _Tally) -> tuple[Floats, Floats]:
     """The input, which starts before iteration 0 so that the taps are covered, and the output."""
     definition = panel.definition
     rng = np.random.default_rng([definition.seed, trial])
@@ -78,23 +114,31 @@ def _signals(panel: Panel, trial: int) -> tuple[Floats, Floats]:
     x = panel.source.draw(rng, lead + definition.iterations)
     d = np.sqrt(definition.noise_variance) * rng.standard_normal(definition.iterations)
     for system, stage in zip(panel.systems, panel.stages, strict=True):
-        heard = x[lead + stage.start - len(system) + 1 : lead + stage.stop]
-        d[stage] += np.convolve(heard, system, "valid")
+        for piece in tally.pieces(stage):
+            heard = x[lead + piece.start - len(system) + 1 : lead + piece.stop]
+            d[piece] += np.convolve(heard, system, "valid")
     return x, d
 
 
-def _share(panel: Panel, contender: Contender, signals: list[tuple[Floats, Floats]]) -> Curve:
+def _share(
+    panel: Panel, contender: Contender, signals: list[tuple[Floats, Floats]], tally: _Tally
+) -> Curve:
     total, reasons = np.zeros(panel.definition.iterations), []
     adaptive = panel.new_filter(contender)
     for x, d in signals:
-        e, reason = _trial(adaptive, contender, panel.stages, x, d)
+        e, reason = _trial(adaptive, contender, panel.stages, x, d, tally)
         total += e**2
         reasons += [reason] if reason else []
     return Curve(contender, total / panel.definition.trials, len(reasons), "".join(reasons[:1]))
 
 
 def _trial(
-    adaptive: AdaptiveFilter, contender: Contender, stages: list[slice], x: Floats, d: Floats
+    adaptive: AdaptiveFilter,
+    contender: Contender,
+    stages: list[slice],
+    x: Floats,
+    d: Floats,
+    tally: _Tally,
 ) -> tuple[Floats, str]:
     """One trial's errors, and the reason if it diverged."""
     lead, e = len(x) - len(d), np.zeros(len(d))
@@ -103,11 +147,12 @@ def _trial(
     for stage, feature in zip_longest(stages, contender.features):
         if feature and isinstance(adaptive, FeatureLMS):
             adaptive.feature = feature
-        try:
-            e[stage] = adaptive.process(x[lead:][stage], d[stage])
-        except Diverged as error:
-            stop = stage.start + len(error.errors)
-            e[stage.start : stop] = np.clip(error.errors, -_CEILING, _CEILING)
-            e[stop:] = abs(e).max()
-            return e, str(error)
+        for piece in tally.pieces(stage):
+            try:
+                e[piece] = adaptive.process(x[lead:][piece], d[piece])
+            except Diverged as error:
+                stop = piece.start + len(error.errors)
+                e[piece.start : stop] = np.clip(error.errors, -_CEILING, _CEILING)
+                e[stop:] = abs(e).max()
+                return e, str(error)
     return e, ""

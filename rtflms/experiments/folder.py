@@ -11,9 +11,14 @@ from .panel import Panel
 TABLE = "table.csv"
 
 
+def names_of(panels: Sequence[Panel]) -> list[str]:
+    """The files that these panels give, the table last."""
+    return [*(file.name for panel in panels for file in _files(panel, Path())), TABLE]
+
+
 def check_free(panels: Sequence[Panel], out: Path, overwrite: bool) -> None:
     """Refuse now what could not be written afterwards."""
-    files = [out / TABLE, *(file for panel in panels for file in _files(panel, out))]
+    files = [out / name for name in names_of(panels)]
     if files.count(out / TABLE) > 1:
         raise InputError(f"A panel's curves would replace {TABLE}. Give its file another name.")
     atomic.check_writable(files, overwrite, [file for panel in panels for file in panel.inputs])

@@ -30,10 +30,17 @@ def noise(wanted: Input) -> Source:
     pole = wanted.pole
     shape = pole ** np.arange(math.ceil(math.log(_TAIL, abs(pole))) if pole else 1)
     shape *= math.sqrt(wanted.variance / (shape @ shape))
-    return Source(
-        lambda rng, n: np.convolve(rng.standard_normal(n + len(shape) - 1), shape, "valid"),
-        lambda lags: wanted.variance * pole ** np.arange(lags),
-    )
+
+    def draw(rng: np.random.Generator, n: int) -> Floats:
+        white = rng.standard_normal(n + len(shape) - 1)
+        if not pole:
+            return white * shape
+        # A pole near 1 rings for 20,000 samples, which a direct convolution takes minutes over.
+        size = 1 << len(white).bit_length()
+        coloured = np.fft.irfft(np.fft.rfft(white, size) * np.fft.rfft(shape, size))
+        return coloured[len(shape) - 1 : len(white)]
+
+    return Source(draw, lambda lags: wanted.variance * pole ** np.arange(lags))
 
 
 def recording(file: Path, wanted: Input, samplerate: int | None) -> tuple[Source, int]:

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import soundfile
 from PIL import Image
+from windows import held_open, tree
 
 from rtflms import experiments
-from rtflms.experiments import folder
+from rtflms.experiments import ensemble, folder
 
 LMS = '[[algorithms]]\nalgorithm = "lms"\nmu = 0.01\n'
 
@@ -150,6 +151,42 @@ def test_ctrl_c_keeps_the_finished_panels(command, monkeypatch):
     assert list(done.json) == ["flms-1a"]
     assert "Stopped after 1 of 16" in done.err
     assert [row["panel"] for row in rows("out/table.csv")] == ["flms-1a"] * 2
+
+
+def test_one_huge_trial_shows_progress_and_can_be_stopped(command, monkeypatch):
+    text = "system = [1]\ntaps = 1000000\niterations = 2000000\ntrials = 1\n"
+    Path("huge.toml").write_text(text + '[[algorithms]]\nalgorithm = "nlms"\n')
+    shares = []
+
+    def show(state):
+        shares.append(state.share)
+        if state.share:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("rtflms.cli.readout._logger", lambda: show)
+    done = command("experiment", "huge.toml")
+    assert 0 < shares[-1] < 1
+    assert done.status == 130
+    assert "Stopped after 0 of 1" in done.err
+
+
+def test_cutting_trials_into_pieces_changes_no_bit(monkeypatch):
+    panel = experiments.load("l0-2c", trials=2)
+    whole = experiments.run(panel)
+    monkeypatch.setattr(ensemble, "_PIECE_PRODUCTS", 77 * panel.taps)
+    for a, b in zip(whole, experiments.run(panel), strict=True):
+        assert np.array_equal(a.mse, b.mse)
+
+
+def test_a_figure_that_is_open_elsewhere_keeps_both_runs_whole(command):
+    arguments = ("experiment", "flms-1a", "--trials", 2, "--out", "out")
+    command(*arguments)
+    before = tree("out")
+    with held_open(Path("out/flms-1a.pdf")):
+        assert command(*arguments, "--overwrite", "--seed", 9).status == 2
+    new = tree("out/run-1")
+    assert new.keys() == before.keys()
+    assert tree("out") == before | {f"run-1/{name}": data for name, data in new.items()}
 
 
 @pytest.mark.parametrize(
