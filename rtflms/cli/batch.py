@@ -1,13 +1,8 @@
 """`rtflms replay FOLDER`: every pair and recording in a folder, one process to a core."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from collections import Counter
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
-from dataclasses import dataclass
-from multiprocessing.synchronize import Event
+from concurrent.futures import BrokenExecutor, Future, wait
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,29 +10,25 @@ import click
 
 from ..engine import Session
 from ..engine.monitor import prepared_identifier
-from ..engine.stopping import INTERRUPTED, SIGNALS, stopping_by
+from ..engine.stopping import stopping_by
 from ..errors import InputError, RtflmsError
-from ..experiments.ensemble import cores
-from ..files import atomic
 from ..files.pairs import Take, find_takes
 from ..files.responses import is_audio_name
-from ..files.sidecar import sidecar_of
-from ..reports import Report, check_free, summary, to_json
+from ..files.sidecar import has_sidecar
+from ..reports import Report, summary, to_json
+from ..reports.batch_folder import BatchFolder
 from ..reports.folder import NAMES
 from ..reports.table import to_csv
 from .choices import choose_settings, given, notes_on_idle_flags
 from .messages import NO_PATH, announcing_compilation, say
+from .processes import StopFlag, asked_to_stop, in_parallel
 from .readout import Progress, progress
 from .run import exit_status
 
-TABLE = "results.csv"
 _POLL_SECONDS = 0.1
 _REHEARSAL_RATE = 48_000
 
 Entry = dict[str, Any]
-
-_stop: Event
-"""In a worker process: set once the user has asked to stop."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +38,6 @@ class Batch:
     folder: Path
     config: str | None
     typed: dict[str, str]
-    out: Path | None
-    overwrite: bool
 
 
 def replay_folder(
@@ -65,21 +54,24 @@ def replay_folder(
     """Replay everything in the folder, and return the exit status."""
     if gui or screenshot:
         raise click.UsageError("The window plays one recording or pair, not a folder.")
-    batch = Batch(folder, config, given(flags), out, overwrite)
+    batch = Batch(folder, config, given(flags))
     settings = choose_settings(config, batch.typed)
     takes = _takes_in(folder)
-    if out:
-        atomic.check_writable([out / TABLE], overwrite)
-        for take in takes:
-            check_free(out / take.name, overwrite)
     for note in notes_on_idle_flags(settings, batch.typed, paced=False):
         say(note)
     with announcing_compilation():
         prepared_identifier(settings, _REHEARSAL_RATE)  # here once, and not in every process
-    stop = multiprocessing.Event()
+    stop = StopFlag()
     with stopping_by(stop.set):
-        entries = _replay_all(batch, takes, stop)
-        _publish(entries, out, as_json)
+        results = BatchFolder(out, [take.name for take in takes], overwrite) if out else None
+        entries = _replay_all(batch, takes, results, stop)
+        table = to_csv(entries)
+        try:
+            if results:
+                results.finish(table)
+                say(f"Results are in {out}")
+        finally:
+            click.echo(to_json(entries) if as_json else table.removesuffix("\n"))
     return _conclude(entries)
 
 
@@ -94,17 +86,18 @@ def _takes_in(folder: Path) -> list[Take]:
     ]
     if not files:
         raise InputError(f"{folder} holds no audio files.")
-    return find_takes(files, {file for file in files if sidecar_of(folder / file).exists()})
+    return find_takes(files, {file for file in files if has_sidecar(folder / file)})
 
 
-def _replay_all(batch: Batch, takes: list[Take], stop: Event) -> list[Entry]:
-    workers = min(cores(), len(takes))
-    with ProcessPoolExecutor(workers, initializer=_enlist, initargs=(stop,)) as pool:
-        futures = [pool.submit(_replay, batch, take) for take in takes]
-        with progress() as show:
-            while waiting := wait(futures, _POLL_SECONDS).not_done:
-                done = len(takes) - len(waiting)
-                show(Progress(done / len(takes), f"{done} of {len(takes)} replayed"))
+def _replay_all(
+    batch: Batch, takes: list[Take], results: BatchFolder | None, stop: StopFlag
+) -> list[Entry]:
+    places = results.places if results else [None] * len(takes)
+    jobs = [(batch, take, place) for take, place in zip(takes, places, strict=True)]
+    with in_parallel(_replay, jobs, stop) as futures, progress() as show:
+        while waiting := wait(futures, _POLL_SECONDS).not_done:
+            done = len(takes) - len(waiting)
+            show(Progress(done / len(takes), f"{done} of {len(takes)} replayed"))
     return [_names(take) | _outcome(future) for take, future in zip(takes, futures, strict=True)]
 
 
@@ -117,61 +110,37 @@ def _names(take: Take) -> Entry:
 def _outcome(future: Future[Entry]) -> Entry:
     try:
         return future.result()
-    except (RtflmsError, BrokenExecutor) as error:
+    except (RtflmsError, OSError, BrokenExecutor) as error:
         return {"status": "error", "error": str(error)}
 
 
-def _enlist(stop: Event) -> None:
-    """Start a worker process, which obeys its parent alone and does not outlive it."""
-    global _stop
-    _stop = stop
-    for number in SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_follow_parent, daemon=True).start()
-
-
-def _follow_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(INTERRUPTED)
-
-
-def _replay(batch: Batch, take: Take) -> Entry:
-    if _stop.is_set():
+def _replay(batch: Batch, take: Take, place: Path | None) -> Entry:
+    if asked_to_stop():
         return {"status": "skipped"}
     if take.lacks:
         raise InputError(f"{take.files[0]} needs exactly one {take.lacks} file of the same name.")
     files = [batch.folder / file for file in take.files]
     settings = choose_settings(batch.config, batch.typed, files)
-    report = Report(batch.out / take.name, batch.overwrite, files) if batch.out else None
+    report = Report(place) if place else None
     sink = report.add_residual if report else None
     session = Session("replay", settings, files=files, residual_sink=sink)
     session.start()
     stopped = False
     while not session.wait(_POLL_SECONDS):
-        if stopped := _stop.is_set():
+        if stopped := asked_to_stop():
             session.stop()
     snapshot = session.snapshot
-    if report:
-        report.finish(snapshot)
+    try:
+        if report:
+            report.finish(snapshot)
+    except InputError as error:  # the row is worth having even when the files are not
+        snapshot = replace(snapshot, error=snapshot.error or error)
     if snapshot.error:
         status = "error"
     else:
         status = "stopped" if stopped else "no-path" if exit_status(snapshot) == NO_PATH else "ok"
     figures = summary(snapshot) if snapshot.traces else {}
     return {"status": status, **figures, "error": snapshot.error and str(snapshot.error)}
-
-
-def _publish(entries: list[Entry], out: Path | None, as_json: bool) -> None:
-    table = to_csv(entries)
-    try:
-        if out:
-            with atomic.replacing(out / TABLE) as draft:
-                # Excel takes a file with no byte-order mark for the local code page.
-                draft.write_text(table, "utf-8-sig", "backslashreplace")
-            say(f"Results are in {out}")
-    finally:
-        click.echo(to_json(entries) if as_json else table.removesuffix("\n"))
 
 
 def _conclude(entries: list[Entry]) -> int:

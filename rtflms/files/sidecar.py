@@ -4,6 +4,7 @@ It is JSON Lines, a header and then one event a line. Lines are only ever append
 spoil nothing but the last.
 """
 
+import os
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -48,6 +49,12 @@ def sidecar_of(recording: Path) -> Path:
     return recording.with_name(f"{recording.name}.jsonl")
 
 
+def has_sidecar(recording: Path) -> bool:
+    """Whether a file is one of our recordings."""
+    # pathlib would raise an error where the sidecar's name is too long for it to exist.
+    return os.path.isfile(sidecar_of(recording))  # noqa: PTH113
+
+
 def encode(entry: Header | Event) -> bytes:
     """One line of a sidecar."""
     return msgspec.json.encode(entry) + b"\n"
@@ -55,9 +62,9 @@ def encode(entry: Header | Event) -> bytes:
 
 def read_sidecar(recording: Path) -> tuple[Header, list[Event]] | None:
     """A recording's header and events, or None for a file that has no sidecar."""
-    file = sidecar_of(recording)
-    if not file.is_file():
+    if not has_sidecar(recording):
         return None
+    file = sidecar_of(recording)
     try:
         lines = file.read_text("utf-8-sig", "replace").splitlines()
         # A last line with no closing brace was cut short by a crash or a full disk.

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 # Each column of a summary that the table has, and its decimal places if it is rounded.
@@ -20,20 +20,31 @@ _FIGURES = {
     "erle_db": 2,
     "feature": None,
 }
-COLUMNS = ("file", "reference", "status", *_FIGURES, "findings", "error")
+# Those that are also given for each compared algorithm, as in nlms_erle_db.
+_COMPARED = ("delay_samples", "delay_ms", "erle_db")
+_COLUMNS = ("file", "reference", "status", *_FIGURES, "findings", "error")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def to_csv(entries: Iterable[dict[str, Any]]) -> str:
+def to_csv(entries: Sequence[dict[str, Any]]) -> str:
     """One row for each summary, which also has `file`, `reference` and `status`."""
+    rows = [_row(entry) for entry in entries]
+    columns = dict.fromkeys((*_COLUMNS, *(name for row in rows for name in row)))
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for entry in entries:
-        codes = " ".join(finding["code"] for finding in entry.get("findings", ()))
-        row = entry | {"findings": codes}
-        writer.writerow(cell(row.get(name), _FIGURES.get(name)) for name in COLUMNS)
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
     return text.getvalue()
+
+
+def _row(entry: dict[str, Any]) -> dict[str, Any]:
+    codes = " ".join(finding["code"] for finding in entry.get("findings", ()))
+    values = entry | {"findings": codes}
+    row = {name: cell(values.get(name), _FIGURES.get(name)) for name in _COLUMNS}
+    for other in entry.get("compared", ()):
+        for name in _COMPARED:
+            row[f"{other['algorithm']}_{name}"] = cell(other[name], _FIGURES[name])
+    return row
 
 
 def cell(value: Any, places: int | None) -> Any:
