@@ -31,7 +31,7 @@ def run(
 
     Each run's results go to `out` when it ends. With `screenshot` the window is saved there when
     the run ends, and closes; it then has the standard layout and remembers nothing.
-    Ctrl-C and SIGTERM close the window in good order.
+    Ctrl-C, SIGTERM and SIGHUP close the window in good order.
     """
     with stopping_by() as interruption:
         load_qt()

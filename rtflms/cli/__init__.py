@@ -1,7 +1,6 @@
 """The command line. Whatever `--help` does not need is imported by the command that does."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -14,6 +13,7 @@ from ..engine.stopping import INTERRUPTED
 from ..errors import InputError, RtflmsError
 from .commands import rtflms
 from .messages import complain
+from .streams import guard_streams
 
 # Loading numba makes a million objects that never die. Collecting less often spares a walk over
 # them, again and again, at every start.
@@ -26,8 +26,7 @@ def main() -> NoReturn:
     # BLAS threads only spin beside ours: no product here is large enough to share out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    guard_streams()
     status = execute(sys.argv[1:])
     gc.freeze()  # the same walk would be made on the way out
     leave(status)

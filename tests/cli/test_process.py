@@ -2,21 +2,28 @@
 
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 import servers
 import soundfile
 from PIL import Image
+from windows import STOP_SIGNALS, lacks, posix_signals, send
+
+from rtflms.engine.stopping import stopping_by
 
 RTFLMS = [sys.executable, "-m", "rtflms"]
 QUICK = ["simulate", "--headless", "--path", "hybrid", "--seconds", "3"]
+SPAWNING = (
+    "import multiprocessing, rtflms.cli; "
+    "multiprocessing.set_start_method('spawn'); rtflms.cli.main()"
+)
 
 
 def run(*arguments, **options):
@@ -63,12 +70,13 @@ def test_a_command_loads_only_what_it_needs(tmp_path, arguments, unwanted):
     assert not loaded & unwanted
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_run_with_its_results(tmp_path, number):
+@posix_signals
+@pytest.mark.parametrize("name", STOP_SIGNALS)
+def test_a_signal_ends_the_run_with_its_results(tmp_path, name):
     with started(*QUICK, "--seconds", "1e6", "--json", "--out", tmp_path) as process:
         wait_for_audio(tmp_path)
-        process.send_signal(number)
-        process.send_signal(number)
+        send(process, name)
+        send(process, name)
         out, err = process.communicate(timeout=60)
     summary = json.loads(out)
     assert process.returncode == 0, err
@@ -76,19 +84,87 @@ def test_a_signal_ends_the_run_with_its_results(tmp_path, number):
     assert soundfile.info(tmp_path / "residual.wav").duration == pytest.approx(summary["seconds"])
 
 
-def test_ctrl_c_in_a_folder_keeps_the_table(tmp_path):
+@posix_signals
+def test_a_hang_up_stops_nothing_under_nohup():
+    stops, before = [], signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        with stopping_by(lambda: stops.append(True)):
+            signal.raise_signal(signal.SIGHUP)
+            signal.raise_signal(signal.SIGTERM)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert len(stops) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "result"),
+    [
+        ([*QUICK, "--level", "-3"], "summary.json"),
+        (["replay", ".", "--alpha", "1"], "results.csv"),
+    ],
+)
+def test_output_that_nobody_reads_costs_no_result(tmp_path, echo_files, arguments, result):
+    echo_files()
+    reading, writing = os.pipe()
+    os.close(reading)
+    with started(*arguments, "--out", "out", cwd=tmp_path, stdout=writing, stderr=writing) as child:
+        os.close(writing)
+        assert child.wait(240) == 0
+    assert (tmp_path / "out" / result).exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_summary_that_the_disk_will_not_take_is_an_error(tmp_path):
+    with (
+        Path("/dev/full").open("w") as full,
+        started(*QUICK, "--out", tmp_path, stdout=full) as process,
+    ):
+        assert "standard output: No space left" in process.communicate(timeout=240)[1]
+    assert process.returncode == 2
+    assert (tmp_path / "summary.json").exists()
+
+
+def test_spawned_workers_and_a_local_code_page_keep_every_name(tmp_path, echo_files):
+    echo_files("会議室")
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = run(sys.executable, "-c", SPAWNING, "replay", tmp_path, env=env, encoding="utf-8")
+    assert "会議室_mic.wav,会議室_ref.wav,ok," in done.stdout
+
+
+@posix_signals
+def test_ctrl_c_while_workers_are_spawned_breaks_none(tmp_path, echo_files):
+    echo_files("in/a")
+    echo_files("in/b")
+    # A spawned worker runs the main script before anything else.
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import os, signal\n"
+        "if __name__ != '__main__':\n"
+        "    os.killpg(0, signal.SIGINT)\n"
+        "else:\n"
+        f"    {SPAWNING}\n"
+    )
+    done = run(sys.executable, script, "replay", tmp_path / "in", "--json", start_new_session=True)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (0, "2 skipped")
+    assert "Traceback" not in done.stderr
+
+
+@posix_signals
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+def test_a_signal_in_a_folder_keeps_the_table(tmp_path, name):
     write_long_echo(tmp_path / "0.wav", 5)
     for copy in range(1, 4 * os.cpu_count()):
         (tmp_path / f"{copy}.wav").hardlink_to(tmp_path / "0.wav")
     with started("replay", tmp_path, "--json", "--out", tmp_path / "out") as process:
         wait_for_audio(tmp_path)
-        os.killpg(process.pid, signal.SIGINT)
+        send(process, name)
         out, err = process.communicate(timeout=60)
     assert process.returncode == 0, err
     assert {"stopped", "skipped"} <= {entry["status"] for entry in json.loads(out)}
     assert (tmp_path / "out" / "results.csv").exists()
 
 
+@lacks("getrusage")
 def test_ten_times_the_audio_takes_no_more_memory(tmp_path):
     # A child's peak starts from its parent's size, so a small process stands in between.
     peak = (
@@ -105,8 +181,9 @@ def test_ten_times_the_audio_takes_no_more_memory(tmp_path):
     assert kilobytes[20] - kilobytes[2] < 30_000
 
 
+@lacks("pseudo-terminals")
 def test_a_terminal_shows_a_bar_and_keeps_standard_output_pure():
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     shown = b""
     env = os.environ | {"TERM": "xterm", "COLUMNS": "100", "PYTHONUTF8": "1"}
     with started("--headless", "--json", stderr=theirs, env=env) as process:

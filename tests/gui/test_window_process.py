@@ -13,6 +13,7 @@ import pytest
 import servers
 import soundfile
 from PySide6.QtGui import QImage
+from windows import STOP_SIGNALS, posix_signals, send
 
 RTFLMS = (sys.executable, "-m", "rtflms")
 SIMULATE = (*RTFLMS, "simulate", "--path", "steps", "--stimulus", "white", "--json")
@@ -59,15 +60,16 @@ def test_a_screenshot_is_taken_at_the_end_and_leaves_no_memory(offscreen, tmp_pa
     assert not list(tmp_path.rglob("*.ini"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
-def test_a_signal_closes_the_window_with_results_kept(offscreen, tmp_path, number):
+@posix_signals
+@pytest.mark.parametrize("name", STOP_SIGNALS)
+def test_a_signal_closes_the_window_with_results_kept(offscreen, tmp_path, name):
     take = tmp_path / "take.wav"
     options = ["--speed", "4", "--out", tmp_path / "out", "--record", take]
     with started([*SIMULATE, *options], offscreen) as process:
         while not (take.exists() and take.stat().st_size > 3 * 8000 * 8):
             assert process.poll() is None
             time.sleep(0.05)
-        process.send_signal(number)
+        send(process, name)
         printed = json.loads(process.communicate(timeout=100)[0])
     assert process.returncode == 0
     assert printed == json.loads((tmp_path / "out/summary.json").read_text())
