@@ -7,6 +7,7 @@ import numpy as np
 from ..analysis import Response
 from ..errors import InputError
 from ..filters.systems import SYSTEMS
+from ..settings import MAX_TAPS
 from ..simulation.paths import (
     BUILT_IN,
     DEFAULT_SAMPLERATE,
@@ -37,6 +38,11 @@ def _from_file(file: Path, samplerate: int | None) -> Response:
     taps, own_rate = read_response(file)
     if not own_rate or not samplerate or own_rate == samplerate:
         return Response(taps, samplerate or own_rate or DEFAULT_SAMPLERATE)
+    if (length := len(taps) * samplerate // own_rate) > MAX_TAPS:
+        raise InputError(
+            f"{file} has {len(taps):,} taps at {own_rate:,} Hz, which make {length:,} at "
+            f"{samplerate:,} Hz; the limit is {MAX_TAPS:,}. Lower the rate or shorten the file."
+        )
     import soxr
 
     # The margin is a whole number of samples at both rates, so no fraction of delay creeps in.
