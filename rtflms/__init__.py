@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .errors import DivergenceError, InputError, RtflmsError
     from .filters import LMS, NLMS, PLMS, FeatureLMS, features
     from .identification import Finding, Identifier, Result, identify
+    from .settings import FilterSettings
 
 __all__ = [
     "LMS",
@@ -19,6 +20,7 @@ __all__ = [
     "PLMS",
     "DivergenceError",
     "FeatureLMS",
+    "FilterSettings",
     "Finding",
     "Identifier",
     "InputError",
@@ -30,7 +32,7 @@ __all__ = [
     "identify",
 ]
 
-_HOMES = (".errors", ".analysis", ".filters", ".identification")
+_HOMES = (".errors", ".settings", ".analysis", ".filters", ".identification")
 
 
 def __getattr__(name: str) -> Any:
