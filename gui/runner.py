@@ -4,13 +4,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
 from PySide6.QtCore import QObject, Signal
 
-from rtflms.engine import LIVE_KEYS, Command, Configure, Record, Session, Snapshot
+from rtflms.engine import LIVE_KEYS, Command, Configure, Record, Request, Session, Snapshot
 from rtflms.engine.stopping import COMPILING_GRACE_SECONDS
 from rtflms.errors import RtflmsError
 from rtflms.reports import Report
-from rtflms.settings import Settings, differences
+from rtflms.settings import differences
 
 from .background import Background
 from .plan import Plan
@@ -41,6 +42,8 @@ class Runner(QObject):
         self._wanted = False
         self._running = (plan.source, plan.files)
         self._sent = plan.settings
+        # Changes of setting that await their answers, each with the keys that it changed.
+        self._asked: list[tuple[Request, set[str]]] = []
         self._writing = Background(self._not_saved)
         plan.changed.connect(self._follow_plan)
 
@@ -117,25 +120,40 @@ class Runner(QObject):
         )
         self._running, self._sent, self.armed = (plan.source, plan.files), plan.settings, None
         self.snapshot = self._session.snapshot
+        self._asked = []
         self._session.start()
         self.began.emit()
 
     def _take(self, snapshot: Snapshot) -> None:
         before, self.snapshot = self.snapshot, snapshot
-        if before.recording and before.recording != snapshot.recording:
+        if before.recording not in (None, snapshot.recording, *snapshot.cut_short):
             self.news.emit(f"The recording is in {before.recording}.")
-        if snapshot.notice_count != before.notice_count:
-            self.trouble.emit(snapshot.notice)
-            self._drop_refused(snapshot.settings)
+        for notice in snapshot.notices[len(before.notices) :]:
+            self.trouble.emit(notice)
+        if snapshot.state == "running" and not self.stopping:
+            self._undo_refused()
         if before.traces and not snapshot.traces:  # the main filter has diverged
             self._measured = replace(before, state="finished", recording=None)
         if snapshot.state == "finished":
             self._conclude(snapshot)
 
-    def _drop_refused(self, in_force: Settings) -> None:
-        """Put the form back to the settings that the run really has."""
-        if self.snapshot.state == "running" and not self.stopping and self._sent != in_force:
-            self._plan.adopt(in_force)
+    def _undo_refused(self) -> None:
+        """Once every change has its answer, take out of the form what the run would not have.
+
+        Each command holds all the settings, so one bad value also sinks the changes sent after
+        it. Those stay in the form, and are sent again without it.
+        """
+        answers = [(request.answer, keys) for request, keys in self._asked if request.answer]
+        if not answers or len(answers) < len(self._asked):
+            return
+        self._asked = []
+        refused: set[str] = set()
+        for answer, keys in answers:
+            refused = (refused or keys) if answer.refusal else set()
+        if refused:
+            self._sent = in_force = answers[-1][0].settings
+            values = {key: getattr(in_force, key) for key in refused}
+            self._plan.adopt(structs.replace(self._plan.settings, **values))
 
     def _conclude(self, snapshot: Snapshot) -> None:
         self._session, self.stopping = None, False
@@ -178,4 +196,4 @@ class Runner(QObject):
             self.start()
         elif changed:
             self._sent = plan.settings
-            self.send(Configure(plan.settings))
+            self._asked.append((self._session.send(Configure(plan.settings)), changed))

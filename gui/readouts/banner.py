@@ -6,10 +6,12 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 from ..widgets import label, option
 
 _NEWS_MS = 6000
+_MOST_TROUBLES = 5
+"""Beyond these the oldest goes, so that the plots keep their room."""
 
 
 class Banner(QFrame):
-    """The latest message. Trouble stays until it is dismissed; news goes by itself."""
+    """The latest messages. Trouble stays until it is dismissed; news goes by itself."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,14 +26,16 @@ class Banner(QFrame):
         row.setContentsMargins(10, 5, 6, 5)
         row.addWidget(self.text, 1)
         row.addWidget(self.dismiss)
-        self._trouble = self._news = ""
+        self._troubles: list[str] = []
+        self._news = ""
         self._timer = QTimer(self, singleShot=True, interval=_NEWS_MS)
         self._timer.timeout.connect(lambda: self._show(""))
         self.hide()
 
     def warn(self, message: str) -> None:
-        """Say what went wrong."""
-        self._trouble = message
+        """Say what went wrong, below what went wrong before."""
+        others = [trouble for trouble in self._troubles if trouble != message]
+        self._troubles = [*others, message][-_MOST_TROUBLES:]
         self._show(self._news)
 
     def tell(self, message: str) -> None:
@@ -41,15 +45,16 @@ class Banner(QFrame):
 
     def settle(self) -> None:
         """Take away trouble that is over, and leave the news."""
-        self.warn("")
+        self._troubles = []
+        self._show(self._news)
 
     def clear(self) -> None:
-        self._trouble = ""
+        self._troubles = []
         self._show("")
 
     def _show(self, news: str) -> None:
         self._news = news
-        self.text.setText("\n".join(filter(None, (self._trouble, news))))
-        self.setProperty("trouble", bool(self._trouble))
+        self.text.setText("\n".join(filter(None, (*self._troubles, news))))
+        self.setProperty("trouble", bool(self._troubles))
         self.style().polish(self)
         self.setVisible(bool(self.text.text()))

@@ -157,7 +157,7 @@ def _run_in_terminal(
             status = _conclude(snapshot, as_json)
         if snapshot.traces and report:
             say(f"Results are in {report.folder}")
-        if snapshot.traces and outputs.record:
+        if snapshot.traces and outputs.record and not snapshot.cut_short:
             say(f"Recorded to {outputs.record}")
     return status
 
@@ -169,9 +169,9 @@ def _watch(session: Session, interruption: Interruption) -> Snapshot:
         while not finished:
             finished = session.wait(_REDRAW_SECONDS)
             snapshot = session.snapshot
-            if snapshot.notice_count != told:
-                told = snapshot.notice_count
-                say(f"Note: {snapshot.notice}")
+            for notice in snapshot.notices[told:]:
+                say(f"Note: {notice}")
+            told = len(snapshot.notices)
             if snapshot.state == "running" and snapshot.traces:
                 show(read_out(snapshot))
             if snapshot.state == "preparing" and interruption.older_than(COMPILING_GRACE_SECONDS):

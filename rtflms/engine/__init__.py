@@ -4,7 +4,7 @@ Importing this loads neither numpy, numba nor PortAudio. The worker thread does,
 """
 
 from ..settings import LIVE_KEYS
-from .commands import Command, Configure, Freeze, Record, Reset
+from .commands import Command, Configure, Freeze, Record, Request, Reset
 from .session import Session, leave
 from .snapshot import Snapshot
 
@@ -14,6 +14,7 @@ __all__ = [
     "Configure",
     "Freeze",
     "Record",
+    "Request",
     "Reset",
     "Session",
     "Snapshot",

@@ -34,3 +34,26 @@ class Record:
 
 
 Command = Configure | Freeze | Reset | Record
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What came of a command."""
+
+    settings: Settings
+    """Those in force just after it."""
+    refusal: str | None = None
+    """Why it was not carried out. The user also gets this as a notice."""
+
+
+@dataclass
+class Request:
+    """A command that has been sent."""
+
+    command: Command
+    answer: Answer | None = None
+    """Written once, by the worker, unless the run ends first.
+
+    Filter settings that a sound card's run has to compile are answered when that is done, or when
+    later ones take their place.
+    """

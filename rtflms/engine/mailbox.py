@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..settings import Settings, Source
-from .commands import Command
+from .commands import Request
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Mailbox:
 
     snapshot: Snapshot
     """Written by the worker."""
-    commands: deque[Command] = field(default_factory=deque)
+    requests: deque[Request] = field(default_factory=deque)
     """Appended to by the session; the worker takes from the other end."""
     stop: bool = False
     """Written by the session."""
@@ -48,4 +48,4 @@ class Mailbox:
 
     def notify(self, notice: str) -> None:
         """Publish some trouble that does not end the run."""
-        self.update(notice=notice, notice_count=self.snapshot.notice_count + 1)
+        self.update(notices=(*self.snapshot.notices, notice))

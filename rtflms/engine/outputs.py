@@ -29,7 +29,10 @@ class Outputs:
         self._recorder: Recorder | None = None
         self._ended: dict[Path, Spool] = {}
         self._residual_spool = Spool(source.can_wait)
-        self._watched = {self._residual_spool: "The residual"}
+        # Each writer that has not failed, and its file if it is a recording's.
+        self._watched: dict[Spool, Path | None] = {self._residual_spool: None}
+        self.cut_short: dict[Path, str] = {}
+        """The recordings that end early, each with the reason."""
 
     @property
     def recording(self) -> Path | None:
@@ -42,8 +45,10 @@ class Outputs:
         # An earlier take under this name may still be on its way to the disk.
         if earlier := self._ended.pop(file.resolve(), None):
             earlier.join()
+            self.check()
         self._recorder = Recorder(file, header, self._source)
-        self._watched[self._recorder.spool] = f"The recording {file}"
+        self._watched[self._recorder.spool] = file
+        self.cut_short.pop(file, None)
 
     def stop_recording(self) -> None:
         """End the recording, if there is one."""
@@ -72,10 +77,12 @@ class Outputs:
         """Report the writers that have newly given up."""
         if self._recorder and self._recorder.spool.failure:
             self.stop_recording()
-        failed = [spool for spool in self._watched if spool.failure]
-        notices = [f"{self._watched.pop(spool)} ends early: {spool.failure}." for spool in failed]
-        if notices:
-            self._notify(" ".join([*notices, "What was written before that is kept."]))
+        for spool in list(self._watched):
+            if failure := spool.failure:
+                if file := self._watched.pop(spool):
+                    self.cut_short[file] = failure
+                what = f"The recording {file}" if file else "The residual"
+                self._notify(f"{what} ends early: {failure}. What was written before that is kept.")
 
     def close(self) -> None:
         """Finish every file."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..files.atomic import as_input_error
 from ..files.sidecar import Event, Header, encode, sidecar_of
 from ..files.wav import FloatWavWriter
 from .source import AudioSource
@@ -21,15 +22,16 @@ _FLUSH_SECONDS = 0.2
 
 def check_destination(file: Path, overwrite: bool, in_use: Iterable[Path]) -> None:
     """Refuse a name under which a recording would mislead, or destroy something."""
-    if file.is_dir():
-        raise InputError(f"{file} is a folder. Name a file to record to, such as take.wav.")
-    if file.suffix.lower() not in ("", ".wav"):
-        raise InputError(f"A recording is a WAV file, so end its name in .wav, not {file.suffix}.")
-    if file.exists() and any(other.exists() and file.samefile(other) for other in in_use):
-        raise InputError(f"This run reads {file}, so it cannot also record to it.")
-    for taken in (file, sidecar_of(file)):
-        if taken.exists() and not overwrite:
-            raise InputError(f"{taken} already exists. Choose another name, or give --overwrite.")
+    with as_input_error(file):
+        if file.is_dir():
+            raise InputError(f"{file} is a folder. Name a file to record to, such as take.wav.")
+        if (suffix := file.suffix).lower() not in ("", ".wav"):
+            raise InputError(f"A recording is a WAV file, so end its name in .wav, not {suffix}.")
+        if file.exists() and any(other.exists() and file.samefile(other) for other in in_use):
+            raise InputError(f"This run reads {file}, so it cannot also record to it.")
+        for old in (file, sidecar_of(file)):
+            if old.exists() and not overwrite:
+                raise InputError(f"{old} already exists. Choose another name, or give --overwrite.")
 
 
 class Recorder:

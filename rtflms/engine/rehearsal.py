@@ -3,13 +3,15 @@
 import threading
 
 from ..settings import Settings
+from .commands import Request
 from .monitor import prepared_identifier
 
 
 class Rehearsal:
     """Prepares a spare identifier. After that the real one takes the same settings at once."""
 
-    def __init__(self, settings: Settings, samplerate: int) -> None:
+    def __init__(self, request: Request, settings: Settings, samplerate: int) -> None:
+        self.request = request
         self.done = False
         self._settings = settings
         self._error: Exception | None = None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 from ..audio import portaudio
 from ..errors import RtflmsError
 from ..settings import Settings, Source
-from .commands import Command
+from .commands import Command, Request
 from .mailbox import Job, Mailbox
 from .snapshot import Snapshot
 
@@ -52,9 +52,11 @@ class Session:
         """Begin, and return at once. Any failure arrives as the final snapshot's `error`."""
         threading.Thread(target=self._run, name="rtflms worker", daemon=True).start()
 
-    def send(self, command: Command) -> None:
+    def send(self, command: Command) -> Request:
         """Queue a command. One sent before `start` applies from the first sample."""
-        self._mailbox.commands.append(command)
+        request = Request(command)
+        self._mailbox.requests.append(request)
+        return request
 
     def stop(self) -> None:
         """Ask for an orderly end. This takes no lock, so a signal handler may call it."""

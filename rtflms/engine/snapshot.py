@@ -84,9 +84,14 @@ class Snapshot:
     """The largest share of the ring that was ever in use."""
     frozen: bool = False
     recording: Path | None = None
-    notice: str | None = None
-    """The latest trouble that did not end the run, such as a refused command or a full disk."""
-    notice_count: int = 0
-    """Notices so far, so that a reader can tell when the same one comes again."""
+    cut_short: tuple[Path, ...] = ()
+    """The recordings that the disk did not take whole."""
+    notices: tuple[str, ...] = ()
+    """All the trouble that did not end the run, such as a refused command, oldest first."""
     error: RtflmsError | None = None
-    """What ended the run, if it did not end by itself or on request."""
+    """What ended the run, if it did not end by itself or on request, or what it failed to write."""
+
+    @property
+    def notice(self) -> str | None:
+        """The notices as one text, with a line for each that differs."""
+        return "\n".join(dict.fromkeys(self.notices)) or None

@@ -4,6 +4,7 @@ Everything that reaches the identifier passes through `_take` or `_apply`, which
 That is why a recording replays to the same bits.
 """
 
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from ..files.presets import files_named
 from ..files.sidecar import FORMAT, VERSION, Event, Header, with_filter_values
 from ..settings import LIVE_KEYS, Settings, differences, filter_settings
 from . import pacing
-from .commands import Command, Configure, Freeze, Record, Reset
+from .commands import Answer, Configure, Freeze, Record, Request, Reset
 from .mailbox import Job, Mailbox
 from .monitor import Monitor, prepared_identifier
 from .outputs import Outputs
@@ -81,21 +82,28 @@ class Worker:
 
     def run(self) -> None:
         """Work until the source ends, the user stops it, or something fails."""
-        with closing(self._outputs):
-            if self._mailbox.stop:
-                return
-            if self._job.record:
-                self._record(Record(Path(self._job.record), self._job.overwrite))
-            self._source.start()
-            try:
-                while self._step():
-                    pass
-            except Exception:
-                # The first fault is the one to report, and may well have caused a second.
-                with suppress(Exception):
-                    self._finish()
-                raise
-            self._finish()
+        try:
+            with closing(self._outputs):
+                if not self._mailbox.stop:
+                    self._work()
+        finally:
+            self._mailbox.update(cut_short=tuple(self._outputs.cut_short))
+        if losses := [f"{file} ({why})" for file, why in self._outputs.cut_short.items()]:
+            raise InputError(f"Only part of the run was recorded, in {', '.join(losses)}.")
+
+    def _work(self) -> None:
+        if self._job.record:
+            self._record(Record(Path(self._job.record), self._job.overwrite))
+        self._source.start()
+        try:
+            while self._step():
+                pass
+        except Exception:
+            # The first fault is the one to report, and may well have caused a second.
+            with suppress(Exception):
+                self._finish()
+            raise
+        self._finish()
 
     def _step(self) -> bool:
         self._obey()
@@ -147,20 +155,25 @@ class Worker:
         self._settings = settings
 
     def _obey(self) -> None:
-        commands = self._mailbox.commands
-        while commands or (self._rehearsal and self._rehearsal.done):
-            try:
-                if commands:
-                    self._carry_out(commands.popleft())
-                else:
-                    self._end_rehearsal()
-            except InputError as refusal:
-                self._mailbox.notify(str(refusal))
+        while self._mailbox.requests:
+            self._answer(self._mailbox.requests.popleft(), self._carry_out)
+        if self._rehearsal and self._rehearsal.done:
+            self._answer(self._rehearsal.request, self._end_rehearsal)
 
-    def _carry_out(self, command: Command) -> None:
-        match command:
+    def _answer(self, request: Request, act: Callable[[Request], None]) -> None:
+        try:
+            act(request)
+        except InputError as refusal:
+            self._mailbox.notify(str(refusal))
+            request.answer = Answer(self._settings, str(refusal))
+        else:
+            if not (self._rehearsal and self._rehearsal.request is request):
+                request.answer = Answer(self._settings)
+
+    def _carry_out(self, request: Request) -> None:
+        match command := request.command:
             case Configure(settings):
-                self._configure(settings)
+                self._configure(request, settings)
             case Freeze(frozen):
                 self._apply(Event(0, "freeze" if frozen else "thaw"), self._settings)
             case Reset():
@@ -168,20 +181,22 @@ class Worker:
             case Record():
                 self._record(command)
 
-    def _configure(self, wanted: Settings) -> None:
+    def _configure(self, request: Request, wanted: Settings) -> None:
         if fixed := sorted(differences(self._settings, wanted).keys() - LIVE_KEYS):
             raise InputError(f"Start a new run to change {', '.join(fixed)}.")
-        self._rehearsal = None
+        if self._rehearsal:
+            self._rehearsal.request.answer = Answer(self._settings)
+            self._rehearsal = None
         if filter_settings(wanted) != filter_settings(self._settings):
             if self._source.can_wait:
                 prepared_identifier(wanted, self._source.samplerate)
             else:
                 # The filter follows once it is compiled. A lower level must not wait for that.
-                self._rehearsal = Rehearsal(wanted, self._source.samplerate)
+                self._rehearsal = Rehearsal(request, wanted, self._source.samplerate)
                 wanted = with_filter_values(wanted, structs.asdict(self._settings))
         self._change_to(wanted)
 
-    def _end_rehearsal(self) -> None:
+    def _end_rehearsal(self, _: Request) -> None:
         rehearsal, self._rehearsal = self._rehearsal, None
         if rehearsal:
             self._change_to(rehearsal.outcome())
@@ -231,6 +246,7 @@ class Worker:
             load=self._load.share,
             peak_ring_fill=self._source.peak_ring_fill,
             recording=self._outputs.recording,
+            cut_short=tuple(self._outputs.cut_short),
         )
         if diverged:
             which = "" if spoilt else f"The comparison with {diverged[0].algorithm} failed. "

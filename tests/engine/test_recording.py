@@ -21,6 +21,7 @@ from sessions import (
     until,
     wait_for,
 )
+from windows import lacks
 
 from rtflms import identify
 from rtflms.engine import Configure, Freeze, Record, Reset, spool
@@ -154,6 +155,10 @@ def test_an_unusable_destination_is_refused_before_the_run(old_take, name, reaso
     assert reason in str(snapshot.error)
 
 
+def test_a_name_too_long_to_record_to_does_not_end_the_run(take):
+    assert "Cannot " in simulate(Record(take.with_stem("x" * 251))).notice
+
+
 def test_a_sidecar_cut_off_anywhere_still_opens(old_take):
     whole = sidecar_of(old_take).read_bytes()
     for length in range(len(whole)):
@@ -185,21 +190,23 @@ def test_events_are_not_applied_to_a_recording_that_was_trimmed(old_take):
     assert "has been edited" in snapshot.notice
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
-def test_a_full_disk_ends_the_recording_but_not_the_run(take):
-    simulate()
+@lacks("limit on file size")
+def test_a_full_disk_ends_the_recording_but_not_the_run_and_is_an_error(take):
     # A file size limit fails a write half way, just as a full disk does.
-    script = f"""
+    script = """
 import resource
+from rtflms.cli import main
 from sessions import simulate
 simulate()
 resource.setrlimit(resource.RLIMIT_FSIZE, (250_001, 250_001))
-snapshot = simulate(seconds=10.0, speed=20.0, options={{"record": {str(take)!r}, "paced": True}})
-print(snapshot.seconds, snapshot.notice)
+main()
 """
-    tests = Path(__file__).parents[1]
-    said = subprocess.check_output([sys.executable, "-c", script], cwd=tests, text=True)
-    assert said.startswith(f"10.0 The recording {take} ends early: file too large.")
+    flags = ["--headless", "--json", "--path", "hybrid", "--seconds", "10", "--record", take]
+    command, tests = [sys.executable, "-c", script, "simulate", *flags], Path(__file__).parents[1]
+    done = subprocess.run(command, cwd=tests, text=True, capture_output=True)
+    assert (done.returncode, json.loads(done.stdout)["seconds"]) == (2, 10)
+    assert f"The recording {take} ends early: file too large." in done.stderr
+    assert "Recorded to" not in done.stderr
     snapshot = replay(take)
     assert snapshot.seconds > 250_000 / 8 / 8000 - 1
     assert same_taps(snapshot, simulate(seconds=snapshot.seconds))

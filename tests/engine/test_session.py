@@ -144,8 +144,27 @@ def test_a_refused_change_leaves_the_run_as_it_was(change, reason):
     command = Configure(simulation(**change))
     snapshot = simulate(command, command)
     assert reason in snapshot.notice
-    assert (snapshot.notice_count, snapshot.settings) == (2, simulation())
+    assert (len(snapshot.notices), snapshot.settings) == (2, simulation())
     assert same_taps(snapshot, simulate())
+
+
+def test_a_response_that_resampling_would_take_past_the_limit_is_refused(tmp_path):
+    soundfile.write(tmp_path / "slow.wav", np.full(2731, 0.1), 1000)
+    settings = simulation(path=str(tmp_path / "slow.wav"), samplerate=384_000)
+    error = final(started("simulate", settings)).error
+    assert isinstance(error, InputError)
+    assert "1,048,704 at 384,000 Hz; the limit is 1,048,576" in str(error)
+
+
+def test_each_command_is_answered_and_every_notice_is_kept():
+    session, loud = Session("simulate", simulation()), simulation(level=-3.0)
+    commands = Configure(loud), Configure(simulation(path="nowhere")), Reset()
+    requests = [session.send(command) for command in commands]
+    session.start()
+    limited, refused = final(session).notices
+    assert "not -3" in limited
+    assert [request.answer.refusal for request in requests] == [None, refused, None]
+    assert [request.answer.settings for request in requests] == [loud] * 3
 
 
 def test_freeze_holds_the_taps_and_reset_forgets_them():

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from rtflms.audio.devices import Device
-from rtflms.engine import Configure, Snapshot
+from rtflms.engine import Configure, Request, Snapshot
 from rtflms.errors import DeviceError
 from rtflms_gui import runner, window
 from rtflms_gui.memory import user_store
@@ -20,7 +20,10 @@ def sessions(monkeypatch):
     class Session:
         def __init__(self, source, settings, **_):
             self.snapshot, self.commands = Snapshot(source, settings, "running"), []
-            self.send = self.commands.append
+
+        def send(self, command):
+            self.commands.append(command)
+            return Request(command)
 
         def start(self):
             started.append(self)

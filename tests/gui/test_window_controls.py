@@ -163,6 +163,17 @@ def test_a_new_rate_and_stimulus_start_the_run_again(running):
     assert np.diff(running.taps.series[0].x)[0] == pytest.approx(1 / 16)
 
 
+def test_a_notice_undoes_no_setting_and_a_refusal_only_its_own(running):
+    plan = running.window.plan
+    # With no event between them, these all wait for their answers at once.
+    for key, value in (("level", -3), ("path", "cathedral"), ("snr", 25)):
+        plan.edit(key, value)
+    running.until(lambda: running.snapshot.settings == plan.settings)
+    assert (plan.settings.level, plan.settings.path, plan.settings.snr) == (-3, "steps", 25)
+    assert "not -3" in running.message
+    assert "cathedral" in running.message
+
+
 def test_a_path_that_the_engine_refuses_is_a_message_and_the_run_goes_on(running):
     for _ in range(2):
         running.window.banner.clear()
