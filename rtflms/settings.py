@@ -89,6 +89,15 @@ class Settings(FilterSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     output: Annotated[
         str | None, _about("Output", "Output device, by name or index", "", ("live",))
     ] = None
+    host_api: Annotated[
+        str | None,
+        _about(
+            "Host API",
+            "The devices' host API, such as ASIO or MME; otherwise the best that both have",
+            "",
+            ("live",),
+        ),
+    ] = None
     input_channel: Annotated[
         _Channel | None,
         _about(
@@ -102,7 +111,7 @@ class Settings(FilterSettings, frozen=True, kw_only=True, forbid_unknown_fields=
         _Channel | None,
         _about(
             "Output channel",
-            "The only channel that plays, from 1; otherwise mono, as the driver routes it",
+            "The only channel that plays, from 1; otherwise mono, on the first pair or port",
             "",
             ("live",),
         ),

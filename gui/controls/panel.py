@@ -1,12 +1,18 @@
 """The column of controls: the source's settings above the filters'."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
+from rtflms.audio.device_choice import distinct, host_apis, of_host_api
+from rtflms.audio.devices import SIDES, Device
+from rtflms.audio.portaudio import enable_asio_if_named
+from rtflms.errors import DeviceError
 from rtflms.settings import FILTER_KEYS, idle_settings
 
 from .. import names
@@ -14,9 +20,6 @@ from ..plan import Plan
 from ..widgets import GAP, label
 from .editors import ChoiceEditor
 from .form import FIELDS, Form
-
-if TYPE_CHECKING:
-    from rtflms.audio.devices import Device
 
 _ROUTING = ("output", "output_channel", "input", "input_channel", "reference_channel")
 _SIGNAL = ("stimulus", "level", "samplerate")
@@ -26,6 +29,8 @@ _COMMON_FILTER_KEYS = ("algorithm", "compare", "taps", "feature", "step", "mu")
 _EXACT_KEYS = ("alpha", "lam", "beta")
 """The papers' constants, which come into view with their step μ."""
 _FILE_NAME_PX = 150
+# Its devices are looked for only once it has been chosen.
+_UNLISTED_HOST_APIS = ["ASIO"] if sys.platform == "win32" else []
 
 
 def _button(text: str, tip: str) -> QPushButton:
@@ -40,6 +45,7 @@ class Panel(QWidget):
     def __init__(self, plan: Plan) -> None:
         super().__init__()
         self._plan = plan
+        self._devices: list[Device] = []
         source_keys = dict.fromkeys((*_COMMON_SOURCE_KEYS, *FIELDS))
         filter_keys = dict.fromkeys((*_COMMON_FILTER_KEYS, *_EXACT_KEYS, *FILTER_KEYS))
         self.source = Form("Source", [key for key in source_keys if key not in FILTER_KEYS])
@@ -61,7 +67,7 @@ class Panel(QWidget):
         column.addWidget(self.filters, 1)
         self.filters.body.addStretch()
         for form in (self.source, self.filters):
-            form.edited.connect(plan.edit)
+            form.edited.connect(self._edit)
         self.swap.clicked.connect(plan.swap)
         plan.changed.connect(self._present)
         self._present()
@@ -77,20 +83,43 @@ class Panel(QWidget):
         column.addLayout(buttons)
         return block
 
-    def offer_devices(self, devices: Sequence["Device"]) -> None:
-        """Fill the two device lists, each with the devices that have channels on its side."""
-        for side in ("input", "output"):
-            editor = self.editors[side]
-            assert isinstance(editor, ChoiceEditor)
-            choices = {
-                device.label: f"{device.label} ({channels} ch, {device.default_samplerate:g} Hz)"
-                for device in devices
-                if (channels := device.channels(side))
+    def offer_devices(self, devices: Sequence[Device]) -> None:
+        """Fill the lists of host APIs, inputs and outputs."""
+        self._devices = list(devices)
+        self._list_devices()
+
+    def _list_devices(self) -> None:
+        every_api = [*host_apis(self._devices), *_UNLISTED_HOST_APIS]
+        self._offer("host_api", {name: name for name in every_api})
+        try:
+            devices = of_host_api(self._devices, self._plan.settings.host_api)
+        except DeviceError:  # Starting says why.
+            devices = []
+        for side in SIDES:
+            texts = {
+                one.label: f"{one.label} ({one.channels(side)} ch, {one.default_samplerate} Hz)"
+                for one in distinct(devices, side)
             }
-            editor.offer({None: "default", **choices})
+            self._offer(side, texts)
+
+    def _offer(self, key: str, choices: dict[str, str]) -> None:
+        editor = self.editors[key]
+        assert isinstance(editor, ChoiceEditor)
+        editor.offer({None: "default", **choices})
+
+    def _edit(self, key: str, value: Any) -> None:
+        if key != "host_api":
+            self._plan.edit(key, value)
+        elif value != self._plan.settings.host_api:
+            # The devices that were chosen belong to the API that is being left.
+            self._plan.adopt(replace(self._plan.settings, host_api=value, input=None, output=None))
+            if value in _UNLISTED_HOST_APIS:
+                self.rescan.click()
 
     def _present(self) -> None:
         source, settings, files = self._plan.source, self._plan.settings, self._plan.files
+        enable_asio_if_named(settings.host_api, settings.input, settings.output)
+        self._list_devices()
         self.source.title.setText(names.SOURCES[source])
         common = (*_COMMON_SOURCE_KEYS, *_COMMON_FILTER_KEYS, *(_EXACT_KEYS if settings.mu else ()))
         for form in (self.source, self.filters):

@@ -19,7 +19,7 @@ from .stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus
 
 # Indices into the state. These are fixed before the stream starts:
 _RING, _TABLE, _TABLE_FRAMES, _RISE_FRAMES, _FALL_FRAMES, _SETTLED_FRAME = range(6)
-_INPUTS, _OUTPUTS, _MICROPHONE, _REFERENCE, _LOUDSPEAKER = range(6, 11)
+_INPUTS, _OUTPUTS, _MICROPHONE, _REFERENCE, _LOUDSPEAKER, _DOUBLED = range(6, 12)
 # These are written by Python:
 _WANTED_GAIN, _END_FRAME, _BREAK_FRAME = range(16, 19)
 # And these by the callback alone:
@@ -45,7 +45,8 @@ class Routing:
     microphone: int
     reference: int | None
     """None when the reference is the signal played."""
-    loudspeaker: int
+    loudspeaker: int | None
+    """None plays on the first two, as a driver plays mono."""
 
 
 class Callback:
@@ -62,7 +63,8 @@ class Callback:
         state[_FALL_FRAMES] = FALL_SECONDS * samplerate
         state[_SETTLED_FRAME] = _SETTLING_SECONDS * samplerate
         state[_INPUTS], state[_OUTPUTS] = routing.inputs, routing.outputs
-        state[_MICROPHONE], state[_LOUDSPEAKER] = routing.microphone, routing.loudspeaker
+        state[_MICROPHONE], state[_LOUDSPEAKER] = routing.microphone, routing.loudspeaker or 0
+        state[_DOUBLED] = routing.loudspeaker is None and routing.outputs > 1
         state[_REFERENCE] = -1 if routing.reference is None else routing.reference
         state[_BREAK_FRAME] = _NEVER
         store(state, _END_FRAME, _NEVER if frames is None else frames)
@@ -123,6 +125,9 @@ def _exchange(source: Any, sink: Any, frames: int, _times: Any, flags: int, user
                 played[n, channel] = 0
         loudspeaker = played[:, state[_LOUDSPEAKER]]
         _play(state, load_acquire(state, _WANTED_GAIN) if left > 0 else 0, loudspeaker)
+        if state[_DOUBLED]:
+            for n in range(count):
+                played[n, 1] = loudspeaker[n]
         if state[_REFERENCE] < 0:
             reference = loudspeaker
     if left > 0:

@@ -1,15 +1,19 @@
-"""The sound devices on this machine, and which of them a user means."""
+"""The sound devices on this machine."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ..errors import DeviceError
 from . import portaudio
 
 Side = Literal["input", "output"]
+SIDES: tuple[Side, ...] = ("input", "output")
 
-open_streams: set[object] = set()
-"""Streams that a rescan would close under their owners. Touched only on PortAudio's thread."""
+WASAPI, MME, DIRECTSOUND = "Windows WASAPI", "MME", "Windows DirectSound"
+# MME cuts a name at 31 characters, of which the last may be a space.
+_CUT_NAME_LENGTH = 30
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class Device:
         """A name that stays the same when indices change. The settings accept it."""
         return f"{self.name}, {self.host_api}"
 
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        """The sides on which it has channels."""
+        return tuple(side for side in SIDES if self.channels(side))
+
     def channels(self, side: Side) -> int:
         """How many channels it has on one side."""
         return self.input_channels if side == "input" else self.output_channels
@@ -42,99 +51,59 @@ def list_devices(rescan: bool = False) -> list[Device]:
 
     def query(sounddevice: Any) -> list[Device]:
         try:
-            if (rescan and not open_streams) or not sounddevice._initialized:
-                sounddevice._exit_handler()
-                sounddevice._initialize()
+            portaudio.refresh(sounddevice, rescan)
             return [_describe(sounddevice, info) for info in sounddevice.query_devices()]
         except sounddevice.PortAudioError as error:
             raise DeviceError(f"The sound devices cannot be listed: {error}") from error
 
-    return portaudio.call(query)
+    devices = portaudio.call(query)
+    return _numbered([_as_wasapi_knows_it(device, devices) for device in devices])
 
 
-def choose_devices(
-    devices: list[Device], input_name: str | None, output_name: str | None, plays: bool
-) -> tuple[Device, Device | None]:
-    """The input and, if something is played, an output that can share a stream with it."""
-    inputs = _candidates(devices, "input", input_name)
-    if not plays:
-        return _only(inputs, "input", input_name), None
-    outputs = _candidates(devices, "output", output_name)
-    shared = {device.host_api for device in inputs} & {device.host_api for device in outputs}
-    if not shared:
-        heard, played = _only(inputs, "input", input_name), _only(outputs, "output", output_name)
-        raise DeviceError(_mixed_host_apis(devices, heard, played))
-    heard = _only([device for device in inputs if device.host_api in shared], "input", input_name)
-    beside_it = [device for device in outputs if device.host_api == heard.host_api]
-    if input_name is None and output_name is not None:
-        _only(outputs, "output", output_name)
-    return heard, _only(beside_it, "output", output_name)
+def listing(devices: Iterable[Device]) -> str:
+    """Devices for the end of a message, one a line."""
+    return "".join(f"\n  {device.index}: {device.label}" for device in devices)
 
 
 def _describe(sounddevice: Any, info: dict[str, Any]) -> Device:
     index, host_api = info["index"], sounddevice.query_hostapis(info["hostapi"])
-    sides: tuple[Side, ...] = ("input", "output")
     return Device(
         index,
-        info["name"],
+        " ".join(info["name"].split()),
         host_api["name"],
         info["max_input_channels"],
         info["max_output_channels"],
         round(info["default_samplerate"]),
         index == sounddevice.default.device["input"],
         index == sounddevice.default.device["output"],
-        tuple(side for side in sides if index == host_api[f"default_{side}_device"]),
+        tuple(side for side in SIDES if index == host_api[f"default_{side}_device"]),
     )
 
 
-def _candidates(devices: list[Device], side: Side, name: str | None) -> list[Device]:
-    """The devices that a name could mean. With no name that is all of them, defaults first."""
-    usable = [device for device in devices if device.channels(side)]
-    if not usable:
-        raise DeviceError(
-            f"There is no {side} device. Connect one, or try rtflms simulate, which needs none."
-        )
-    if name is None:
-        return sorted(
-            usable,
-            key=lambda d: (not getattr(d, f"is_default_{side}"), side not in d.default_in_host_api),
-        )
-    if matches := _named(usable, name):
-        return matches
-    problem = f"No {side} device matches '{name}'"
-    if others := _named(devices, name):
-        problem = f"The device '{others[0].label}' has no {side} channels"
-    raise DeviceError(f"{problem}. The {side} devices are:{listing(usable)}")
+def _as_wasapi_knows_it(device: Device, devices: list[Device]) -> Device:
+    """With its whole name and real rate: MME and DirectSound say 44.1 kHz of any device."""
+    if device.host_api not in (MME, DIRECTSOUND):
+        return device
+    cut = device.host_api == MME and len(device.name) >= _CUT_NAME_LENGTH
+    same = [
+        other
+        for other in devices
+        if (other.host_api, other.sides) == (WASAPI, device.sides)
+        and (other.name.startswith(device.name) if cut else other.name == device.name)
+    ]
+    if len({other.name for other in same}) != 1:
+        return device
+    return replace(device, name=same[0].name, default_samplerate=same[0].default_samplerate)
 
 
-def _named(devices: list[Device], name: str) -> list[Device]:
-    wanted = name.strip().casefold()
-    exact = [d for d in devices if wanted in (d.name.strip().casefold(), d.label.casefold())]
-    if wanted.isdecimal():
-        return [device for device in devices if device.index == int(wanted)] or exact
-    words = wanted.split()
-    return exact or [d for d in devices if all(word in d.label.casefold() for word in words)]
-
-
-def _only(candidates: list[Device], side: Side, name: str | None) -> Device:
-    if name is not None and len(candidates) > 1:
-        raise DeviceError(
-            f"'{name}' matches several {side} devices. "
-            f"Give the index or the full name of one:{listing(candidates)}"
-        )
-    return candidates[0]
-
-
-def _mixed_host_apis(devices: list[Device], heard: Device, played: Device) -> str:
-    outputs = [d for d in devices if d.host_api == heard.host_api and d.output_channels]
-    inputs = [d for d in devices if d.host_api == played.host_api and d.input_channels]
-    return (
-        f"The input '{heard.label}' and the output '{played.label}' must share a host API."
-        + (f"\nOutputs that go with that input:{listing(outputs)}" if outputs else "")
-        + (f"\nInputs that go with that output:{listing(inputs)}" if inputs else "")
-    )
-
-
-def listing(devices: list[Device]) -> str:
-    """Devices for the end of a message, one a line."""
-    return "".join(f"\n  {device.index}: {device.label}" for device in devices)
+def _numbered(devices: list[Device]) -> list[Device]:
+    """With #1, #2 after names that would otherwise not tell two inputs or two outputs apart."""
+    duplex = {device.label for device in devices if device.sides == SIDES}
+    keys = [(d.label, SIDES if d.label in duplex else d.sides) for d in devices]
+    uses = Counter(keys)
+    return [
+        replace(device, name=f"{device.name} #{keys[: place + 1].count(key)}")
+        if uses[key] > 1
+        else device
+        for place, (device, key) in enumerate(zip(devices, keys, strict=True))
+    ]

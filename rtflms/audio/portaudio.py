@@ -6,7 +6,9 @@ Using a single thread also suits the host APIs that tie a device to the thread t
 """
 
 import atexit
+import importlib
 import os
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -22,8 +24,13 @@ OPEN_SECONDS = 5.0
 """Listing or opening devices can take seconds on a healthy system."""
 CLOSE_SECONDS = 1.5
 
+open_streams: set[object] = set()
+"""Streams that a rescan would close under their owners. Touched only on PortAudio's thread."""
+
+_ASIO_SWITCH = "SD_ENABLE_ASIO"
 _STDERR = 2
 _overdue: list[Future] = []
+_loaded_with_asio = False
 
 
 def call(job: Callable[[Any], T]) -> T:
@@ -55,6 +62,29 @@ def is_stuck() -> bool:
     return not all(future.done() for future in _overdue)
 
 
+def enable_asio_if_named(*names: str | None) -> None:
+    """Have the next list of devices include ASIO's, if one of these names asks for it.
+
+    It is otherwise left out because PortAudio starts every ASIO driver, which can interrupt other
+    programs' sound, and one faulty driver ends the process.
+    """
+    if any(re.search(r"\basio", name, re.I) for name in names if name):
+        os.environ[_ASIO_SWITCH] = "1"
+
+
+def refresh(sounddevice: Any, rescan: bool) -> None:
+    """Within a job: start PortAudio afresh if that is asked for or needed, and safe."""
+    if open_streams:
+        return
+    if _ASIO_SWITCH in os.environ and not _loaded_with_asio:
+        # sounddevice chooses between its two builds of PortAudio as it is imported.
+        sounddevice._exit_handler()
+        _load(lambda: importlib.reload(sounddevice))
+    elif rescan or not sounddevice._initialized:
+        sounddevice._exit_handler()
+        sounddevice._initialize()
+
+
 @cache
 def _first_stderr() -> int | None:
     """A copy of standard error, from before sounddevice could touch it."""
@@ -84,8 +114,16 @@ def _serve(jobs: SimpleQueue) -> None:
 
 @cache
 def _sounddevice() -> Any:
+    sounddevice = _load(lambda: importlib.import_module("sounddevice"))
+    atexit.register(_terminate)
+    return sounddevice
+
+
+def _load(importer: Callable[[], Any]) -> Any:
+    global _loaded_with_asio
+    _loaded_with_asio = _ASIO_SWITCH in os.environ
     try:
-        import sounddevice
+        sounddevice = importer()
     except OSError as error:
         raise DeviceError(
             f"PortAudio could not be loaded ({error}). Install it: on Debian or Ubuntu, "
@@ -95,7 +133,6 @@ def _sounddevice() -> Any:
         # sounddevice starts PortAudio on import, so its own error class cannot be named here.
         raise DeviceError(f"PortAudio could not start: {error}") from error
     atexit.unregister(sounddevice._exit_handler)
-    atexit.register(_terminate)
     return sounddevice
 
 

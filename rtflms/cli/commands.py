@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from .devices import devices
 from .experiment import experiment
 from .flags import Place, RunCommand, headless_flag, output_flags, run_flags
 
@@ -35,18 +36,6 @@ def rtflms(context: click.Context, **flags: Any) -> int | None:
     if any(flags.values()):
         raise click.UsageError(f"Put the options after `{context.invoked_subcommand}`.")
     return None
-
-
-@rtflms.command()
-@click.option("--json", "as_json", is_flag=True, help="Print the list as JSON.")
-def devices(as_json: bool) -> None:
-    """List the sound devices.
-
-    --input and --output take a device's index, or enough of its name and host API.
-    """
-    from .printing import print_devices
-
-    print_devices(as_json)
 
 
 @rtflms.command(cls=RunCommand, params=run_flags("live"))
@@ -110,4 +99,5 @@ def replay(files: tuple[Path, ...], **flags: Any) -> int:
     return run("replay", files=files, headless=not flags.pop("gui"), **flags)
 
 
+rtflms.add_command(devices)
 rtflms.add_command(experiment)

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from ..audio.block import Block
 from ..audio.callback import Callback
+from ..audio.connection import plan_connection
 from ..audio.portaudio import CLOSE_SECONDS
 from ..audio.ring import Ring
 from ..audio.stimulus import FALL_SECONDS
-from ..audio.stream import Stream, plan_connection
+from ..audio.stream import Stream
 from ..errors import DeviceError
 from ..files.stimuli import load_stimulus
 from ..settings import Settings
@@ -64,6 +65,8 @@ class LiveSource(AudioSource):
         self.samplerate = rate = connection.samplerate
         self.total_frames = frames_wanted(settings, rate)
         self._notify = notify
+        if connection.note:
+            notify(connection.note)
         self._stimulus = load_stimulus(settings, rate)
         self._ring = Ring(max(RING_SECONDS * rate, 4 * settings.blocksize))
         # These compile the reading side before the audio starts.
@@ -121,7 +124,7 @@ class LiveSource(AudioSource):
     def close(self) -> None:
         self.stop()
         fade_frames = (FALL_SECONDS + _OUTPUT_LATENCY_SECONDS) * self.samplerate
-        while self._started and self._connection.output and not self._is_lost():
+        while self._started and self._connection.routing.outputs and not self._is_lost():
             if self._callback.frames_past_end >= fade_frames:
                 break
             sleep(FALL_SECONDS / 4)

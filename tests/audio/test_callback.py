@@ -86,6 +86,12 @@ def test_the_ring_gets_what_was_played_beside_the_microphone():
     assert np.array_equal(driver.ring.read(500).frames, np.c_[played[:, 1], heard[:, 2]])
 
 
+def test_with_no_channel_named_the_first_two_play():
+    played = Driver(routing=Routing(1, 4, 0, None, None)).run(500)
+    assert played[1:, 0].all()
+    assert np.array_equal(played, played[:, :1] * [1, 1, 0, 0])
+
+
 @pytest.mark.parametrize("outputs", [0, 1])
 def test_the_reference_can_be_a_second_input(outputs):
     driver, heard = Driver(routing=Routing(3, outputs, 0, 2, 0)), noise(500, 3)

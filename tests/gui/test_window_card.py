@@ -115,6 +115,19 @@ def test_a_rescan_finds_a_new_device_and_a_failure_is_a_message(card, monkeypatc
     card.until(lambda: "PortAudio" in card.message)
 
 
+def test_a_device_is_offered_once_until_another_host_api_is_chosen(card):
+    apis = ("MME", "Windows WASAPI")
+    devices = [Device(0, f"USB #{n}", api, 2, 2, 48000) for api in apis for n in (1, 2)]
+    card.window.panel.offer_devices(devices)
+    assert offered(card.editors["input"]) == [None, *(device.label for device in devices[2:])]
+    card.pick(card.editors["input"].combo, "USB #2")
+    assert card.window.plan.settings.input == "USB #2, Windows WASAPI"
+    card.click(card.window.panel.source.more)
+    card.pick(card.editors["host_api"].combo, "MME")
+    assert offered(card.editors["input"]) == [None, "USB #1, MME", "USB #2, MME"]
+    assert card.window.plan.settings.host_api == "MME"
+
+
 def test_layout_and_devices_are_remembered_but_not_the_level(card, open_window):
     card.pick(card.editors["input"].combo, "Microphone")
     card.type("input_channel", "3")

@@ -20,7 +20,8 @@ from sessions import final, replay, run_on, same_taps, simulate, started, stoppe
 
 from rtflms import Identifier
 from rtflms.audio import portaudio
-from rtflms.audio.devices import list_devices, open_streams
+from rtflms.audio.devices import list_devices
+from rtflms.audio.portaudio import open_streams
 from rtflms.engine import Configure, Freeze, Record, leave, live_source
 from rtflms.errors import DeviceError
 from rtflms.files.wav import FloatWavWriter
