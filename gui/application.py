@@ -1,9 +1,11 @@
 """The window's life as a program: opening, the event loop, and closing with nothing lost."""
 
 from collections.abc import Callable, Sequence
+from importlib.metadata import distribution
 from pathlib import Path
 
 from PySide6.QtCore import QLoggingCategory, QTimer
+from PySide6.QtGui import QFont, QFontDatabase
 from PySide6.QtWidgets import QApplication
 
 from rtflms.engine import Record, Snapshot
@@ -17,6 +19,7 @@ from .runner import Runner
 from .window import MainWindow
 
 _WATCH_MS = 50
+_OFF_SCREEN_POINTS = 9
 
 
 def open_window(
@@ -37,6 +40,7 @@ def open_window(
         if QApplication.platformName() == "offscreen":
             # With no screen, Qt warns at each change of layout that it has no one to tell.
             QLoggingCategory.setFilterRules("default.warning=false")
+            _bring_a_font()
     memory = Memory(user_store() if remember else None)
     plan = Plan(source, settings, files, memory.recall_devices())
     runner = Runner(plan, ResultsFolder(out, overwrite) if out else None)
@@ -45,6 +49,14 @@ def open_window(
     runner.start()
     window.show()
     return window
+
+
+def _bring_a_font() -> None:
+    """Off screen, Qt finds none of Windows's fonts, and a server may have none. matplotlib has."""
+    for name in ("DejaVuSans", "DejaVuSans-Bold"):
+        file = distribution("matplotlib").locate_file(f"matplotlib/mpl-data/fonts/ttf/{name}.ttf")
+        QFontDatabase.addApplicationFont(str(file))
+    QApplication.setFont(QFont("DejaVu Sans", _OFF_SCREEN_POINTS))
 
 
 def run_until_closed(
