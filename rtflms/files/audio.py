@@ -1,32 +1,34 @@
 """Read audio files as streams of finite float32 samples, in constant memory."""
 
-import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+import sys
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, replay_channels
-from .unfinished import Tail, find_unfinished
+from .uncompressed import open_uncompressed
 
-# Samples, over all channels, decoded at once: large enough to hide the cost of a call.
-_BLOCK_SAMPLES = 1 << 16
-# Encodings with no blocks, whose samples can be read without the header's help.
-_PLAIN = ("PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW")
-# What libsndfile reports for a stream that does not state its length, such as a piped FLAC.
-_UNKNOWN_FRAMES = 1 << 62
+EXTENSIONS = frozenset(
+    {"aif", "aifc", "aiff", "au", "bwf", "caf", "rf64", "snd", "w64", "wav", "wave"}
+    | {"aac", "ac3", "amr", "flac", "m4a", "mka", "mp2", "mp3", "oga", "ogg", "opus", "wma", "wv"}
+    | {"3gp", "avi", "m4v", "mkv", "mov", "mp4", "mts", "webm"}
+)
+"""Those that mark a file as audio or video. Reading goes by its content."""
 
 
-class _Stream(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        # soundfile otherwise seeks after every read, which puts clicks in an MP3 and fails on a
-        # FLAC of unknown length.
-        return False
+class _Decoder(Protocol):
+    samplerate: int
+    channels: int
+
+    def count_frames(self) -> int: ...
+
+    def blocks(self) -> Generator[NDArray[np.float32], None, None]: ...
 
 
 class AudioReader:
@@ -41,16 +43,20 @@ class AudioReader:
         with ExitStack() as resources:
             self._file = _open(self.path, resources)
             self.channels: int = self._file.channels
-            own_rate, own_frames = self._file.samplerate, self._length()
-            self._check(own_rate, own_frames)
+            self._check()
+            self._blocks = resources.enter_context(closing(self._file.blocks()))
             self._resources = resources.pop_all()
-        self.samplerate: int = samplerate or own_rate
-        self.frames: int = round(own_frames * self.samplerate / own_rate)
+        self.samplerate: int = samplerate or self._file.samplerate
         self._resampler = None
-        if self.samplerate != own_rate:
+        if self.samplerate != self._file.samplerate:
             import soxr
 
-            self._resampler = soxr.ResampleStream(own_rate, self.samplerate, 1)
+            self._resampler = soxr.ResampleStream(self._file.samplerate, self.samplerate, 1)
+
+    @cached_property
+    def frames(self) -> int:
+        """The length. To learn it, a compressed file is decoded once more."""
+        return round(self._file.count_frames() * self.samplerate / self._file.samplerate)
 
     def read(self, frames: int) -> NDArray[np.float32]:
         """The next samples. There are fewer than asked for only at the end."""
@@ -71,16 +77,8 @@ class AudioReader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _length(self) -> int:
-        if self._file.frames < _UNKNOWN_FRAMES:
-            return self._file.frames
-        with ExitStack() as resources:
-            twin = _open(self.path, resources)
-            return sum(iter(lambda: len(self._decode(twin)), 0))
-
-    def _check(self, rate: int, frames: int) -> None:
-        if frames == 0:
-            raise InputError(f"{self.path} holds no audio: it has a header but no samples.")
+    def _check(self) -> None:
+        rate = self._file.samplerate
         if not MIN_SAMPLERATE <= rate <= MAX_SAMPLERATE:
             raise InputError(
                 f"{self.path} has a sample rate of {rate:,} Hz; "
@@ -90,18 +88,9 @@ class AudioReader:
             has = "only one" if self.channels == 1 else f"channels 1 to {self.channels}"
             raise InputError(f"{self.path} has no channel {self._channel}: it has {has}.")
 
-    def _decode(self, file: _Stream) -> NDArray[np.float32]:
-        try:
-            block = file.read(_BLOCK_SAMPLES // self.channels, "float32", always_2d=True)
-        except soundfile.LibsndfileError as error:
-            raise InputError(
-                f"{self.path} is damaged or cut off after {self._position / file.samplerate:.1f} s "
-                f"({_reason(error)})."
-            ) from None
-        return np.ascontiguousarray(block[:, self._channel - 1])
-
     def _next_block(self) -> NDArray[np.float32]:
-        block = self._decode(self._file)
+        rows = next(self._blocks, np.zeros((0, self.channels), np.float32))
+        block = np.ascontiguousarray(rows[:, self._channel - 1])
         finite = np.isfinite(block)
         if not finite.all():
             index = int(np.argmin(finite))
@@ -174,37 +163,21 @@ def read_audio(
 ) -> tuple[NDArray[np.float32], int]:
     """The whole of one channel, and its rate."""
     with AudioReader(path, channel, samplerate) as reader:
-        return reader.read(_UNKNOWN_FRAMES), reader.samplerate
+        return reader.read(sys.maxsize), reader.samplerate
 
 
-def native_name(path: Path) -> str | bytes:
-    """The name to give soundfile, which cannot encode one that is not UTF-8."""
-    return os.fsencode(path) if os.name == "posix" else os.fspath(path)
-
-
-def _open(path: Path, resources: ExitStack) -> _Stream:
+def _open(path: Path, resources: ExitStack) -> _Decoder:
     try:
         if path.is_fifo():
             raise InputError(f"{path} is a pipe. Save the audio as a file first.")
-        unfinished = find_unfinished(path)
-        file = resources.enter_context(_Stream(native_name(path)))
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, not an audio file.")
+        if plain := open_uncompressed(path, resources):
+            return plain
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except soundfile.LibsndfileError as error:
-        reason = _reason(error) if path.stat().st_size else "the file is empty"
-        raise InputError(f"Cannot read {path} as audio: {reason}.") from None
-    except TypeError:  # soundfile's answer to a name that ends in .raw
-        raise InputError(
-            f"Cannot read {path} as audio: a raw file states no rate or encoding. Save it as WAV."
-        ) from None
-    if unfinished is None or file.subtype not in _PLAIN:
-        return file
-    start, usual_order = unfinished
-    order = usual_order.upper() if file.endian == "FILE" else file.endian
-    samples = resources.enter_context(Tail(path, start))
-    layout = (file.samplerate, file.channels, file.subtype, order, "RAW")
-    return resources.enter_context(_Stream(samples, "r", *layout))
+    if not path.stat().st_size:
+        raise InputError(f"Cannot read {path} as audio: the file is empty.")
+    from .compressed import Compressed
 
-
-def _reason(error: soundfile.LibsndfileError) -> str:
-    return error.error_string.removeprefix("Error : ").rstrip(".")
+    return Compressed(path)

@@ -1,5 +1,6 @@
 """From the `path` setting to a response: a built-in path, a paper's system, or a file."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..simulation.paths import (
     SHORT_PATH_SAMPLERATE,
     built_in_path,
 )
-from .responses import read_response
+from .responses import read_placed_response
 
 
 def load_path(name: str, samplerate: int | None) -> Response:
@@ -33,11 +34,11 @@ def _from_file(file: Path, samplerate: int | None) -> Response:
     """A file's taps.
 
     Resampling keeps the path's gain at each frequency. It also spreads each tap both ways, so
-    the first lag is then negative.
+    the first lag is then earlier.
     """
-    taps, own_rate = read_response(file)
+    taps, own_rate, offset = read_placed_response(file)
     if not own_rate or not samplerate or own_rate == samplerate:
-        return Response(taps, samplerate or own_rate or DEFAULT_SAMPLERATE)
+        return Response(taps, samplerate or own_rate or DEFAULT_SAMPLERATE, offset)
     if (length := len(taps) * samplerate // own_rate) > MAX_TAPS:
         raise InputError(
             f"{file} has {len(taps):,} taps at {own_rate:,} Hz, which make {length:,} at "
@@ -45,9 +46,9 @@ def _from_file(file: Path, samplerate: int | None) -> Response:
         )
     import soxr
 
-    # The margin is a whole number of samples at both rates, so no fraction of delay creeps in.
-    spread = 128 * max(own_rate / samplerate, 1)
-    unit = own_rate // np.gcd(own_rate, samplerate)
-    margin = int(np.ceil(spread / unit)) * int(unit)
-    resampled = soxr.resample(np.pad(taps, margin), own_rate, samplerate, "VHQ")
-    return Response(resampled * own_rate / samplerate, samplerate, -margin * samplerate // own_rate)
+    # The first lag is a whole number of samples at both rates, so no fraction of delay creeps in.
+    spread = math.ceil(128 * max(own_rate / samplerate, 1))
+    unit = own_rate // math.gcd(own_rate, samplerate)
+    first = (offset - spread) // unit * unit
+    resampled = soxr.resample(np.pad(taps, (offset - first, spread)), own_rate, samplerate, "VHQ")
+    return Response(resampled * own_rate / samplerate, samplerate, first * samplerate // own_rate)

@@ -3,48 +3,46 @@
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..settings import MAX_TAPS
-from .audio import AudioReader, native_name
-from .text_response import read_text_response
-
-# Names that audio goes by, beside libsndfile's own names for its formats.
-_OTHER_AUDIO = {"aac", "aif", "aifc", "bwf", "m4a", "oga", "opus", "snd", "wave"}
+from .audio import EXTENSIONS, AudioReader
+from .text_response import StoredResponse, read_text_response
+from .uncompressed import is_sample_container
 
 
 def is_audio_name(path: Path) -> bool:
-    """Whether the file's extension is that of an audio format."""
-    extension = path.suffix[1:].lower()
-    return extension in _OTHER_AUDIO or extension.upper() in soundfile.available_formats()
+    """Whether the file's extension is that of audio or video."""
+    return path.suffix[1:].lower() in EXTENSIONS
 
 
 def read_response(path: Path | str) -> tuple[NDArray[np.float64], int | None]:
     """The taps, and their sample rate if the file states one. Of several channels, the first."""
-    path = Path(path)
-    samplerate = None
+    return read_placed_response(Path(path))[:2]
+
+
+def read_placed_response(path: Path) -> StoredResponse:
+    """The same, with the lag of the first tap."""
     if path.suffix.lower() == ".npy":
-        taps = _read_array(path)
+        response = StoredResponse(_read_array(path), None)
     elif is_audio_name(path) or _opens_as_audio(path):
         with AudioReader(path) as reader:
             _check_length(path, reader.frames)
-            taps, samplerate = reader.read(MAX_TAPS).astype(np.float64), reader.samplerate
+            response = StoredResponse(reader.read(MAX_TAPS).astype(np.float64), reader.samplerate)
     else:
-        taps, samplerate = read_text_response(path)
-        _check_length(path, len(taps))
-    if not taps.any():
+        response = read_text_response(path)
+        _check_length(path, len(response.taps))
+    if not response.taps.any():
         raise InputError(f"{path} is no impulse response: it has no tap other than zero.")
-    return taps, samplerate
+    return response
 
 
 def _opens_as_audio(path: Path) -> bool:
+    """Convolvers give WAV files extensions of their own, such as .irs."""
     try:
-        # The mark that starts UTF-16 text is also how an MPEG frame starts.
-        with path.open("rb") as file:
-            return file.read(1) != b"\xff" and bool(soundfile.info(native_name(path)))
-    except (OSError, soundfile.LibsndfileError):
+        return is_sample_container(path)
+    except OSError:
         return False
 
 

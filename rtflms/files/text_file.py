@@ -1,5 +1,6 @@
 """Read a text file that a user wrote."""
 
+import re
 from pathlib import Path
 
 import webencodings
@@ -20,4 +21,5 @@ def read_text(path: Path, max_megabytes: int) -> str:
     text, _ = webencodings.decode(data, "utf-8")
     if "\0" in text:
         raise InputError(f"{path} is not text, or not in UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    # A script that writes CRLF to a text file on Windows doubles the CR.
+    return re.sub(r"\r{0,2}\n|\r", "\n", text).replace("\xa0", " ")

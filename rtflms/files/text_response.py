@@ -2,24 +2,23 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, USUAL_RATES
-from .text_table import Table, read_table
+from ..settings import MAX_SAMPLERATE, MAX_TAPS, MIN_SAMPLERATE, USUAL_RATES
+from .text_table import NUMBER, Table, read_table
 
 Column = NDArray[np.float64]
 
 # Rounded times stray from an even grid by less than this many steps; a missing row, by more.
 _TIME_TOLERANCE = 0.35
-# A frequency axis with steps of 1 Hz or less reaches at least this far.
-_LOWEST_TOP_HZ = 100
+# An untitled axis with larger steps than milliseconds have at 8 kHz is taken for hertz.
+_LONGEST_UNTITLED_STEP = 0.13
 
-_LABELLED = re.compile(r"""["\s]*([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?)\s*//\s*([^"(,;\t]*)""", re.I)
-_COMMENTED_ROW = re.compile(r"[-+.\d][-+.,;\deE\s]*//")
-_DESCRIPTION = re.compile(r"^\W*\*|//.*(?:peak (?:value|index)|length|interval|rate|offset)", re.I)
+_LABELLED = re.compile(rf"""["\s]*({NUMBER})\s*//\s*([^"(,;\t]*)""", re.I)
 _STATED_RATE = re.compile(
     r"\b(?:fs|sampl\w*[ _]?(?:rate|frequency))\b\W*(?:hz\W*)?"
     r"(\d{1,3}(?:[ ,.]\d{3})+\b(?!\s*k)|\d+(?:[.,]\d+)?)\s*(k?)",
@@ -29,21 +28,35 @@ _FREQUENCY_TITLES = re.compile(
     r"\W*(?:freq|(?:f\W+)?k?hz\W+(?:spl|mag|db|gain)|(?:spl|mag[a-z]*|gain|level)?\W*db(?:fs)?\W*$)",
     re.I,
 )
-_TIME_TITLES = re.compile(r"\b(?:time|sample|index|tap|lag|[tn]\b)", re.I)
+_TIME_TITLES = re.compile(r"\b(?:time|sample|index|tap|lag|impulse|(?:[tn]|[muµμ]s)\b)", re.I)
 _TIME_UNITS = (
     (re.compile(r"(?<![a-z])(?:ms|msec|millisec\w*)\b", re.I), 1e-3),
     (re.compile(r"(?<![a-z])(?:[uµμ]s|microsec\w*)\b", re.I), 1e-6),
 )
 
 
-def read_text_response(path: Path) -> tuple[Column, int | None]:
-    """The taps, and their sample rate if a time column or the header gives one."""
-    if path.suffix.lower() == ".frd":
-        raise _frequency_response(path)
+class StoredResponse(NamedTuple):
+    """An impulse response as a file gives it."""
+
+    taps: Column
+    samplerate: int | None
+    offset: int = 0
+    """The lag of the first tap, in samples."""
+
+
+def read_text_response(path: Path) -> StoredResponse:
+    """The taps, with their rate and start if a time column or the header gives them."""
     table = read_table(path)
-    if _is_frequency_response(table):
-        raise _frequency_response(path)
-    fields = _labelled_numbers(path, table.header)
+    if path.suffix.lower() == ".frd" or _is_frequency_response(table):
+        raise InputError(
+            f"{path} is a frequency response. An impulse response is needed: taps against time, "
+            "such as impulse_response.wav, or Room EQ Wizard's export of the impulse response. "
+            "If the first column does hold times, head it Time."
+        )
+    labelled = filter(None, map(_LABELLED.match, table.header))
+    fields = {match[2].strip().lower(): float(match[1].replace(",", ".")) for match in labelled}
+    if not np.isfinite([*fields.values()]).all():
+        raise InputError(f"{path} has a number in its header that is not finite.")
     taps, timed_rate = _taps_and_rate(path, table)
     if fields.get("response length", len(taps)) != len(taps):
         raise InputError(
@@ -58,49 +71,24 @@ def read_text_response(path: Path) -> tuple[Column, int | None]:
             f"{path} gives a sample rate of {rate:,} Hz; "
             f"the limits are {MIN_SAMPLERATE:,} to {MAX_SAMPLERATE:,} Hz."
         )
-    return taps, rate
-
-
-def _labelled_numbers(path: Path, header: list[str]) -> dict[str, float]:
-    """What Room EQ Wizard's "NUMBER // label" lines say, by label."""
-    doubtful = next(filter(_COMMENTED_ROW.match, header), None)
-    if doubtful and not any(map(_DESCRIPTION.search, header)):
-        raise InputError(
-            f"{path}: {doubtful!r} could be a header line or the first tap. "
-            "Remove the line, or start its comment with #."
-        )
-    matches = filter(None, map(_LABELLED.match, header))
-    return {match[2].strip().lower(): float(match[1].replace(",", ".")) for match in matches}
-
-
-def _frequency_response(path: Path) -> InputError:
-    return InputError(
-        f"{path} is a frequency response. An impulse response is needed: taps against time, such "
-        "as impulse_response.wav, or Room EQ Wizard's export of the impulse response."
-    )
+    start_seconds = fields.get("start time", 0.0)
+    if abs(start_seconds) * (rate or 0) > MAX_TAPS:
+        raise InputError(f"{path} starts at {start_seconds:g} s, over {MAX_TAPS:,} taps from 0.")
+    return StoredResponse(taps, rate, round(start_seconds * (rate or 0)))
 
 
 def _is_frequency_response(table: Table) -> bool:
     titles = table.header[-1] if table.header else ""
     if _FREQUENCY_TITLES.match(titles):
         return True
-    text = " ".join(table.header).lower()
-    if table.values.shape[1] == 1 or "impulse" in text or _TIME_TITLES.search(titles):
+    if min(table.values.shape) == 1 or _TIME_TITLES.search(titles):
         return False
-    if "frequency response" in text:
-        return True
-    axis, level = table.values[:, 0], table.values[:, 1]
+    axis = table.values[:, 0]
     steps = np.diff(axis)
-    if len(axis) < 3 or axis[0] < 0 or np.any(steps <= 0):
+    if len(axis) < 3 or axis[0] < 0 or steps.min() <= 0:
         return False
-    if np.median(steps) > 1:
-        return True
-    # A smaller step could also be an index or milliseconds. But taps cluster about zero, as levels
-    # in dB do not, and have no column of degrees beside them.
-    phase = table.values[:, 2:3]
-    has_phase = phase.size and 90 < abs(phase).max() <= 360 and np.ptp(level) > 2
-    in_db = abs(np.median(level)) > np.ptp(level) / 2 > 0.5
-    return bool(axis[-1] >= _LOWEST_TOP_HZ and (in_db or (has_phase and np.any(steps != 1))))
+    is_index = axis[0] in (0, 1) and np.median(steps) == 1
+    return bool(np.median(steps) > _LONGEST_UNTITLED_STEP and not is_index)
 
 
 def _taps_and_rate(path: Path, table: Table) -> tuple[Column, int | None]:

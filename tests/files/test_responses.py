@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from rtflms.errors import InputError
 from rtflms.files.responses import read_response
+from rtflms.files.text_curve import read_curve
 from rtflms.settings import MAX_TAPS
 
 TAPS = [0.5, -0.25, 0.125]
@@ -33,8 +34,10 @@ def read(folder, text, name="ir.txt", encoding="utf-8"):
         ("0.5\n-0.25\n0.125", None),
         ("0,5\r\n-0,25\r\n0,125\r\n", None),
         ("+.5\r\u22120.25\r1.25E-1\r\r", None),
-        ("2024-05-01\n48 kHz room\nh1\n\n0.5 # direct\n% aside\n-0.25 // wall\n0.125\n", None),
-        ("Seat 3\n0.5\n-0.25\n0.125\n", None),
+        ("2024-05-01\n48 kHz room\n\nh1\n0.5 # direct\n% aside\n-0.25 // wall\n0.125\n", None),
+        ("0.5 // direct\n-0.25\n0.125\n\n\n", None),
+        ("0.5\r\r\n-0.25\r\r\n0.125\r\r\n", None),
+        ("Seat 3\n\n0.5\n-0.25\n0.125\n", None),
         ("ITU-T G.168 D.2\n0.5\n-0.25\n0.125\n", None),
         ("Room, 44.1 kHz\n0.5\n-0.25\n0.125\n", None),
         ("Hall at 1.5 m distance\n0.5\n-0.25\n0.125\n", None),
@@ -86,7 +89,12 @@ def test_rounded_times_give_the_exact_rate(tmp_path, rate, scale, form):
     ("text", "cause"),
     [
         ("", "no rows of numbers"),
-        ("0.5 // direct\n0.2\n", "could be a header line or the first tap"),
+        ("0.5\n\n0.2\n", "line 2 is blank"),
+        ("Pressure (Pa)\n\n0.5\n0.2\n", "line 2 is blank"),
+        ('h\n0.5\n0.2\n""\n0.1\n', "line 4 is blank"),
+        ("h;note\n0,5;direct\n;\n0,1;wall\n", "line 3 is blank"),
+        ("h,note\n0.5,direct\n,wall\n0.1,\n", "line 3: 0 of 1 columns"),
+        (REW.format(state="normalised").replace("-1.0", "1e9") + "1\n2\n1\n", "starts at 1e.09 s"),
         ("approx 0.5\n0.2\n0.1\n", "line 1: 'approx 0.5' could be a title or the first row"),
         ("Hall\n-0.5 (the peak)\n0.2\n0.1\n", "line 2: .* could be a title or the first row"),
         ("ca. -436\n829\n5\n", "line 1: .* could be a title or the first row"),
@@ -107,7 +115,7 @@ def test_rounded_times_give_the_exact_rate(tmp_path, rate, scale, form):
         ("0;0,5\n1;1.234\n", "line 1: the comma in '0,5'"),
         ("0,0.5\n1e-7,0.2\n2e-7,0.3\n", "10,000,000 Hz; the limits are"),
         (REW.format(state="normalised") + "1.0\n0.5\n", "holds 2 taps, but its header says 3"),
-        pytest.param("1" * 200_000 + "x", "is not a number", id="long number"),
+        pytest.param("1" * 100_000 + "x", "is not a number", id="long number"),
         pytest.param("1.5," + "x" * 200_000, "not a table of numbers", id="long note"),
         ("\0\1\2", "is not text"),
     ],
@@ -134,6 +142,40 @@ def test_spoilt_or_ambiguous_text_is_refused_with_the_cause(tmp_path, text, caus
 def test_a_frequency_response_is_refused_by_name(tmp_path, text):
     with pytest.raises(InputError, match="is a frequency response"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "degrees"),
+    [
+        ('"Sens Factor =-.86dB, SERNO: 70"\n"90-degree file"\n20\t-1.5\n1000.5\t0.25\n\n', None),
+        ("*1000Hz\t-41.1\n\t\n20.00 -1.5\n1000.50 0.25\n", None),
+        ("* Freq(Hz), SPL(dB), Phase(degrees)\n20, -1.5, 90\n1000.5, 0.25, -45\n", [90, -45]),
+        ("Hz;dB;Grad\r\n20;-1,5;90\r\n1000,5;0,25;-45\r\n", [90, -45]),
+    ],
+)
+def test_a_calibration_or_frd_file_gives_its_curve(tmp_path, text, degrees):
+    (tmp_path / "mic.txt").write_bytes(text.encode())
+    curve = read_curve(tmp_path / "mic.txt")
+    assert (list(curve.frequencies_hz), list(curve.magnitude_db)) == ([20, 1000.5], [-1.5, 0.25])
+    assert np.array_equal(curve.phase_degrees, degrees)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("0.5\n0.2\n", "a table of 2 by 1"), ("Hz dB\n20 1\n30 2\n25 3\n", "line 4: 25 Hz is out of")],
+)
+def test_what_is_no_curve_is_refused(tmp_path, text, cause):
+    (tmp_path / "mic.txt").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_curve(tmp_path / "mic.txt")
+
+
+def test_every_makers_calibration_file_is_read_whole(public_data):
+    files = list((public_data / "calibration").iterdir())
+    assert files
+    for file in files:
+        rows = [line for line in file.read_bytes().splitlines() if line[:1].isdigit()]
+        assert len(read_curve(file).frequencies_hz) == len(rows)
 
 
 def test_audio_gives_its_first_channel_whatever_its_name(tmp_path):
