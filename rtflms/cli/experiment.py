@@ -93,7 +93,7 @@ def _run_all(panels: Sequence[Panel], out: Path | None) -> list[Outcome]:
         total = panel.definition.trials
         share = (len(outcomes) + trials / total) / len(panels)
         place = f"{len(outcomes) + 1} of {len(panels)}"
-        show(Progress(share, f"{panel.name} ({place}): {trials / total:.1%} of {total} trials"))
+        show(Progress(share, f"{panel.name} ({place}): {trials:,.2f} of {total:,} trials"))
 
     with stopping_by(lambda: None) as stopped, announcing_compilation(), progress() as show:
         stage = Stage(out, folder.names_of(panels)) if out else None
