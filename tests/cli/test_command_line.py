@@ -1,11 +1,13 @@
 import json
 import os
+import sys
 from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from windows import lacks
 
 from rtflms.cli.display import has_display
 from rtflms.files import presets
@@ -14,6 +16,9 @@ from rtflms.schema import describe
 from rtflms.settings import Settings
 
 QUICK = ("simulate", "--headless", "--path", "hybrid", "--seconds", "3")
+can_lack_a_display = pytest.mark.skipif(
+    sys.platform in ("win32", "darwin"), reason="Windows and macOS always have a display"
+)
 
 
 @pytest.fixture
@@ -89,6 +94,7 @@ def test_every_preset_finds_its_simulated_path(command, preset):
     assert outcome.json["misalignment_db"] < -10
 
 
+@can_lack_a_display
 def test_with_no_display_the_demo_shows_hidden_sparsity_in_the_terminal(command, no_display):
     outcome = command()
     table = outcome.out.partition("Algorithm")[2].split("\n\n")[0].splitlines()[1:]
@@ -98,12 +104,14 @@ def test_with_no_display_the_demo_shows_hidden_sparsity_in_the_terminal(command,
     assert misalignment["flms"] < misalignment["nlms"] - 2
 
 
+@can_lack_a_display
 def test_with_no_display_a_simulation_runs_headless_for_ten_seconds(command, no_display):
     outcome = command("simulate", "--path", "hybrid", "--json")
     assert outcome.json["seconds"] == 10
     assert "no display" in outcome.err
 
 
+@can_lack_a_display
 def test_a_display_that_is_gone_is_no_display(no_display, monkeypatch):
     monkeypatch.setenv("DISPLAY", "not a display")
     assert not has_display()
@@ -138,11 +146,13 @@ def test_a_flag_that_changes_nothing_gets_a_note(command, flags, idle):
         ("simulate --out o --record o/residual.wav", "--out also writes"),
         ("simulate --screenshot a.doc", ".png"),
         ("simulate --out=", "the name is empty"),
-        ("simulate --out o --path " + "x" * 300, "too long"),
+        pytest.param(
+            "simulate --out o --path " + "x" * 300, "too long", marks=lacks("ENAMETOOLONG")
+        ),
         ("replay", "Missing argument"),
         ("replay a b c", "name their folder"),
         ("replay a.wav b.wav --out o --json", "b.wav: No such file"),
-        ("replay a.wav --gui", "needs a display"),
+        pytest.param("replay a.wav --gui", "needs a display", marks=can_lack_a_display),
         ("replay .", "holds no audio files"),
         ("--json simulate", "after `simulate`"),
     ],
