@@ -22,14 +22,14 @@ _FIGURES = {
 }
 # Those that are also given for each compared algorithm, as in nlms_erle_db.
 _COMPARED = ("delay_samples", "delay_ms", "erle_db")
-_COLUMNS = ("file", "reference", "status", *_FIGURES, "findings", "error")
+COLUMNS = ("file", "reference", "status", *_FIGURES, "findings", "error")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def to_csv(entries: Sequence[dict[str, Any]]) -> str:
     """One row for each summary, which also has `file`, `reference` and `status`."""
     rows = [_row(entry) for entry in entries]
-    columns = dict.fromkeys((*_COLUMNS, *(name for row in rows for name in row)))
+    columns = dict.fromkeys((*COLUMNS, *(name for row in rows for name in row)))
     text = io.StringIO()
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
@@ -40,7 +40,7 @@ def to_csv(entries: Sequence[dict[str, Any]]) -> str:
 def _row(entry: dict[str, Any]) -> dict[str, Any]:
     codes = " ".join(finding["code"] for finding in entry.get("findings", ()))
     values = entry | {"findings": codes}
-    row = {name: cell(values.get(name), _FIGURES.get(name)) for name in _COLUMNS}
+    row = {name: cell(values.get(name), _FIGURES.get(name)) for name in COLUMNS}
     for other in entry.get("compared", ()):
         for name in _COMPARED:
             row[f"{other['algorithm']}_{name}"] = cell(other[name], _FIGURES[name])
