@@ -1,264 +1,243 @@
-"""The `auto` estimator, which also keeps the aligner on the path for every other filter.
+"""The `auto` estimator, which also says where every other filter must sit.
 
-The tracker predicts at every hop. At every tick, a few hops long, the errors are reviewed, and the
-slower work is done if it is due. All of it is scheduled by sample count.
+The Kalman bank predicts at every hop. At every tick its errors are reviewed, and an investigation
+is run if one is due. All of it is scheduled by sample count.
 """
 
-from collections.abc import Iterable
+from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
-from ..dsp.signals import TINY, clear_mean, stretch
-from .aligner import LONGEST_S, RECALL_S, Aligner
-from .estimate import Estimate, Events
-from .fit import Fit
-from .placement import Placement, place_again
-from .result import Samples
+from ..dsp.arrays import Samples
+from ..dsp.signals import TINY, significant_dc
+from .alignment.audio import Audio
+from .diagnosis.error_classifier import Powers, State, Usual, classify
+from .estimate import Estimate
+from .estimators.kalman import KalmanBank
+from .estimators.kalman_kernel import COLUMNS
+from .estimators.protocol import Aligned, Alignment
+from .investigation import TICK_S, Investigation, Knowledge, Trouble
+from .refinement import OPEN_S, Purpose
 from .schedule import Schedule
-from .slip import find_slip
-from .steady import SteadyEstimate
-from .tracker import Tracker
-from .tracker_kernel import ERROR, FILTERS, MICROPHONE
-from .watch import TICK_S, YOUNG_S, Watch, tracked
+from .search import Request
 
-# Changes of lag, in samples, after which the trackers need their input again, and their taps too.
-_NUDGE, _JOLT = 0.02, 0.2
-# A fit has settled when the one before it was within this factor on the audio between them.
-_SETTLED = 1.5
-# Filter lengths of audio before a fit may be committed, and before a filter may grow at its end.
-_LENGTHS_TO_COMMIT, _LENGTHS_TO_GROW = 4, 3
-# The share of the path that the trackers doubt after it has changed, and after a new window.
-_DOUBT_CHANGED, _DOUBT_MOVED = 0.5, 0.03
-_TRACKERS = range(1, FILTERS)
+# The reference is active at this share of its loudest tick, -40 dB, or when its echo is removed.
+_ACTIVE = 1e-4
+# An estimate has proved itself once it usually leaves under this share of the echo.
+_PROVEN = 0.1
+# Trackers are compared with the steady estimate over this long.
+_LATELY_S = 0.4
+# The share of the path that the trackers doubt after a wrong prediction, and in a new window.
+_DOUBT_WRONG, _DOUBT_MOVED = 0.5, 0.03
+# The trackers rest while they add under 0.13 dB and the steady estimate removes 20 dB.
+_NEEDLESS, _CLEAN = 0.97, 100.0
 
 
 class Auto:
-    """Runs from `position` on, in whole hops."""
+    """Runs from `position` on, in whole hops. `found` is put to use once its audio has passed."""
 
-    def __init__(self, aligner: Aligner, position: int, found: Placement, taps: int | None) -> None:
-        self.position = position
+    def __init__(self, audio: Audio, request: Request, position: int, found: Knowledge) -> None:
+        assert found.estimate
+        self.position, self.request, self.known = position, request, found
         self.frozen = False
-        self.events = Events(missed=found.missed, needed_taps=found.needed)
-        self.moved = 0
-        """How far the first tap has been moved along the path, in all."""
-        self.revision = 0
-        """Goes up whenever the aligned reference's past is no longer what it was."""
-        self.found_at = aligner.horizon
-        self._aligner, self._wanted, self._loaded = aligner, taps, -1
-        x = aligner.reference.read(position, self.found_at)
-        d = aligner.microphone.read(position, self.found_at)
-        aligner.reference_dc = clear_mean(x)
-        aligner.move(found.shift)
-        self.watch = Watch(float(x.var()), aligner.samplerate)
-        self.tracker = Tracker(found.guess, aligner.samplerate, clear_mean(d))
-        self.steady = SteadyEstimate(aligner, position, found.guess)
-        self.reset()
+        self.active = True
+        """Whether the last tick's reference was."""
+        self.unsteadiness = 0.0
+        """Lately, the steady estimate's error on audio that it has seen, over a tracker's."""
+        dc = significant_dc(audio.microphone(found.start, found.estimate.stop))
+        self._rate, self._loudest = audio.samplerate, 0.0
+        self._bank = Aligned(lambda taps: self._new_bank(taps, dc), _alignment(found.estimate))
+        self._ticks: deque[tuple[int, Samples]] = deque(maxlen=128)
+        self._pending: Estimate | None = found.estimate
+        self._restart(found.estimate, found.estimate.stop)
+
+    def _new_bank(self, taps: int, dc: float) -> KalmanBank:
+        running = getattr(self, "_bank", None)
+        return KalmanBank(taps, self._rate, running.estimator.microphone_dc if running else dc)
+
+    def _restart(self, like: Estimate, now: int) -> None:
+        """Start the trackers from zero, on a path with the levels of this estimate."""
+        self.bank.wake()
+        self.bank.weights = np.zeros(self.bank.taps, np.float32)
+        self.bank.expect(like.cut(like.penalised.taps, self.alignment.lags))
+        self.bank.inflate_covariance(1.0)
+        self._usual, self._lately = Usual(like.fit.noise), np.zeros(COLUMNS)
+        self._schedule = Schedule(self._rate, now, self.known.start)
+        self._trouble_since: int | None = None
+        self._start_tick()
+
+    @property
+    def bank(self) -> KalmanBank:
+        return self._bank.estimator
+
+    @property
+    def alignment(self) -> Alignment:
+        return self._bank.alignment
 
     def reset(self) -> None:
         """Forget the taps and how they have changed, and keep the alignment."""
-        self.events.changes, self.events.unsteadiness = 0, 0.0
-        zeros = np.zeros(self.tracker.taps, np.float32)
-        self.tracker.wake()
-        self.tracker.set_taps(zeros, _TRACKERS)
-        self.tracker.doubt(1.0)
-        self._restart(self.position, zeros)
+        like = self.known.estimate or self.known.previous
+        self.unsteadiness, self._pending = 0.0, None
+        events = tuple(event for event in self.known.events if event.kind == "delay-jump")
+        blank = like and like.forgotten(self.position)
+        self.known = Knowledge(
+            self.position, blank, self.known.sure or bool(self.known.previous), None, events
+        )
+        if like:
+            self._restart(like, self.position)
+
+    def resize(self, request: Request) -> None:
+        """Take another length at once, from the taps that are known."""
+        self.request = request
+        estimate, previous = (
+            e and e.showing(request.taps) for e in (self.known.estimate, self.known.previous)
+        )
+        self.known = replace(self.known, estimate=estimate, previous=previous)
+        if known := estimate or previous:
+            self._install(known, None)
+        elif request.taps:
+            first = self.alignment.lags.start
+            self._bank.follow(replace(self.alignment, lags=range(first, first + request.taps)))
         self._start_tick()
 
-    def resize(self, taps: int | None) -> None:
-        """Take another length, or with None choose one."""
-        if taps == self._wanted:
-            return
-        self._wanted = taps
-        self._set_horizon()
-        self._place(afresh=True)
-        if taps is not None and taps != self.tracker.taps:
-            self._move(Placement(0, stretch(self._latest.unpenalised, 0, taps)))
-        self._start_tick()
-
-    def run(self, stop: int, learn: bool) -> Samples:
+    def run(self, audio: Audio, stop: int, learn: bool) -> Samples:
         """The residual up to `stop`, which is a whole number of hops on."""
-        aligner, start, tracker = self._aligner, self.position, self.tracker
-        if self._loaded != self.revision:
-            tracker.load(aligner.current(start - tracker.memory, start))
-            self._loaded = self.revision
-        x, d = aligner.current(start - tracker.hop, stop), aligner.microphone.read(start, stop)
-        residual, log = tracker.run(x, d, learn and not self.frozen)
-        self._logs.append(log)
-        self.position = stop
+        start, self.position, bank = self.position, stop, self.bank
+        bank.frozen = self.frozen or not learn
+        residual = self._bank.process(
+            audio, start, audio.microphone(start, stop), bank.history_length
+        )
+        self._logs.append(bank.log)
         return residual
 
-    def review(self) -> None:
+    def review(self, audio: Audio) -> None:
         """End a tick."""
-        self._set_horizon()
-        powers = self.watch.add(self._tick_start, self.position, self._logs)
-        if self.watch.troubled:
-            self._follow_slip(powers)
-        self.tracker.beware(self.watch.troubled, self.watch.proven)
-        if not self.frozen:
-            self._learn(powers)
+        log = self._logs[0] if len(self._logs) == 1 else np.concatenate(self._logs)
+        start, means = self._tick_start, np.einsum("ij->j", log) / len(log)
+        now, seconds = Powers.of(means.tolist()), (self.position - start) / self._rate
+        self._ticks.append((start, means))
+        self._loudest = max(self._loudest, now.reference)
+        self.active = now.reference > _ACTIVE * self._loudest or 2 * now.error < now.microphone
+        self._lately += min(seconds / _LATELY_S, 1) * (means - self._lately)
+        state = classify(now, Powers.of(self._lately.tolist()), self._usual)
+        if state is State.WRONG and not self.active:
+            state = State.QUIET  # The hiss of an idle reference was never played.
+        self._note(state, now, start, seconds)
+        if self._pending and self.position >= self._pending.stop:
+            self._install(self._pending, None)
+        elif not self._pending and not self.frozen:
+            self._learn(audio, state)
         self._start_tick()
 
-    def finish(self) -> None:
-        """The stream has ended. A short one may end before the filter has its right place."""
-        self._set_horizon()
-        stale = self.watch.age_s > 1.5 * self._schedule.survey.done_s
-        if stale and not self.frozen and self.steady.recallable(self.position) == self.steady.born:
-            if fit := self.steady.refit(self.position):
-                self._latest, self._fitted = Estimate.of(fit), self.position
-            self._place()
-
-    def estimate(self, stop: int, quick: bool) -> Estimate:
-        """The best taps as of `stop`. This changes nothing that a later result depends on."""
-        latest, watch = self._latest, self.watch
-        moving = watch.outrun(0.7)
-        if not quick:
-            self._set_horizon()
-            fit = self.steady.peek(stop) if stop > self._fitted and not self.frozen else None
-            latest = Estimate.of(fit) if fit else latest
-            moving = moving and self._change_at(latest.fit) is not None
-        if moving or latest.fit is None:
-            return Estimate.plain(self.tracker.get_taps(watch.best_tracker()), latest.fit)
-        return latest
-
-    def _set_horizon(self) -> None:
-        aligner = self._aligner
-        aligner.horizon = max(self.position + aligner.lead(self.position), self.found_at)
+    def conclude(self, audio: Audio, stop: int) -> Knowledge:
+        """All that can be known as of `stop`. This changes nothing."""
+        if self.frozen or not self._schedule.has_news(stop):
+            return self.known
+        return Investigation(audio, self.request, stop, Purpose.RESULT).run(
+            self.known, self._trouble()
+        )
 
     def _start_tick(self) -> None:
-        hop = self.tracker.hop
+        hop = self.bank.hop
         self._tick_start = self.position
         self._logs: list[Samples] = []
-        self.tick_end = self.position + max(round(self._aligner.samples(TICK_S) / hop), 1) * hop
+        self.tick_end = self.position + max(round(TICK_S * self._rate / hop), 1) * hop
 
-    def _filter_s(self) -> float:
-        return self.tracker.taps / self._aligner.samplerate
+    def _note(self, state: State, now: Powers, start: int, seconds: float) -> None:
+        self._schedule.tick(self.position, seconds if self.active else 0.0)
+        self._usual = self._usual.after(now, state, seconds)
+        if state is State.STEADY:
+            self._trouble_since = None
+        elif state is not State.QUIET:
+            if self._trouble_since is None:  # This tick may hold some of what came before.
+                self._trouble_since = self.position
+                self._schedule.trouble(self.position)
+            self.bank.wake()
+        if state is State.WRONG and min(now.trackers) > now.microphone:
+            self.bank.inflate_covariance(_DOUBT_WRONG)
+        self.bank.set_blend_threshold(disturbed=self._trouble_since is not None)
 
-    def _restart(self, start: int, guess: Samples) -> None:
-        self.steady.restart(start, guess)
-        self.watch.restart(self.position - start)
-        self._latest, self._fitted = Estimate.plain(guess), start
-        self._schedule: Schedule = Schedule(self._filter_s())
+    def _since(self, start: int) -> Powers:
+        """The mean powers of the ticks from `start` on, or else of the last."""
+        ticks = [means for at, means in self._ticks if at >= start] or [self._ticks[-1][1]]
+        return Powers.of(np.mean(ticks, axis=0).tolist())
 
-    def _learn(self, powers: Samples) -> None:
-        watch = self.watch
-        if watch.uneasy or watch.troubled:
-            self.tracker.wake()
-        if watch.troubled and powers[ERROR:].min() > powers[MICROPHONE]:
-            self.tracker.doubt(_DOUBT_CHANGED)  # A talker cannot make a prediction worse than none.
-        overdue = self.position - self.steady.start > self._aligner.samples(RECALL_S - 1)
-        outrun = watch.troubled and (watch.outrun(0.5) or watch.lost)
-        due = watch.active and watch.age_s >= self._schedule.refit.due_s
-        if overdue or due or (outrun and self._fitted < self._tick_start):
-            self._refit(overdue)
-            due = watch.age_s >= self._schedule.survey.due_s or self._is_cramped()
-            if due and self.position > self.found_at and not (watch.troubled and watch.precise):
-                self._place()
+    def _trouble(self) -> Trouble | None:
+        if self._trouble_since is None or self._trouble_since >= self._ticks[-1][0] + 1:
+            return None
+        start = max(self._trouble_since, self.position - round(OPEN_S * self._rate / 2))
+        powers = self._since(start)
+        return Trouble(start, self._usual.error(powers), min(powers.trackers))
 
-    def _follow_slip(self, powers: Samples) -> None:
-        watch, taps = self.watch, self._latest.penalised.taps
-        spans, most_left = watch.slip_spans(self.position), watch.slip_must_leave(powers)
-        if not spans or not most_left:
-            return
-        slip, left = min(
-            (find_slip(self._aligner, taps, *span) for span in spans), key=lambda found: found[1]
-        )
-        plausible = left <= most_left and abs(slip) >= watch.least_slip(
-            self.position - self._fitted
-        )
-        if plausible and self.steady.can_see_time(self.position):
-            self.steady.slip(watch.end_trouble(), slip)
-            self.tracker.wake()
-            self.tracker.set_taps(taps, _TRACKERS)
-            self.events.slips += 1
-            self.revision += 1
+    def _learn(self, audio: Audio, state: State) -> None:
+        known, schedule, now = self.known, self._schedule, self.position
+        purpose = Purpose.CLOSE if schedule.is_idle(now) else Purpose.STEP
+        job = Investigation(audio, self.request, now, purpose)
+        if schedule.is_due(now, searching=known.estimate is None) or self._is_urgent(job, state):
+            # An estimate that has predicted new audio was no coincidence.
+            proven = self._usual.share < _PROVEN and state is State.STEADY
+            self._adopt(job.run(replace(known, sure=known.sure or proven), self._trouble()))
+        elif known.estimate and schedule.is_idle(now):
+            self.known = replace(known, estimate=known.estimate.resuming(self._tick_start))
 
-    def _change_at(self, fit: Fit | None) -> int | None:
-        start = self.watch.change_at(fit) if fit else None
-        return start if start is not None and self.steady.can_see_time(self.position) else None
-
-    def _refit(self, overdue: bool) -> None:
-        aligner, watch, steady, now = self._aligner, self.watch, self.steady, self.position
-        lag, slips, settled = aligner.lag(now), aligner.slips_within_recall, False
-        fit = steady.refit(now)
-        suspect = watch.troubled or not watch.precise
-        if fit and suspect and (better := steady.try_other_drift(fit, far_back=watch.troubled)):
-            self.events.slips -= slips - aligner.slips_within_recall
-            fit, lag, overdue = better, np.inf, False
-        elif (start := self._change_at(fit)) is not None:
-            self.events.changes += 1
-            self._restart(start, self.tracker.get_taps(watch.best_tracker()))
-            fit, overdue = steady.refit(now), False
-        if fit:
-            settled = self._adopt(fit, abs(aligner.lag(now) - lag))
-            grown = watch.age_s > max(_LENGTHS_TO_COMMIT * self._filter_s(), YOUNG_S)
-            watch.proven |= settled and grown and watch.precise
-            if overdue or steady.committed or (settled and grown):
-                steady.commit(fit)
-        elif overdue:
-            steady.start = now
-        self._schedule.refit.done(watch.age_s, haste=1 if settled and not aligner.slope else 2)
-        self._fitted = now
-
-    def _adopt(self, fit: Fit, realigned: float) -> bool:
-        """Put a fit to use. Returns whether the one before it had been nearly as good."""
-        watch, tracker, choice = self.watch, self.tracker, self._schedule.choice
-        start, powers = watch.since(self._fitted)
-        error = fit.error_since(start)
-        if not watch.troubled:
-            self.events.note_fit(error / (tracked(powers) + TINY))
-        choose = watch.age_s >= choice.due_s
-        self._latest = Estimate.of(fit, None if choose else self._latest.penalised)
-        if choose:
-            choice.done(watch.age_s)
-        watch.noise = fit.noise
-        self.revision += realigned > _NUDGE
-        behind = [m for m in _TRACKERS if powers[ERROR + m] > powers[ERROR] or realigned > _JOLT]
-        self._install(behind)
-        settled = bool(powers[ERROR] <= _SETTLED * error) and realigned <= _NUDGE
-        if watch.needs_no_tracker(powers) and (settled or not tracker.resting):
-            tracker.resting = True
-        else:
-            tracker.wake()
-        return settled
-
-    def _install(self, trackers: Iterable[int]) -> None:
-        """Predict with the latest taps. They are on probation if the old ones were no help."""
-        self.tracker.set_taps(self._latest.penalised.taps, trackers)
-        if not self.watch.helping:
-            self.tracker.distrust()
-
-    def _is_cramped(self) -> bool:
-        """Whether a filter that may grow has its path running out of either end."""
-        may_grow = not self._wanted and not self.steady.committed and self._filter_s() < LONGEST_S
-        if not may_grow or self.watch.age_s < _LENGTHS_TO_GROW * self._filter_s():
+    def _is_urgent(self, job: Investigation, state: State) -> bool:
+        """Whether the error shows something that should not wait for the next solve."""
+        estimate = self.known.estimate
+        if state not in (State.DISTURBED, State.CHANGED, State.WRONG):
             return False
-        arrivals = self._latest.arrivals
-        return arrivals is not None and (arrivals.reaches(self.tracker.taps) or not arrivals.first)
+        if not (estimate and estimate.shows_time and self._schedule.may_examine(self.position)):
+            return False
+        if state is State.WRONG or (
+            state is State.CHANGED and self._schedule.is_affordable(self.position)
+        ):
+            return True
+        trouble = self._trouble()
+        slip = trouble and job.slip(estimate, trouble)
+        return bool(slip and abs(slip.samples) > 0.5)
 
-    def _place(self, afresh: bool = False) -> None:
-        aligner, latest, taps = self._aligner, self._latest, self.tracker.taps
-        self._schedule.survey.done(self.watch.age_s)
-        start, stop = self.steady.recallable(self.position), aligner.reachable(self.position)
-        if stop - start < aligner.samples(TICK_S):
+    def _adopt(self, known: Knowledge) -> None:
+        before, self.known, estimate = self.known, known, known.estimate
+        powers, since = self._since(self._schedule.solved_at), self._schedule.solved_at
+        if estimate and (before.estimate is None or known.start != before.start):
+            self._schedule = Schedule(self._rate, self.position, known.start)
+        self._schedule.solved(self.position)
+        if estimate is None:
+            self._trouble_since = None
+            if not known.previous:
+                self.bank.set_taps(np.zeros(self.bank.taps, np.float32), ())
             return
-        if not self._wanted and not self.watch.troubled and latest.arrivals:
-            # A window that has proved too wide shrinks, less readily once that loses some audio.
-            excess = 1.7 if start == self.steady.born else 4
-            afresh |= excess * latest.arrivals.place(None, aligner.samplerate)[1] < taps
-        found = place_again(aligner, latest, self._wanted, start, stop, afresh)
-        self.events.missed = found.missed if found else 0.0
-        self.events.needed_taps = found.needed if found else 0
-        if found and (found.shift, len(found.guess)) != (0, taps):
-            self._move(found)
+        if known.events[-1:] != before.events[-1:]:
+            self._trouble_since, self._lately = None, 0 * self._lately
+            self._usual = self._usual if known.start == before.start else Usual(estimate.fit.noise)
+            self._install(estimate, None)
+            return
+        if self._trouble_since is None and estimate.shows_time:
+            behind = estimate.error_since(since) / (
+                min(powers.trackers) + 1e-7 * powers.predicted + TINY
+            )
+            self.unsteadiness += 0.3 * (min(behind, 4.0) - self.unsteadiness)
+        self._install(estimate, powers)
 
-    def _move(self, found: Placement) -> None:
-        """Take a new window on the path, and learn it again from the audio within recall."""
-        aligner, dc = self._aligner, self.tracker.microphone_dc
-        aligner.move(found.shift)
-        self.moved += found.shift
-        self.revision += 1
-        self.tracker = Tracker(found.guess, aligner.samplerate, dc, _DOUBT_MOVED)
-        self.steady.restart(self.steady.recallable(self.position), found.guess)
-        fit = self.steady.refit(self.position)
-        self._latest = Estimate.of(fit) if fit else Estimate.plain(found.guess)
-        self._install(_TRACKERS)
+    def _install(self, estimate: Estimate, powers: Powers | None) -> None:
+        """Predict with an estimate. Trackers that did better than the last one keep their taps."""
+        old, new, self._pending = self.alignment, _alignment(estimate), None
+        self._bank.follow(new)
+        bank, taps = self.bank, estimate.cut(estimate.penalised.taps, new.lags)
+        bank.expect(taps)
+        if powers is None or new.lags != old.lags:
+            bank.wake()
+            bank.inflate_covariance(_DOUBT_MOVED)
+        jolted = abs(new.clock.lag(self.position) - old.clock.lag(self.position)) > 0.2
+        if powers is None or jolted:
+            bank.weights = taps
+        else:
+            bank.set_taps(taps, [1 + m for m, e in enumerate(powers.trackers) if e > powers.error])
+            clean = powers.microphone > _CLEAN * powers.error and self._trouble_since is None
+            if clean and powers.output > _NEEDLESS * powers.error:
+                bank.resting = True
+        self._usual = replace(self._usual, noise=estimate.fit.noise)
+
+
+def _alignment(estimate: Estimate) -> Alignment:
+    return Alignment(estimate.model.clock.current, estimate.shown)

@@ -10,8 +10,10 @@ from msgspec import structs
 from numpy.typing import ArrayLike
 
 from .. import schema
+from ..algorithms import ALGORITHMS, AUTO
+from ..dsp.arrays import Samples
 from ..dsp.resampler import resampled
-from ..dsp.signals import stretch
+from ..dsp.signals import significant_dc, stretch
 from ..dsp.transform import rfft
 from ..errors import InputError
 from ..filters import features
@@ -19,11 +21,24 @@ from ..filters.checks import real_array, require_finite, whole_number
 from ..filters.family import create
 from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings
 from . import outcome
-from .aligner import PIECE_S, Aligner
-from .levels import Levels
+from .alignment.audio import Audio, Block, History
+from .diagnosis.levels import Levels
+from .investigation import Investigation, Knowledge
 from .pipeline import Pipeline
-from .result import Output, Result, Samples
-from .search import HOLD_BACK_S, Search
+from .result import Event, Output, Result
+from .schedule import search_wait_s
+from .search import Request
+
+HOLD_BACK_S = 2.0
+"""The most audio that waits for the path to be found, so as to be gone over again."""
+
+EARLIEST_S, LATEST_S = -0.5, 1.0
+# A path's strongest part can lie this long after its bulk delay.
+_RISE_S = 0.3
+# The open audio of the longest filter, that filter, and the lags mapped beyond it fit in this.
+_HISTORY_S = 60.0
+# The most audio that is taken in before it is processed.
+_PIECE_S = 1.0
 
 
 class Identifier:
@@ -40,7 +55,7 @@ class Identifier:
         self,
         samplerate: float,
         taps: int | None = None,
-        algorithm: str = "auto",
+        algorithm: str = AUTO.name,
         *,
         show_divergence: bool = False,
         **options: Any,
@@ -50,11 +65,12 @@ class Identifier:
             "samplerate", int(samplerate) if whole else samplerate, MIN_SAMPLERATE, MAX_SAMPLERATE
         )
         self._show_divergence = show_divergence
-        self._aligner = Aligner(self.samplerate)
-        self._search = Search(self._aligner)
+        self._history = History(self.samplerate, self._samples(_HISTORY_S), 1, 1)
         self._pipeline: Pipeline | None = None
-        self._levels = Levels(self._aligner.reference, self._aligner.microphone)
-        self._returned = self._position = self._due = self._gaps = 0
+        self._levels = Levels()
+        self._dropouts: list[Event] = []
+        self._returned = self._position = self._due = self._scanned = 0
+        self._look_at = self._samples(search_wait_s(0))
         self._frozen = self._ended = False
         values = {"taps": taps, "algorithm": algorithm, **options}
         plain = {key: _as_setting(value, self.samplerate) for key, value in values.items()}
@@ -62,21 +78,23 @@ class Identifier:
 
     def configure(self, settings: FilterSettings) -> None:
         """Change algorithms, length or parameters from the next hop on, keeping the taps."""
-        if any("flms" in name for name in settings.algorithms):
+        if any(ALGORITHMS[name].uses("feature") for name in settings.algorithms):
             fixed = features.parse(settings.feature, self.samplerate).taps
             settings = structs.replace(settings, taps=settings.taps or fixed)
         self._stand_ins = [
             create(name, settings, settings.taps or 256, self.samplerate)
             for name in settings.algorithms
-            if name != "auto"
+            if name != AUTO.name
         ]
-        self._aligner.reserve(settings.taps or 0)
+        self._history.reserve(self._samples(_HISTORY_S / 2) + 6 * (settings.taps or 0))
+        delays = range(self._samples(EARLIEST_S - 0.05), self._samples(LATEST_S + _RISE_S))
+        self._request = Request(settings.taps, delays)
         self.settings, self._due = settings, 0
         self._nothing = Output(
             np.zeros(0, np.float32), np.zeros((len(settings.algorithms), 0), np.float32)
         )
         if self._pipeline:
-            self._pipeline.configure(settings)
+            self._pipeline.configure(self._request, settings)
 
     def prepare(self) -> None:
         """Compile whatever these settings need, so that no later call has to."""
@@ -98,7 +116,7 @@ class Identifier:
 
     def note_gap(self, frames: int) -> None:
         """Say that audio was lost before the next block. The delay is followed either way."""
-        self._gaps += 1
+        self._dropouts.append(Event(self._history.end / self.samplerate, "dropout", frames or None))
 
     def process(self, reference: ArrayLike, microphone: ArrayLike) -> Samples:
         """Take one block of any length, and return the residual as far as it is final."""
@@ -122,22 +140,20 @@ class Identifier:
             )
         if self._ended:
             raise InputError("This stream has been flushed. Make a new Identifier for more audio.")
-        aligner, outputs = self._aligner, []
-        piece = aligner.samples(PIECE_S)
+        outputs, piece = [], self._samples(_PIECE_S)
         for at in range(0, len(x), piece):
-            aligner.reference.append(x[at : at + piece])
-            aligner.microphone.append(d[at : at + piece])
-            if aligner.reference.end >= self._due:
+            self._history.append(Block(x[None, at : at + piece], d[None, at : at + piece]))
+            if self._history.end >= self._due:
                 outputs += self._catch_up()
         return self._joined(outputs)
 
     def flush_all(self) -> Output:
         """As `flush`, with every algorithm's residual."""
-        end = self._aligner.microphone.end
+        end = self._history.end
         if self._ended:
             return self._joined([])
         self._ended = True
-        self._levels.scan()
+        self._scan()
         if not self._pipeline:
             self._look(end)
         if not self._pipeline:
@@ -146,36 +162,64 @@ class Identifier:
 
     def results(self, *, quick: bool = False) -> tuple[Result, ...]:
         """One result for each algorithm. `quick` leaves out the audio since the last solve."""
-        self._levels.scan()
-        if self._pipeline:
-            return outcome.results(self._pipeline, self.settings, self._levels, self._gaps, quick)
-        early = self._aligner.microphone.end < self._aligner.samples(HOLD_BACK_S)
-        return outcome.no_path(
-            self.samplerate, self.settings, self._levels, self._gaps, early and not self._ended
+        self._scan()
+        end, dropouts = self._history.end, tuple(self._dropouts)
+        young = end < self._samples(HOLD_BACK_S) and not self._ended
+        run = outcome.Run(
+            self.samplerate, self.settings, self._levels, dropouts, (EARLIEST_S, LATEST_S), young
+        )
+        return (
+            outcome.results(run, self._pipeline, end, quick)
+            if self._pipeline
+            else outcome.no_path(run)
+        )
+
+    def _samples(self, seconds: float) -> int:
+        return round(seconds * self.samplerate)
+
+    def _scan(self) -> None:
+        history, start, self._scanned = self._history, self._scanned, self._history.end
+        self._levels.add(
+            *(
+                side.read(0, start, history.end)
+                for side in (history.references, history.microphones)
+            )
         )
 
     def _catch_up(self) -> list[Output]:
         """Do all that the audio so far allows, and note when there will be more to do."""
-        self._levels.scan()
+        self._scan()
         outputs = []
-        while not self._pipeline and self._search.due <= self._aligner.reference.end:
-            self._look(self._search.due)
-            outputs.append(self._pass_through(0 if self._pipeline else self._search.given_up))
+        while not self._pipeline and self._look_at <= self._history.end:
+            self._look(self._look_at)
+            overdue = self._look_at - self._samples(HOLD_BACK_S)
+            outputs.append(self._pass_through(0 if self._pipeline else overdue))
         if self._pipeline:
             outputs += self._collect(self._pipeline.advance())
-        self._due = self._pipeline.due if self._pipeline else self._search.due
+        self._due = self._pipeline.due if self._pipeline else self._look_at
         return outputs
 
     def _look(self, now: int) -> None:
-        if found := self._search.look(now, self.settings.taps):
-            self._position = found[0]
-            self._pipeline = Pipeline(self._aligner, *found, self.settings, self._show_divergence)
+        self._look_at = now + self._samples(search_wait_s(now / self.samplerate))
+        recent = self._history.references.read(0, max(now - self._samples(HOLD_BACK_S), 0), now)
+        audio = Audio(self._history, range(now), significant_dc(recent) if now else 0.0)
+        found = Investigation(audio, self._request, now).run(Knowledge(0))
+        if found.estimate:
+            self._position = start = min(found.estimate.model.start, self._returned)
+            self._pipeline = Pipeline(
+                audio,
+                start,
+                replace(found, start=start),
+                self._request,
+                self.settings,
+                self._show_divergence,
+            )
             self._pipeline.auto.frozen = self._frozen
 
     def _pass_through(self, stop: int) -> Output:
         """With no path, the residual is the microphone."""
         start, self._returned = self._returned, max(stop, self._returned)
-        d = self._aligner.microphone.read(start, self._returned).copy()
+        d = self._history.microphones.read(0, start, self._returned).copy()
         return Output(d, np.tile(d, (len(self.settings.algorithms), 1)))
 
     def _collect(self, parts: list[Samples]) -> list[Output]:
@@ -185,7 +229,7 @@ class Identifier:
             skip = max(self._returned - self._position, 0)
             self._position += part.shape[1]
             if self._position > self._returned:
-                d = self._aligner.microphone.read(self._returned, self._position).copy()
+                d = self._history.microphones.read(0, self._returned, self._position).copy()
                 outputs.append(Output(d, part[:, skip:]))
                 self._returned = self._position
         return outputs
@@ -204,7 +248,7 @@ def identify(
     microphone: ArrayLike,
     samplerate: float,
     taps: int | None = None,
-    algorithm: str = "auto",
+    algorithm: str = AUTO.name,
     **options: Any,
 ) -> Result:
     """Identify the path in one streaming pass. The residual has the microphone's length.

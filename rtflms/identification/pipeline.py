@@ -1,97 +1,115 @@
-"""One aligner feeding every algorithm, from the moment that the path is found."""
+"""One alignment feeding every algorithm, from the moment that the path is found."""
 
 import numpy as np
 
+from ..algorithms import AUTO
+from ..dsp.arrays import Samples
 from ..settings import FilterSettings
-from .aligner import Aligner
+from .alignment.audio import Audio, lead
 from .auto import Auto
-from .meter import Meter
-from .placement import Placement
-from .result import Samples
-from .sample_wise import SampleWise
+from .diagnosis.meter import Meter
+from .estimators.sample_wise import SampleWise
+from .investigation import Knowledge
+from .search import Request
 
 
 class Pipeline:
-    """Runs `auto`, which steers the aligner, and beside it the filters that were asked for."""
+    """Runs `auto`, which steers the alignment, and beside it the filters that were asked for."""
 
     def __init__(
         self,
-        aligner: Aligner,
+        audio: Audio,
         start: int,
-        found: Placement,
+        found: Knowledge,
+        request: Request,
         settings: FilterSettings,
         show_divergence: bool,
     ) -> None:
-        self.aligner = aligner
-        self.auto = Auto(aligner, start, found, settings.taps)
+        """The path was `found` in this audio, which is gone over again from `start`."""
+        self._found_in = audio
+        self.auto = Auto(audio, request, start, found)
         self.filters: dict[str, SampleWise] = {}
         self.meters: dict[str, Meter] = {}
         self._show_divergence = show_divergence
-        self._microphone_dc = self.auto.tracker.clear_dc()
-        self.configure(settings)
+        self._microphone_dc = self.auto.bank.significant_dc()
+        self.configure(request, settings)
 
-    def configure(self, settings: FilterSettings) -> None:
+    def configure(self, request: Request, settings: FilterSettings) -> None:
         """Algorithms that were already running keep their taps."""
-        self._settings = settings
-        self.auto.resize(settings.taps)
+        self._settings, auto, audio = settings, self.auto, self._found_in
+        if request != auto.request:
+            auto.resize(request)
         for running in self.filters.values():
-            running.configure(settings)
+            running.configure(settings, auto.alignment)
         self.filters = {
             name: self.filters.get(name)
-            or SampleWise(name, settings, self.aligner, self.auto, self._show_divergence)
+            or SampleWise(
+                name, settings, audio, auto.alignment, auto.position, self._show_divergence
+            )
             for name in settings.algorithms
-            if name != "auto"
+            if name != AUTO.name
         }
         self.meters = {
-            name: self.meters.get(name)
-            or Meter(self.aligner.microphone, self.auto.position, self.aligner.samplerate)
-            for name in ("auto", *settings.algorithms)
+            name: self.meters.get(name) or Meter(audio.history, auto.position)
+            for name in (AUTO.name, *settings.algorithms)
         }
 
     def reset(self) -> None:
         """Every algorithm starts again from zero taps."""
         self.auto.reset()
         self.filters, self.meters = {}, {}
-        self.configure(self._settings)
+        self.configure(self.auto.request, self._settings)
 
     @property
     def due(self) -> int:
         """How much audio must have arrived before the next hop can run."""
-        return self.auto.position + self.auto.tracker.hop + self.aligner.lead(self.auto.tick_end)
+        return self.auto.position + self.auto.bank.hop + self._lead()
+
+    def audio_until(self, stop: int) -> Audio:
+        """The audio as it was when this much had arrived."""
+        history, stop = self._found_in.history, max(stop, self._found_in.known.stop)
+        # What came later has pushed nothing out of this range yet.
+        oldest = stop - history.microphones.keep + 4 * self.auto.bank.hop + 2 * history.samplerate
+        return Audio(history, range(max(oldest, 0), stop), self._found_in.reference_dc)
 
     def advance(self) -> list[Samples]:
         """Process every whole hop that has arrived. Each part has a row for each algorithm."""
-        aligner, auto = self.aligner, self.auto
+        auto, end = self.auto, self._found_in.history.end
         parts: list[Samples] = []
-        while (spare := aligner.reference.end - self.due) >= 0:
-            hop = auto.tracker.hop
+        while (spare := end - self.due) >= 0:
+            hop = auto.bank.hop
             stop = min(auto.position + (1 + spare // hop) * hop, auto.tick_end)
             parts.append(self._run(stop, stop))
             if stop == auto.tick_end:
-                auto.review()
-                self._microphone_dc = auto.tracker.clear_dc()
+                auto.review(self.audio_until(stop + self._lead()))
+                self._microphone_dc = auto.bank.significant_dc()
+                for running in self.filters.values():
+                    running.aligned.follow(auto.alignment)
                 for meter in self.meters.values():
-                    meter.tick(auto.watch.active)
+                    meter.tick(auto.active)
         return parts
 
     def finish(self) -> list[Samples]:
         """Predict the last samples. Their reference is incomplete, so nothing learns from them."""
-        auto, end = self.auto, self.aligner.microphone.end
-        auto.finish()
-        hops = -(-(end - auto.position) // auto.tracker.hop)
+        auto, end = self.auto, self._found_in.history.end
+        hops = -(-(end - auto.position) // auto.bank.hop)
         return (
-            [self._run(auto.position + hops * auto.tracker.hop, end, learn=False)]
-            if hops > 0
-            else []
+            [self._run(auto.position + hops * auto.bank.hop, end, learn=False)] if hops > 0 else []
         )
 
+    def _lead(self) -> int:
+        alignment = self.auto.alignment
+        return lead(alignment.clock, alignment.lags.start, self.auto.tick_end)
+
     def _run(self, whole_hops: int, stop: int, learn: bool = True) -> Samples:
-        start, self.aligner.horizon = self.auto.position, self.aligner.reference.end
+        auto, start = self.auto, self.auto.position
+        audio = self.audio_until(self._found_in.history.end)
         rows = {
-            name: f.run(start, stop, self._microphone_dc, learn) for name, f in self.filters.items()
+            name: f.run(audio, start, stop, self._microphone_dc, learn and not auto.frozen)
+            for name, f in self.filters.items()
         }
-        rows["auto"] = self.auto.run(whole_hops, learn)[: stop - start]
-        complete = max(self.aligner.reachable(stop) - start, 0)
+        rows[AUTO.name] = auto.run(audio, whole_hops, learn)[: stop - start]
+        complete = max(min(stop, audio.known.stop - self._lead()) - start, 0)
         for name, meter in self.meters.items():
             meter.residual.append(rows[name][:complete])
         return np.array([rows[name] for name in self._settings.algorithms])

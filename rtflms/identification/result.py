@@ -1,6 +1,7 @@
 """What an identifier reports."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,19 @@ class Finding:
     message: str
 
 
+EventKind = Literal["dropout", "delay-jump", "path-change", "echo-stopped", "echo-resumed"]
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened during a run."""
+
+    seconds: float
+    kind: EventKind
+    size: float | None = None
+    """Frames lost in a dropout, samples gained in a jump, or the gain of a new path in dB."""
+
+
 @dataclass(frozen=True)
 class Bands:
     """How well each frequency was measured. The grid rises from 0 Hz to half the rate."""
@@ -25,7 +39,7 @@ class Bands:
     coherence: Samples
     """The share of the microphone's power that the taps predict, from 0 to 1."""
     measured: NDArray[np.bool_]
-    """False where the reference was too weak to measure the path."""
+    """False where the uncertainty is too large for the response to mean anything."""
     uncertainty: Samples
     """The expected size of the error in the complex response, as a linear gain."""
 
@@ -44,9 +58,9 @@ class Result:
     delay: float | None = None
     """The lag of the strongest arrival, or None when there is no path."""
     polarity: int = 0
-    """The sign of the strongest arrival: 1, -1, or 0 with no path."""
+    """The sign of the strongest arrival: 1, -1, or 0 where that is unknown."""
     confidence: float = 0.0
-    """How sure it is of the path and its delay, from 0 to 1. It is a score, not a probability."""
+    """The share of the audio band, by octaves, whose response is known. From 0 to 1."""
     drift_ppm: float = 0.0
     """Positive when the delay grows."""
     erle_db: float = 0.0
@@ -60,6 +74,7 @@ class Result:
     diverged: str | None = None
     """Why the filter stopped adapting, where divergence is shown and not raised."""
     findings: tuple[Finding, ...] = ()
+    events: tuple[Event, ...] = ()
     residual: Samples | None = None
     """From `identify`: the microphone minus the predicted echo."""
 

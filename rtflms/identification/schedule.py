@@ -1,29 +1,65 @@
-"""When the slow work is due. Each job comes less often as the estimate gets older and surer."""
+"""When the slow work is due. It comes less often as the estimate gets older and surer."""
 
-from dataclasses import dataclass
+from .investigation import TICK_S
+from .refinement import OPEN_S
+
+# A solve is due when the active audio has grown by this factor, or after this long.
+_GROWTH, _MOST_WAIT_S = 2.5, 4.0
+# A moving path is solved again after this share of the open audio, which bounds the cost.
+_AFFORDABLE = 0.2
+# A search comes after this share of the time so far, and within this long.
+_SEARCH_WAIT, _MOST_SEARCH_WAIT_S = 0.5, 0.5
 
 
-@dataclass
-class Job:
-    """Times are in seconds of active reference since the steady estimate began."""
-
-    share: float
-    """The wait after each turn, as a share of the age by then."""
-    longest_s: float
-    due_s: float = 0.0
-    done_s: float = 0.0
-
-    def done(self, age_s: float, haste: float = 1.0) -> None:
-        """The job has just been done. With a haste of 2 it comes again in half the usual time."""
-        self.done_s, self.due_s = age_s, age_s + min(self.share * age_s, self.longest_s) / haste
+def search_wait_s(seconds: float) -> float:
+    """The wait for the next look, after looking in vain for this long."""
+    return min(max(_SEARCH_WAIT * seconds, TICK_S), _MOST_SEARCH_WAIT_S)
 
 
 class Schedule:
-    """The jobs of one steady estimate."""
+    """For the path whose audio begins at the sample `start`."""
 
-    def __init__(self, filter_s: float) -> None:
-        # With much less audio than taps, a solve would be no better than the trackers.
-        self.refit = Job(1.2, 4.0, due_s=0.6 * filter_s)
-        self.survey = Job(1.3, 12.0, due_s=0.25)
-        self.choice = Job(2.0, 10.0)
-        """Choosing the feature and the penalty anew."""
+    def __init__(self, samplerate: int, now: int, start: int) -> None:
+        self._rate, self._start = samplerate, start
+        self._age_s = self._solved_age_s = (now - start) / samplerate
+        self.solved_at = self._active_at = self._trouble_at = self._examine_at = now
+
+    def tick(self, now: int, active_s: float) -> None:
+        """Take a tick that ends at `now`, and had an active reference for this long."""
+        if active_s and now > self.solved_at:
+            self._age_s += active_s
+            self._active_at = now
+
+    def solved(self, now: int) -> None:
+        self.solved_at, self._solved_age_s = now, self._age_s
+
+    def is_idle(self, now: int) -> bool:
+        """Whether the reference has been off for so long that nothing more can come of it."""
+        return now - self._active_at > OPEN_S * self._rate
+
+    def has_news(self, now: int) -> bool:
+        """Whether audio since the last solve may hold some echo."""
+        return now > self.solved_at and not self.is_idle(self.solved_at)
+
+    def is_due(self, now: int, searching: bool) -> bool:
+        waited_s = (now - self.solved_at) / self._rate
+        if searching:
+            return waited_s >= search_wait_s((now - self._start) / self._rate)
+        if self.is_idle(now):
+            return self.has_news(now)
+        grown = self._age_s >= max(_GROWTH * self._solved_age_s, TICK_S)
+        return grown or (waited_s >= _MOST_WAIT_S and self._active_at > self.solved_at)
+
+    def is_affordable(self, now: int) -> bool:
+        return now - self.solved_at >= _AFFORDABLE * min(self._age_s, OPEN_S) * self._rate
+
+    def trouble(self, now: int) -> None:
+        """The error has just risen."""
+        self._trouble_at, self._examine_at = now, now + round(1.5 * TICK_S * self._rate)
+
+    def may_examine(self, now: int) -> bool:
+        """Whether trouble is due for a look. If so, the next is when it is twice as old."""
+        if now < self._examine_at:
+            return False
+        self._examine_at = now + min(now - self._trouble_at, self._rate)
+        return True

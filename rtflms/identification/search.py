@@ -1,52 +1,71 @@
-"""The start of a run: looking for a path until one is found."""
+"""Looking for an echo in the microphone itself, where no path is known."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..dsp.signals import mean, power, sine_window
-from ..dsp.transform import fast_size, rfft
-from .aligner import LATEST_S, Aligner
-from .placement import Placement, look, place_first
-from .result import Samples
+from ..dsp.signals import mean
+from ..dsp.spectrogram import frame_size
+from .alignment import extent
+from .alignment.audio import Audio
+from .alignment.clock_map import ClockMap
+from .alignment.delay_estimator import strongest_arrival
+from .alignment.lag_map import block_size, map_lags
+from .alignment.sweep import find_sweep, linear_cells
+from .estimate import Model
+from .estimators.least_squares import heard_blocks
 
-HOLD_BACK_S = 2.0
-"""The most audio that waits for the path to be found, so as to be gone over again."""
-
-# Looks come after this share of the time so far, within these limits.
-_WAIT, _LEAST_WAIT_S, _MOST_WAIT_S = 0.25, 0.128, 0.5
-_SPAN_S = 8.0
-# A path's strongest part can lie this long after its bulk delay.
-_RISE_S = 0.3
-_ONE_TONE = 0.995
-
-
-class Search:
-    """Looks at fixed sample counts, so the outcome does not depend on how the audio arrives."""
-
-    def __init__(self, aligner: Aligner) -> None:
-        self._aligner = aligner
-        self.due = aligner.samples(_LEAST_WAIT_S)
-        """When the next look comes."""
-
-    @property
-    def given_up(self) -> int:
-        """The audio before this cannot wait for the next look."""
-        return max(self.due - self._aligner.samples(HOLD_BACK_S), 0)
-
-    def look(self, now: int, taps: int | None) -> tuple[int, Placement] | None:
-        """If there is a path by `now`: from where to learn it, and the filter that holds it."""
-        aligner = self._aligner
-        wait = min(max(_WAIT * now / aligner.samplerate, _LEAST_WAIT_S), _MOST_WAIT_S)
-        self.due, aligner.horizon = now + aligner.samples(wait), now
-        start = max(now - aligner.samples(_SPAN_S), 0)
-        sighting = look(aligner, aligner.microphone.read(start, now), now, LATEST_S + _RISE_S)
-        if sighting is None or _is_tone(aligner.reference.read(start, now)):
-            return None
-        found = place_first(aligner, sighting, taps, start, now)
-        return (start, found) if found else None
+# Short audio gets shorter blocks, so that it has this many.
+_LEAST_BLOCKS = 24
+# In less audio than this, one syllable or note can match by chance. The threshold is up to doubled.
+_AMPLE_S = 2.0
+# The first window is no longer than this, since what has not been fitted blurs a map.
+_FIRST_S = 0.25
 
 
-def _is_tone(x: Samples) -> bool:
-    """One steady frequency fits every delay equally well."""
-    spectrum = power(rfft((x - mean(x)) * sine_window(len(x)) ** 2, fast_size(len(x))))
-    peak = int(np.argmax(spectrum))
-    return bool(spectrum[max(peak - 3, 0) : peak + 4].sum() > _ONE_TONE * spectrum.sum())
+@dataclass(frozen=True)
+class Request:
+    """What the user has asked for."""
+
+    taps: int | None
+    delays: range
+    """The lags at which a path is sought, behind the reference itself."""
+
+    def delays_on(self, clock: ClockMap, at: int) -> range:
+        """The same behind the aligned reference."""
+        lag = round(clock.lag(at))
+        return range(self.delays.start - lag, self.delays.stop - lag)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    model: Model
+    lag: int
+    clarity: float
+    """1 at the threshold of detection."""
+
+
+def search(
+    audio: Audio, request: Request, clock: ClockMap, start: int, stop: int
+) -> Sighting | None:
+    """The strongest echo in the microphone from `start` to `stop`, if there is one."""
+    rate, delays = audio.samplerate, request.delays_on(clock, stop)
+    block = min(block_size(rate), frame_size(2 * (stop - start) / _LEAST_BLOCKS) // 2)
+    start += (stop - start) % block
+    d = audio.microphone(start, stop).reshape(-1, block)
+    heard = heard_blocks(d)
+    if heard.sum() < _LEAST_BLOCKS // 2:
+        return None
+    d = d - np.float32(mean(d[heard].reshape(-1)))
+    lags = map_lags(audio, clock, d, heard.astype(np.float32), start, delays)
+    arrival = strongest_arrival(lags, delays)
+    clarity = arrival.clarity / float(np.clip(np.sqrt(audio.samples(_AMPLE_S) / d.size), 1, 2))
+    if clarity < 1:
+        return None
+    x = audio.reference(clock, start - arrival.lag, stop - arrival.lag)
+    sweep = find_sweep(x, 2 * block_size(rate), rate)
+    core = range(arrival.lag - 2 * block, arrival.lag + 2 * block)
+    path = extent.widened(lags, core, linear_cells(lags, sweep, arrival.lag, rate))
+    longest = min(audio.samples(_FIRST_S), extent.supported_taps(x, sweep))
+    window = extent.limited(range(core.start, extent.with_margins(path).stop), core, longest)
+    return Sighting(Model.blank(clock, window, start), arrival.lag, clarity)

@@ -9,7 +9,7 @@ from rtflms.dsp.history_buffer import HistoryBuffer
 from rtflms.dsp.resampler import resampled
 from rtflms.dsp.signals import filtered, smoothed
 from rtflms.dsp.transform import fast_size, irfft, rfft
-from rtflms.identification.least_squares import solve
+from rtflms.identification.estimators.least_squares import solve
 
 
 @pytest.mark.parametrize("shape", [(64,), (3, 512), (4096,), (6, 12288), (fast_size(70000),)])

@@ -5,23 +5,22 @@ into the estimate, it would erase weak taps for good. Each candidate step is sco
 unbiased estimate of its error, whose divergence term is measured with one fixed probe.
 """
 
-import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
 
-from ..dsp.signals import TINY, coarse, energy, mean, power, smoothed
-from ..dsp.transform import fast_size, irfft, rfft
-from ..filters import features
-from ..filters.feature_matrix import Feature, Stencil
-from .excitation import WEAK_SHARE
-from .fit import Memory
-from .result import Samples
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY, energy, power, regridded, sine_window, smoothed
+from ...dsp.spectrogram import band_grid, frame_size, stft
+from ...dsp.transform import fast_size, irfft, rfft
+from ...filters import features
+from ...filters.feature_matrix import Feature, Stencil
 from .shrinkage import shrink_bands, shrink_feature, shrink_taps
+from .tap_noise import TapNoise
 
-Step = Callable[[Samples, Samples], Samples]
+Step = Callable[[Samples, TapNoise], Samples]
 """From rows of taps and the spectrum of their noise to rows of penalised taps."""
 
 _FEATURES = tuple(
@@ -29,35 +28,29 @@ _FEATURES = tuple(
     for spacing, nested in ((1, 0), (2, 0), (3, 0), (4, 0), (1, 1), (1, 2))
     for family in (features.lowpass, features.highpass)
 )
-# The weights tried on Fw, in units of the noise, and the frames tried for bands, in taps.
+# The weights tried on Fw, in units of the noise.
 _ALPHAS = (1.5, 6.0)
-_FRAMES = (64, 512)
-# A feature is tried only if Fw has under this share of the entries that stand out in w.
+# A feature is tried only if Fw has under this share of the entries that stand out in w. It is
+# chosen only if it leaves under this share of the error of the best step with no feature, since
+# the scores are themselves noisy.
 _SPARSER = 0.5
-_MOST_TRIED = 2
-_SCREENED_TAPS = 1024
+_MOST_TRIED, _SCREENED_TAPS = 2, 1024
 # The probe is this fraction of the noise. A finite step also sees the jumps of a hard decision.
 _NUDGE = 0.3
-# A step may move error from bands with no reference into the others, where it would be heard as
-# echo. Its change to the prediction must stay within this many times the prediction's own error.
-_MOST_HEARD = 1.5
+# A step that moves any band by more than this many times its noise has taken some of the path.
+_MOST_CHANGE = 2.0
 
 
 @dataclass(frozen=True)
 class Penalised:
-    """The taps after the best proximal step."""
+    """The taps after one proximal step."""
 
     taps: Samples
-    feature: str | None = None
-    gain_db: float = 0.0
-    step: Step | None = None
-
-    def again(self, memory: Memory) -> "Penalised":
-        """The same step on newer taps, which costs far less than choosing one."""
-        variance = memory.variance()
-        if self.step is None or not variance.any():
-            return Penalised(memory.taps)
-        return replace(self, taps=self.step(memory.taps[None], variance)[0])
+    feature: str | None
+    risk: float
+    """Their expected error, over that of the taps before it."""
+    over_bands: float = 1.0
+    """The same over the error after `shrink_bands`, in the longest frames."""
 
 
 @lru_cache(maxsize=2)
@@ -92,13 +85,13 @@ def _promising(z: Samples, noise: Samples, variance: float) -> list[Feature]:
     return [_FEATURES[i] for i in ranked if counts[i + 1] < _SPARSER * counts[0]]
 
 
-def _candidates(z: Samples, noise: Samples, variance: float) -> Iterator[tuple[str | None, Step]]:
+def _candidates(z: Samples, noise: Samples, size: int) -> Iterator[tuple[str | None, Step]]:
     """Each step that is worth trying, with the name of its feature."""
-    yield None, shrink_taps
-    for size in _FRAMES:
-        if size <= 2 * len(z):
-            yield None, partial(shrink_bands, size=size)
-    for feature in _promising(z, noise, variance):
+    yield None, partial(shrink_bands, size=size)
+    if len(z) < 16 * size:  # A longer path is a room, which loses its highs first.
+        yield None, partial(shrink_bands, size=frame_size(size / 8))
+        yield None, shrink_taps
+    for feature in _promising(z, noise, energy(noise) / len(z)):
         for alpha in _ALPHAS:
             yield str(feature), partial(shrink_feature, rows=_stencil(feature), alpha=alpha)
 
@@ -114,24 +107,32 @@ def _risk(change: Samples, kept: Samples, noise: Samples) -> float:
     return max(energy(change) / chance + 2 * freedom - 1, 0.7 * freedom, 1e-3)
 
 
-def penalise(memory: Memory) -> Penalised:
-    """The step that brings the taps closest to the true path, and predicts no worse."""
-    z, spectrum = memory.taps, memory.variance()
-    variance, size = mean(spectrum), fast_size(len(z))
-    if not variance > TINY:
-        return Penalised(z)
-    noise = irfft(_probe(size) * np.sqrt(coarse(spectrum, size // 2 + 1)))[: len(z)]
-    noise *= np.float32(np.sqrt(len(z) * variance / energy(noise)))
+def penalise(z: Samples, tap_noise: TapNoise, size: int, thorough: bool) -> Penalised:
+    """The step that brings the taps `z` closest to the true path, in frames of up to `size`.
+
+    No step may give up one band for another, as one that follows the noisiest would.
+    Unless `thorough`, the first step is taken untried. It is the one that suits a room.
+    """
+    if not thorough:
+        return Penalised(shrink_bands(z[None], tap_noise, size)[0], None, 1.0)
+    length = fast_size(len(z) + size)
+    deviation = np.sqrt(regridded(tap_noise.variance, length // 2 + 1))
+    noise = irfft(_probe(length) * deviation)[: len(z)]
+    if not energy(noise) > TINY:
+        return Penalised(z, None, 1.0)
+    noise *= np.float32(np.sqrt(len(z) * tap_noise.per_tap / energy(noise)))
     pair = np.array([z, z + np.float32(_NUDGE) * noise])
-    heard = coarse(memory.information, size // 2 + 1)
-    allowed = _MOST_HEARD * mean(memory.information * spectrum) * len(z)
-    best, least, parts = Penalised(z), 1.0, None
-    for feature, step in _candidates(z, noise, variance):
-        w, nudged = step(pair, spectrum)
-        tried = w - z, (nudged - w) / np.float32(_NUDGE), noise
-        if (risk := _risk(*tried)) < least and mean(heard * power(rfft(w - z, size))) <= allowed:
-            best, least, parts = Penalised(w, feature, 0.0, step), risk, tried
-    if parts and not (well := heard > WEAK_SHARE * mean(heard)).all():
-        # Clearing the noise from a band that was never measured brings no tap closer to the truth.
-        least = _risk(*irfft(rfft(np.array(parts), size) * well))
-    return replace(best, gain_db=10 * math.log10(max(1 / least, 1)))
+    bands, tried = band_grid(size), list[Penalised]()
+    share = np.minimum(
+        size / len(z) / bands.widths, 1
+    )  # of a band's noise, in one degree of freedom
+    allowed = bands.mean(tap_noise.in_frames(size, sine_window)) * (len(z) / (size / 2))
+    allowed *= _MOST_CHANGE * (1 + 2 * share)
+    for feature, step in _candidates(z, noise, size):
+        w, nudged = step(pair, tap_noise)
+        change = bands.mean(power(stft(w - z, size)).sum(axis=0))
+        if not tried or (change <= allowed).all():
+            risk = _risk(w - z, (nudged - w) / np.float32(_NUDGE), noise)
+            tried.append(Penalised(w, feature, risk))
+    best = min(tried, key=lambda one: one.risk / (_SPARSER if one.feature else 1))
+    return Penalised(best.taps, best.feature, best.risk, best.risk / tried[0].risk)

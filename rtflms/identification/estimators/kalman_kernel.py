@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rocket_fft import c2r, r2c
 
-from ..dsp.compiled import kernel
-from ..dsp.transform import Spectra
-from .result import Samples
+from ...dsp.arrays import Samples, Spectra
+from ...dsp.compiled import kernel
 
 TRACKERS = 2
 FILTERS = TRACKERS + 1
@@ -25,10 +24,12 @@ REFERENCE, MICROPHONE, PREDICTED, OUTPUT, ERROR = range(5)
 COLUMNS = ERROR + FILTERS
 
 # The entries of `rates` that follow each tracker's wander.
-NOISE_RATE, BLEND_RATE, DC_RATE, GUARD_RATE, CAUTION, GUARD_LEVEL = range(TRACKERS, TRACKERS + 6)
+NOISE_RATE, BLEND_RATE, DC_RATE, GUARD_RATE, BLEND_THRESHOLD = range(TRACKERS, TRACKERS + 5)
 
 # This share of the two predictions' difference joins the error, so that no hop weighs without end.
 _EVEN = np.float32(0.05)
+# A prediction does harm once it should have had under half its gain. Noise needs some room.
+_HARMFUL = np.float32(0.4)
 _RE, _IM, _POWER = 0, 1, 2
 _MIC = FILTERS
 _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1e-30)
@@ -43,7 +44,7 @@ class State(NamedTuple):
     floor: Samples  # (P,): how far a weight can wander even where it is zero
     noise: Samples  # (TRACKERS, B)
     blend: Samples  # (FILTERS, 4, bands): each stage's weight, and its three running sums
-    guard: Samples  # running sums of microphone², microphone × prediction and prediction²
+    guard: Samples  # (1,): the gain that the prediction should lately have had
     dc: NDArray[np.float64]  # the microphone's offset, and how sure that is
     hops: NDArray[np.int64]  # how many have been done, and the filters' length in taps
     rates: Samples  # how fast each running mean forgets, per hop
@@ -147,7 +148,7 @@ def _blend(s: State, learn: bool) -> None:
                 differ = decay * blend[stage, 2, band] + differ * scale
                 blend[stage, 1, band], blend[stage, 2, band] = agree, differ
                 blend[stage, 3, band], agree = chance, max(agree, _TINY)
-                share = (agree - s.rates[CAUTION] * chance / agree) / (differ + _TINY)
+                share = (agree - s.rates[BLEND_THRESHOLD] * chance / agree) / (differ + _TINY)
                 blend[stage, 0, band] = min(max(share, _ZERO), _ONE)
 
 
@@ -200,22 +201,16 @@ def _combine(s: State, learn: bool) -> None:
 
 @kernel
 def _guard(s: State, d: Samples, y: Samples) -> np.float32:
-    """1, unless the last hops' prediction was loud beside the microphone, and unlike it.
+    """1, or 0 if the last hops' prediction made the residual louder than the microphone.
 
-    The gain that would have been best is then used, at once.
+    A hop counts by the share of the sound that was predicted, so a talker or a pause hardly does.
     """
-    heard, agreed, predicted = s.guard[0], s.guard[1], s.guard[2]
-    wrong = predicted > s.rates[GUARD_LEVEL] * heard and agreed < np.float32(0.4) * predicted
-    gain = max(agreed, _ZERO) / predicted if wrong else _ONE
-    dd = dy = yy = _ZERO
+    gain = np.float32(s.guard[0] > _HARMFUL)
+    dd = dy = yy = _TINY
     for n in range(len(d)):
         dd, dy, yy = dd + d[n] * d[n], dy + d[n] * y[n], yy + y[n] * y[n]
-    keep = _ONE - s.rates[GUARD_RATE]
-    s.guard[0], s.guard[1], s.guard[2] = (
-        keep * heard + dd,
-        keep * agreed + dy,
-        keep * predicted + yy,
-    )
+    share = min(yy / dd, _ONE)
+    s.guard[0] += s.rates[GUARD_RATE] * share * (min(dy / yy, _ONE + _ONE) - s.guard[0])
     return gain
 
 
@@ -249,8 +244,6 @@ def track(
             predicted[n] *= gain
             out[n] = mic[n] - predicted[n]
         mean, log[h, OUTPUT] = _moments(centred, predicted, -_ONE)
-        for column in range(0 if heard else COLUMNS):
-            log[h, column] = 0
         if learn and heard:
             weight = 1 / (max(log[h, OUTPUT] - mean * mean, 1e-4 * log[h, OUTPUT]) + _TINY)
             s.dc[1] += weight - s.rates[DC_RATE] * s.dc[1]

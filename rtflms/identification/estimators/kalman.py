@@ -4,16 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..dsp.signals import TINY, energy, frames, power, power_of_two, stretch
-from ..dsp.transform import irfft, rfft
-from .result import Samples
-from .tracker_kernel import (
+from ...dsp.arrays import Samples
+from ...dsp.signals import energy, frames, power, power_of_two, stretch
+from ...dsp.transform import irfft, rfft
+from .kalman_kernel import (
     BAND_BINS,
-    CAUTION,
+    BLEND_THRESHOLD,
     COLUMNS,
     DC_RATE,
     FILTERS,
-    GUARD_LEVEL,
     TRACKERS,
     State,
     track,
@@ -27,14 +26,11 @@ WANDER_S = (100.0, 2.0)
 
 # How long the running means of the noise, the blend, the DC offset and the guard remember.
 _NOISE_S, _BLEND_S, _DC_S, _GUARD_S = 0.05, 0.3, 2.0, 0.03
-# A tracker joins the blend when its help stands this many standard deviations above chance. In
-# trouble it must do better, because it can fit a talker's vowel for a moment.
-_CAUTION, _CAUTION_IN_TROUBLE = 1.5, 5.0
+# A tracker joins the blend when its help stands this many standard deviations above chance. When
+# the error is disturbed it must do better, because it can fit a talker's vowel for a moment.
+_BLEND_SIGMAS, _DISTURBED_SIGMAS = 1.5, 5.0
 # This share of the path's energy is allowed for in a decaying tail, wherever the guess put it.
 _UNSEEN = 0.3
-# The guard turns down a prediction that is unlike the microphone, and has this share of its power.
-# A talker can hide a weaker one by chance, so a proven estimate gets the benefit of the doubt.
-_GUARD_PROVEN, _GUARD_UNPROVEN = 1.0, 0.15
 # A weight at zero can still wander, by this share of its partition's energy.
 _FLOOR = 0.05
 
@@ -44,17 +40,17 @@ def hop_for(taps: int, samplerate: int) -> int:
     return max(power_of_two(max(HOP_S * samplerate, taps / MOST_PARTITIONS)), 2 * BAND_BINS)
 
 
-class Tracker:
-    """Predicts the microphone from the aligned reference."""
+class KalmanBank:
+    """An `Estimator` that takes whole hops. Its `weights`, the steady filter's, are given."""
 
+    frozen = False
     resting = False
     """While True only the steady filter runs, at a fraction of the cost."""
 
-    def __init__(
-        self, guess: Samples, samplerate: int, microphone_dc: float, doubt: float = 1.0
-    ) -> None:
-        """`guess` sets only the length, and the level that each part of the path may have."""
-        self.taps = len(guess)
+    def __init__(self, taps: int, samplerate: int, microphone_dc: float) -> None:
+        self.taps = taps
+        self.log = np.zeros((0, COLUMNS), np.float32)
+        """The mean powers of each hop of the last block."""
         self.hop = hop = hop_for(self.taps, samplerate)
         partitions, bins = -(-self.taps // hop), hop + 1
         seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S, _GUARD_S])
@@ -65,37 +61,38 @@ class Tracker:
             floor=np.zeros(partitions, np.float32),
             noise=np.zeros((TRACKERS, bins), np.float32),
             blend=np.zeros((FILTERS, 4, hop // BAND_BINS), np.float32),
-            guard=np.zeros(3, np.float32),
+            guard=np.ones(1, np.float32),
             dc=np.array([microphone_dc, 0.0]),
             hops=np.array([0, self.taps], np.int64),
-            rates=np.r_[-np.expm1(-hop / samplerate / seconds), 0, 0].astype(np.float32),
+            rates=np.r_[-np.expm1(-hop / samplerate / seconds), 0].astype(np.float32),
             sums=np.zeros((FILTERS + 1, 3, bins), np.float32),
             spectra=np.zeros((FILTERS + 1, bins), np.complex64),
             signals=np.zeros((FILTERS + 1, 2 * hop), np.float32),
             axes=np.array([1], np.uint64),
         )
-        self.beware(False, False)
-        self._expect(guess)
-        self.doubt(doubt)
+        self._last_hop = np.zeros(hop, np.float32)
+        self.set_blend_threshold(disturbed=False)
+        self.expect(np.zeros(taps, np.float32))
 
     @property
     def microphone_dc(self) -> float:
         return float(self._state.dc[0])
 
-    def clear_dc(self) -> float:
+    def significant_dc(self) -> float:
         """The microphone's offset if it is beyond doubt, and otherwise exactly zero."""
         dc, sureness = self._state.dc.tolist()
         return dc if not sureness or dc * dc * sureness * self._state.rates[DC_RATE] > 0.1 else 0.0
 
     @property
-    def memory(self) -> int:
-        """How many past samples of the reference `load` needs."""
+    def history_length(self) -> int:
+        """How many past samples of the reference `set_history` needs."""
         return (len(self._state.x) + 1) * self.hop
 
     def _partitioned(self, taps: Samples) -> Samples:
         return stretch(taps, 0, len(self._state.x) * self.hop).reshape(-1, self.hop)
 
-    def _expect(self, taps: Samples) -> None:
+    def expect(self, taps: Samples) -> None:
+        """Take from these taps only the level that each part of the path may have."""
         parts = self._partitioned(taps)
         levels = np.einsum("ij,ij->i", parts, parts)
         after = np.maximum(np.arange(len(levels)) - np.argmax(levels), 0)
@@ -103,32 +100,26 @@ class Tracker:
         self._levels = levels + _UNSEEN * energy(taps) * decay / decay.sum()
         self._state.floor[:] = _FLOOR * self._levels
 
-    def doubt(self, share: float) -> None:
+    def inflate_covariance(self, share: float) -> None:
         """Have the trackers allow that this share of the path's energy is wrong."""
         np.maximum(self._state.p, share * self._levels[:, None], out=self._state.p)
 
-    def beware(self, trouble: bool, proven: bool) -> None:
-        """Set how clearly a tracker must help to be listened to, and how soon the guard acts."""
-        self._state.rates[GUARD_LEVEL] = _GUARD_PROVEN if proven else _GUARD_UNPROVEN
-        self._state.rates[CAUTION] = (_CAUTION_IN_TROUBLE if trouble else _CAUTION) ** 2 / (
-            2 * BAND_BINS
-        )
-
-    def distrust(self) -> None:
-        """Have the guard hold the prediction back until it has agreed with the microphone."""
-        heard = self._state.guard[0]
-        self._state.guard[1:] = 0, 2 * heard + TINY
+    def set_blend_threshold(self, disturbed: bool) -> None:
+        """Set how clearly a tracker must help before its prediction is used."""
+        sigmas = _DISTURBED_SIGMAS if disturbed else _BLEND_SIGMAS
+        self._state.rates[BLEND_THRESHOLD] = sigmas**2 / (2 * BAND_BINS)
 
     def wake(self) -> None:
         """If the trackers are resting, start them from the steady filter."""
         if self.resting:
             self._state.w[1:], self._state.blend[:], self.resting = self._state.w[0], 0, False
 
-    def load(self, x: Samples) -> None:
+    def set_history(self, x: Samples) -> None:
         """Replace the past of the reference, given oldest first."""
         spectra = rfft(frames(x, 2 * self.hop, self.hop))
         ring = np.stack([spectra.real, spectra.imag, power(spectra)], axis=1)
         self._state.x[:] = np.roll(ring, self._state.hops[0] + 1, axis=0)
+        self._last_hop = x[-self.hop :].copy()
 
     def set_taps(self, taps: Samples, trackers: Iterable[int]) -> None:
         """Give new taps to the steady filter, which is number 0, and to these trackers."""
@@ -136,13 +127,23 @@ class Tracker:
         for m in (0,) if self.resting else (0, *trackers):
             self._state.w[m, :, 0], self._state.w[m, :, 1] = spectra.real, spectra.imag
 
-    def get_taps(self, m: int) -> Samples:
+    @property
+    def weights(self) -> Samples:
+        return self.taps_of(0)
+
+    @weights.setter
+    def weights(self, taps: Samples) -> None:
+        self.set_taps(taps, range(1, FILTERS))
+
+    def taps_of(self, m: int) -> Samples:
         """One filter's taps."""
         w = self._state.w[0 if self.resting else m]
         return irfft(w[:, 0] + 1j * w[:, 1])[:, : self.hop].reshape(-1)[: self.taps]
 
-    def run(self, x: Samples, d: Samples, learn: bool) -> tuple[Samples, Samples]:
-        """The residual and the log of powers for whole hops. `x` starts one hop before `d`."""
-        e, log = np.empty(len(d), np.float32), np.empty((len(d) // self.hop, COLUMNS), np.float32)
-        track(self._state, x, d, e, log, learn, 1 if self.resting else FILTERS)
-        return e, log
+    def process(self, x: Samples, d: Samples) -> Samples:
+        """The residual of the blended prediction."""
+        e, self.log = np.empty_like(d), np.empty((len(d) // self.hop, COLUMNS), np.float32)
+        x = np.concatenate([self._last_hop, x])
+        track(self._state, x, d, e, self.log, not self.frozen, 1 if self.resting else FILTERS)
+        self._last_hop = x[-self.hop :]
+        return e

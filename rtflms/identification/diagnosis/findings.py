@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .aligner import EARLIEST_S, LATEST_S
-from .estimate import Events
-from .excitation import gaps_hz
+from ..result import Event, EventKind, Finding, Result
 from .levels import Levels
-from .result import Finding, Result
+from .uncertainty import gaps_hz
 
 LOW_COHERENCE_DB = 15.0
 LEAST_DRIFT_PPM = 1.0
@@ -15,6 +13,8 @@ LEAST_DRIFT_PPM = 1.0
 _UNSTEADY = 1.4
 # A band-limited path rings before its arrival, and may seem to start this many samples early.
 _LEAST_LEAD = 1.0
+# Less of the path's energy than this, -50 dB, is not worth asking for more taps.
+_LEAST_MISSED = 1e-5
 
 
 @dataclass(frozen=True)
@@ -22,22 +22,24 @@ class Evidence:
     """What is known about a run, whichever algorithm reports."""
 
     levels: Levels
-    events: Events
-    gaps: int
-    explained_db: float
+    delays_s: tuple[float, float]
+    """The range in which a path was sought."""
+    explained_db: float = 0.0
     """The most echo that a linear filter has been seen to account for."""
-    searching: bool
-    """Whether it is too early to say that there is no path."""
-    settled: bool
+    settled: bool = True
     """Whether it is late enough to judge the path that was found."""
+    missed: float = 0.0
+    """The share of the path's energy that lies outside the filter."""
+    needed_taps: int = 0
+    unsteadiness: float = 0.0
+    superseded: bool = False
+    """Whether the taps show the path as it was before the last event."""
 
 
 def findings(result: Result, evidence: Evidence) -> tuple[Finding, ...]:
     """Every finding, the gravest first. A clean run has none."""
-    if evidence.searching:
-        return ()
     about_path = _without_path if result.delay is None else _with_path
-    found = (*about_path(result, evidence), *_about_signals(evidence))
+    found = (*about_path(result, evidence), *_about_signals(result, evidence))
     return tuple(Finding(code, message) for code, message in found)
 
 
@@ -46,8 +48,8 @@ def _without_path(_: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         "no-path",
         (
             "The microphone holds no echo of the reference at any delay from "
-            f"{EARLIEST_S:g} to {LATEST_S:g} s. Check the devices, channels and cables, "
-            "or raise the level. A steady tone cannot show a path."
+            f"{evidence.delays_s[0]:g} to {evidence.delays_s[1]:g} s. Check the devices, "
+            "channels and cables, or raise the level. A steady tone cannot show a path."
         ),
     )
     if evidence.levels.microphone.silent:
@@ -65,8 +67,12 @@ def _without_path(_: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         )
 
 
-def _about_signals(evidence: Evidence) -> Iterator[tuple[str, str]]:
-    levels, slips = evidence.levels, evidence.events.slips
+def _events(result: Result, *kinds: EventKind) -> list[Event]:
+    return [event for event in result.events if event.kind in kinds]
+
+
+def _about_signals(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
+    levels, gaps, slips = evidence.levels, _events(result, "dropout"), _events(result, "delay-jump")
     if levels.identical and not levels.microphone.silent:
         yield (
             "identical-inputs",
@@ -74,12 +80,15 @@ def _about_signals(evidence: Evidence) -> Iterator[tuple[str, str]]:
         )
     if clipped := _clipped(levels, evidence.explained_db):
         yield "clipping", f"There is clipping on the {clipped}. Lower the level or the input gain."
-    if count := max(evidence.gaps, slips):
-        realigned = f", and the delay was found again after {slips:,}" * bool(slips)
+    if count := max(len(gaps), len(slips)):
+        jumps = [f"{jump.size:+,g} samples at {jump.seconds:.1f} s" for jump in slips[:3]]
+        more = " and more" * (len(slips) > len(jumps))
+        told = f"The delay jumped by {', '.join(jumps)}{more}, and was followed."
         yield (
             "dropout",
             (
-                f"The audio had {count:,} dropout{'s' * (count > 1)}{realigned}. "
+                f"The audio had {count:,} dropout{'s' * (count > 1)}. "
+                f"{told if slips else f'The first was at {gaps[0].seconds:.1f} s.'} "
                 "Try a larger block size, or close other programs."
             ),
         )
@@ -97,8 +106,32 @@ def _clipped(levels: Levels, explained_db: float) -> str:
     return " and the ".join(f"{name} ({n:,} samples)" for name, n in counts.items() if n)
 
 
+def _about_changes(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
+    stops, changes = _events(result, "echo-stopped", "echo-resumed"), _events(result, "path-change")
+    if stops and stops[-1].kind == "echo-stopped":
+        yield (
+            "echo-stopped",
+            (
+                f"The echo stopped at {stops[-1].seconds:.1f} s, and the taps show the path until "
+                "then. Check the amplifier, the cables and the mute."
+            ),
+        )
+    advice = "Keep everything still, and turn off automatic gain and noise suppression."
+    if changes:
+        last = changes[-1].seconds
+        times = f" {len(changes):,} times, last" * (len(changes) > 1)
+        stopped = stops and stops[-1].seconds > last
+        side = "before" if evidence.superseded and not stopped else "after"
+        yield (
+            "unsteady-path",
+            f"The path changed{times} at {last:.1f} s, and the taps show it {side} that. {advice}",
+        )
+    elif evidence.unsteadiness > _UNSTEADY:
+        yield "unsteady-path", f"The path keeps moving, and the taps show its mean. {advice}"
+
+
 def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
-    events, rate = evidence.events, result.samplerate
+    rate = result.samplerate
     if result.delay is not None and result.delay < -_LEAST_LEAD:
         yield (
             "microphone-leads",
@@ -107,18 +140,19 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
                 "The two may be swapped, or their recordings did not start together."
             ),
         )
+    yield from _about_changes(result, evidence)
     if not evidence.settled:
         return
-    if events.missed:
+    if evidence.missed > _LEAST_MISSED:
         yield (
             "too-few-taps",
             (
-                f"The path is at least {events.needed_taps:,} taps long, and a filter of "
-                f"{len(result.impulse_response):,} leaves out {100 * events.missed:.2g}% of its "
+                f"The path is at least {evidence.needed_taps:,} taps long, and a filter of "
+                f"{len(result.impulse_response):,} leaves out {100 * evidence.missed:.2g}% of its "
                 "energy. Ask for more taps, or leave the length unset."
             ),
         )
-    if gaps := gaps_hz(result.bands.frequencies_hz, result.bands.measured):
+    if gaps := gaps_hz(result.bands.measured, rate):
         named = ", ".join(f"{low:,.0f}-{high:,.0f} Hz" for low, high in gaps)
         yield (
             "weak-excitation",
@@ -130,14 +164,6 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
             (
                 f"The two clocks differ by {result.drift_ppm:+.1f} ppm. That was corrected; "
                 "to be rid of it, play and record on one device."
-            ),
-        )
-    if events.changes or events.unsteadiness > _UNSTEADY:
-        yield (
-            "unsteady-path",
-            (
-                "The path changed during the run, and the taps show its latest state. "
-                "Keep everything still, and turn off automatic gain and noise suppression."
             ),
         )
     if evidence.explained_db < LOW_COHERENCE_DB:

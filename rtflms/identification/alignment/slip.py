@@ -1,31 +1,40 @@
 """Finding the path again after a lost block or a stall has moved all of it at once."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ..dsp.signals import TINY, energy, filtered, mean, power, sine_window, smoothed
-from ..dsp.transform import fast_size, irfft, rfft
-from .aligner import LATEST_S, Aligner
-from .result import Samples
-from .timing import climb
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY, energy, filtered, mean, power, sine_window, smoothed
+from ...dsp.transform import fast_size, irfft, rfft
+from .audio import Audio
+from .clock_map import ClockMap
+from .drift import lateness
 
-# The search always reaches this far past today's lag, even beyond the longest bulk delay.
-_BEYOND_S = 0.25
+MOST_SLIP_S = 1.0
+"""The largest jump, either way, that keeps the taps. After a larger one they are learned again."""
+
 # Slips are whole samples unless a resampler lies in the way, so a near miss is rounded.
 _WHOLE = 0.15
 _PAUSE = 0.1
 
 
-def find_slip(aligner: Aligner, w: Samples, start: int, stop: int) -> tuple[float, float]:
-    """How many samples later the taps `w` best explain the microphone from `start` to `stop`.
+@dataclass(frozen=True)
+class Slip:
+    samples: float
+    """Positive if the path has become later."""
+    error: float
+    """The power that the taps leave of the microphone at their new lag."""
 
-    Also returns the share of the microphone's power that they then leave. A vowel or a sweep can
-    match at a wrong lag for a moment, so both halves of the audio must agree on the lag.
+
+def find_slip(audio: Audio, clock: ClockMap, w: Samples, first: int, start: int, stop: int) -> Slip:
+    """Where the taps `w`, which began at lag `first`, best explain this stretch of microphone.
+
+    A vowel or a sweep can match at a wrong lag for a moment, so both halves must agree on the lag.
     """
-    lag = round(aligner.lag(stop))
-    later = max(aligner.samples(LATEST_S) - lag, 0) + aligner.samples(_BEYOND_S)
-    earlier = aligner.horizon - stop + lag
-    y = filtered(aligner.current(start - later - len(w) + 1, stop + max(earlier, 0)), w)
-    d = aligner.microphone.read(start, stop)
+    later = audio.samples(MOST_SLIP_S)
+    x = audio.reference(clock.current, start - first - later - len(w) + 1, stop - first + later)
+    y, d = filtered(x, w), audio.microphone(start, stop)
     at, half = _best_match(d - mean(d), y - mean(y)), len(d) // 2
     halves = [(d[k:][:half], y[at + k :][:half]) for k in (0, half)]
     fractions, errors, energies = np.array([_compare(*pair) for pair in halves]).T
@@ -34,7 +43,7 @@ def find_slip(aligner: Aligner, w: Samples, start: int, stop: int) -> tuple[floa
     # A half that is mostly a pause has no say.
     agree = np.ptp(fractions) < 2 * _WHOLE or shares.min() < _PAUSE
     left = float(errors.sum() / (energies.sum() + TINY)) if agree and energies.any() else 1.0
-    return later - at + (fraction if abs(fraction) > _WHOLE else 0.0), left
+    return Slip(later - at + (fraction if abs(fraction) > _WHOLE else 0.0), left * float(d.var()))
 
 
 def _best_match(d: Samples, y: Samples) -> int:
@@ -53,6 +62,6 @@ def _compare(d: Samples, y: Samples) -> tuple[float, float, float]:
     size, window = fast_size(len(d)), sine_window(len(d))
     heard, predicted = rfft((d - mean(d)) * window, size), rfft((y - mean(y)) * window, size)
     noise = smoothed(power(heard - predicted) + 1e-6 * power(heard), size // 64) + TINY
-    fraction = float(climb((heard * predicted.conj() / noise)[None], np.zeros(1, np.float32))[0][0])
+    fraction = lateness(heard * predicted.conj() / noise)
     turn = np.exp(-1j * np.linspace(0, np.pi * fraction, len(heard)))
     return fraction, float(power(heard - predicted * turn).sum()), float(power(heard).sum())

@@ -5,24 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dsp.history_buffer import HistoryBuffer
-from ..dsp.signals import TINY, energy, frames, mean, power, power_of_two, sine_window, smoothed
-from ..dsp.transform import rfft
-from .result import Samples
+from ...dsp.arrays import Samples
+from ...dsp.history_buffer import HistoryBuffer
+from ...dsp.signals import TINY, energy, mean
+from ..alignment.audio import History
+from .coherence import coherence, power_spectra
+from .uncertainty import frequencies
 
 SPAN_S = 3.0
 """At most this much audio counts, and never the first half, in which the filter converged."""
 
-_FRAME_S = 0.085
 _KEEP_S = 8.0
-# After a pause this long the reading is put by, before its audio leaves the tape.
+# After a pause this long the reading is put by, before its audio leaves the buffer.
 _PAUSE_S = 1.0
 _MOST_DB = 150.0
-
-
-def band_count(samplerate: int) -> int:
-    """How many frequencies a reading has."""
-    return power_of_two(_FRAME_S * samplerate) // 2 + 1
 
 
 @dataclass(frozen=True)
@@ -36,9 +32,9 @@ class Reading:
 class Meter:
     """Keeps the residual's recent past."""
 
-    def __init__(self, microphone: HistoryBuffer, start: int, samplerate: int) -> None:
-        self.residual = HistoryBuffer(round(_KEEP_S * samplerate), start)
-        self._microphone, self._rate = microphone, samplerate
+    def __init__(self, history: History, start: int) -> None:
+        self.residual = HistoryBuffer(1, round(_KEEP_S * history.samplerate), start)
+        self._microphone, self._rate = history.microphones, history.samplerate
         self._active: deque[tuple[int, int]] = deque(maxlen=256)
         self._tick_start = self._born = start
         self._paused: Reading | None = None
@@ -79,27 +75,18 @@ class Meter:
         return spans[::-1]
 
     def _read(self) -> Reading:
-        spans, bins = self._spans(), band_count(self._rate)
+        spans = self._spans()
         if not spans:
-            return Reading(0.0, 0.0, np.zeros(bins, np.float32))
+            return Reading(0.0, 0.0, 0 * frequencies(self._rate))
         d, e = (
-            np.concatenate([tape.read(*span) for span in spans])
-            for tape in (self._microphone, self.residual)
+            np.concatenate([buffer.read(0, *span) for span in spans])
+            for buffer in (self._microphone, self.residual)
         )
         most = np.float32(1e6) * np.abs(d).max()  # A diverging filter must not overflow the sums.
         e = np.clip(e, -most, most, out=e)
         d -= mean(d)
         e -= mean(e)
-        heard, left = (_spectrum(signal, 2 * bins - 2) for signal in (d, e))
         parts = [np.array([energy(part) for part in np.array_split(v, 15)]) + TINY for v in (d, e)]
         ratios = parts[0].sum() / parts[1].sum(), np.sort(parts[0] / parts[1])[7]
         erle_db, usual_db = np.clip(10 * np.log10(ratios), -_MOST_DB, _MOST_DB).tolist()
-        return Reading(
-            erle_db, usual_db, 1 - np.minimum(left + TINY, heard + TINY) / (heard + TINY)
-        )
-
-
-def _spectrum(signal: Samples, size: int) -> Samples:
-    length = min(size, len(signal))
-    windowed = frames(signal, length, max(length * 3 // 4, 1)) * sine_window(length) ** 2
-    return smoothed(power(rfft(windowed, size)).sum(axis=0), 1)
+        return Reading(erle_db, usual_db, coherence(power_spectra(d, e, self._rate)))

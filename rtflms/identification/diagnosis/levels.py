@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.compiled import kernel
-from ..dsp.history_buffer import HistoryBuffer
-from .result import Samples
+from ...dsp.arrays import Samples
+from ...dsp.compiled import kernel
 
 SILENT_SWING = 2e-4
 """A channel whose samples all lie within this range, -80 dBFS, holds only a converter's noise."""
@@ -70,15 +69,12 @@ class Level:
 class Levels:
     """Both channels."""
 
-    def __init__(self, reference: HistoryBuffer, microphone: HistoryBuffer) -> None:
+    def __init__(self) -> None:
         self.reference, self.microphone = Level(), Level()
         self.identical = True
-        self._tapes, self._scanned = (reference, microphone), 0
 
-    def scan(self) -> None:
-        """Take in what is new on the tapes, where negligible samples become zeros."""
-        end = self._tapes[0].end
-        x, d = (tape.read(self._scanned, end) for tape in self._tapes)
-        self.reference.add(x)
-        self.microphone.add(d)
-        self.identical, self._scanned = self.identical and np.array_equal(x, d), end
+    def add(self, reference: Samples, microphone: Samples) -> None:
+        """Take samples that may be written to. Negligible ones become zeros."""
+        self.reference.add(reference)
+        self.microphone.add(microphone)
+        self.identical = self.identical and np.array_equal(reference, microphone)

@@ -1,16 +1,18 @@
 """Proximal steps: from noisy taps z to taps w that stay near z and have a lower penalty.
 
-Each takes one set of taps in each row of z, and the spectrum of their noise.
+Each takes one set of taps in each row of z, and the noise that they hold.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.compiled import kernel
-from ..dsp.signals import TINY, coarse, frames, mean, power, sine_window, smoothed, stretch
-from ..dsp.transform import irfft, rfft
-from ..filters.feature_matrix import Stencil
-from .result import Samples
+from ...dsp.arrays import Samples, Spectra
+from ...dsp.compiled import kernel
+from ...dsp.signals import TINY, power, sine_window, smoothed
+from ...dsp.spectrogram import band_grid, istft, stft
+from ...filters.feature_matrix import Stencil
+from ..alignment.extent import evidence, runs
+from .tap_noise import TapNoise
 
 # Over these rounds ε falls from 8 times the noise to 3e-5 of it.
 _ROUNDS = 8
@@ -25,9 +27,9 @@ def _gain(level: Samples, noise: Samples | float) -> Samples:
     return 1 - share * np.sqrt(share)
 
 
-def shrink_taps(z: Samples, spectrum: Samples) -> Samples:
+def shrink_taps(z: Samples, tap_noise: TapNoise) -> Samples:
     """Plain sparsity: turn down runs of taps that are no louder than their noise."""
-    near, variance = smoothed(z * z, _NEIGHBOURS), mean(spectrum)
+    near, variance = smoothed(z * z, _NEIGHBOURS), tap_noise.per_tap
     return (
         z
         * _gain(near, variance)
@@ -35,21 +37,27 @@ def shrink_taps(z: Samples, spectrum: Samples) -> Samples:
     )
 
 
-def shrink_bands(z: Samples, spectrum: Samples, size: int) -> Samples:
-    """The same for each band of each frame of `size` taps.
+def band_gains(cells: Spectra, tap_noise: TapNoise) -> Samples:
+    """A Wiener gain for each cell of the taps' short-time spectrum, and zero outside the path.
 
-    Rooms lose their highs first, and speech leaves some bands far noisier than others.
+    Each band keeps the frames that stand above its own noise. So room modes keep their long tails,
+    and a band that was never excited stays empty.
     """
-    hop, window = size // 2, sine_window(size)
-    count = -(-z.shape[-1] // hop) + 1
-    cells = rfft(
-        np.stack([frames(row, size, hop) for row in stretch(z, -hop, count * hop)]) * window
-    )
-    level = smoothed(power(cells), 2)
-    level[:, 1:-1] = 0.5 * level[:, 1:-1] + 0.25 * (level[:, :-2] + level[:, 2:])
-    cells *= _gain(level, hop * smoothed(coarse(spectrum, hop + 1), 1))
-    parts = irfft(cells) * window
-    return (parts[:, 1:, :hop] + parts[:, :-1, hop:]).reshape(len(z), -1)[:, : z.shape[-1]]
+    hop = cells.shape[1] - 1
+    bands, noise = band_grid(2 * hop), tap_noise.in_frames(2 * hop, sine_window)
+    ratios = bands.mean(power(cells) / noise)
+    held = runs(evidence(ratios, bands))
+    ratios[1:-1] = np.maximum(ratios[1:-1], (ratios[:-2] + ratios[1:-1] + ratios[2:]) / 3)
+    path = bands.spread(np.maximum(ratios - 1, 0) * held / bands.mean(1 / noise))
+    return path / (path + noise)
+
+
+def shrink_bands(z: Samples, tap_noise: TapNoise, size: int) -> Samples:
+    """Turn down each band of each frame of `size` taps by `band_gains`."""
+    cells = stft(z, size)
+    for row in cells:
+        row *= band_gains(row, tap_noise)
+    return istft(cells, z.shape[-1])
 
 
 @kernel
@@ -98,14 +106,14 @@ def _reweighted(
         rounding /= 6
 
 
-def shrink_feature(z: Samples, spectrum: Samples, rows: Stencil, alpha: float) -> Samples:
+def shrink_feature(z: Samples, tap_noise: TapNoise, rows: Stencil, alpha: float) -> Samples:
     """Hidden sparsity: lower |w - z|² + α Σ log((Fw)² + ε) + Σ λ w², in units of the noise.
 
     Each round solves the quadratic bound at the current w, and ε shrinks from round to round, so
     that the penalty comes ever closer to counting the non-zero entries of Fw. λ is large only
     where taps are no louder than their noise.
     """
-    unit, row = np.sqrt(mean(spectrum)), np.array(rows.coefficients) / rows.norm
+    unit, row = np.sqrt(tap_noise.per_tap), np.array(rows.coefficients) / rows.norm
     out = np.empty_like(z)
     # Taps that are not a multiple of the spacing apart never meet, so each phase is solved alone.
     for index, phase in np.ndindex(len(z), rows.spacing):

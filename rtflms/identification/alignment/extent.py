@@ -1,0 +1,155 @@
+"""Which lags hold the path. Each band finds its own ends, and the filter covers them all."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...dsp.arrays import Samples
+from ...dsp.compiled import kernel
+from ...dsp.signals import hann_window, power
+from ...dsp.spectrogram import BandGrid, band_grid, frame_size, stft
+from ..estimators.tap_noise import TapNoise
+from .lag_map import LagMap
+from .sweep import Sweep
+
+LONGEST_S = 10.0
+"""The longest filter that is chosen unasked."""
+SAMPLES_PER_TAP = 2.5
+"""With less audio than this, more taps would add more noise than they remove echo."""
+
+# A cell speaks for the path by the logarithm of its level over this many times the noise, and
+# against it by no more than an empty cell would on average.
+_ABOVE, _EMPTY = 2.0, 0.4
+# The evidence that a run of cells must gather to count. Noise seldom gathers half as much.
+_RUN = 6.0
+# A path goes on under the noise. So the filter is longer, at each end, by these shares of it.
+_EARLY_MARGIN, _LATE_MARGIN = 1 / 16, 1 / 4
+# A path of fewer frames than this is looked at again in frames a quarter as long.
+_FEW_FRAMES, _SHORTEST_FRAME = 8, 16
+
+
+def evidence(ratios: Samples, bands: BandGrid) -> Samples:
+    """For each frame and band, how strongly its level over the noise speaks for the path."""
+    scale = np.minimum(bands.widths, 16).astype(np.float32) ** 0.25
+    return np.log(np.maximum(ratios, _EMPTY) / np.float32(_ABOVE)) * scale
+
+
+@kernel
+def _viterbi(scores: Samples, cost: float, on: NDArray[np.bool_]) -> None:
+    leads = np.empty(len(scores))
+    for band in range(scores.shape[1]):
+        lead = -np.inf  # of the best course that is in a run here, over the best that is not
+        for frame in range(len(scores)):
+            leads[frame] = lead = min(max(lead, -cost), 0.0) + scores[frame, band]
+        inside = False
+        for frame in range(len(scores) - 1, -1, -1):
+            on[frame, band] = inside = leads[frame] > (-cost if inside else 0.0)
+
+
+def runs(scores: Samples) -> NDArray[np.bool_]:
+    """The cells whose evidence has the largest total, where each run of them costs a fixed sum."""
+    on, scores = np.empty(scores.shape, bool), np.array(scores, np.float32)
+    if len(scores) > _FEW_FRAMES:
+        # Ringing that the window cuts off makes a click at each end, which is no run by itself.
+        loudest = np.argmax(scores.sum(axis=1))
+        ends = [frame for frame in np.arange(-3, 2) % len(scores) if abs(frame - loudest) > 1]
+        scores[ends] = np.minimum(scores[ends], _RUN / 4)
+    _viterbi(scores, _RUN, on)
+    return on
+
+
+def widened(lags: LagMap, window: range, allowed: NDArray[np.bool_]) -> range:
+    """The window, and the lags beyond each end to which any band goes on above its noise."""
+    scores = np.where(allowed & lags.valid, evidence(lags.over_floor(), lags.bands), 0)
+    before, after = lags.lags < window.start, lags.lags >= window.stop
+    early, late = _reach(scores[before][::-1]), _reach(scores[after])
+    return range(
+        int(lags.lags[before][-early]) - lags.block if early else window.start,
+        int(lags.lags[after][late - 1]) + lags.block if late else window.stop,
+    )
+
+
+def _reach(scores: Samples) -> int:
+    """How many frames the longest run holds, of those that begin at the first."""
+    totals = np.cumsum(np.pad(scores, ((1, 0), (0, 0))), axis=0)
+    return int((totals.argmax(axis=0) * (totals.max(axis=0) > _RUN)).max())
+
+
+def over_noise(taps: Samples, noise: TapNoise, size: int) -> Samples:
+    """For each frame of `size` taps and each band, the evidence that it holds some of the path."""
+    bands, window = band_grid(size), hann_window(size)
+    return evidence(
+        bands.mean(power(stft(taps, size, window)) / noise.in_frames(size, hann_window)), bands
+    )
+
+
+def support(taps: Samples, noise: TapNoise, scores: Samples, size: int) -> range:
+    """The taps that any band holds, given their `over_noise` in frames of `size`."""
+    hop, frames = size // 2, np.flatnonzero(runs(scores).any(axis=1))
+    if not len(frames):
+        return range(len(taps))
+    first, stop = max(hop * (int(frames[0]) - 1), 0), min(hop * (int(frames[-1]) + 1), len(taps))
+    if stop - first > _FEW_FRAMES * hop or size <= _SHORTEST_FRAME:
+        return range(first, stop)
+    taps, size = taps[first:stop], frame_size(size / 4)
+    finer = support(taps, noise, over_noise(taps, noise, size), size)
+    return range(first + finer.start, first + finer.stop)
+
+
+def with_margins(path: range) -> range:
+    """The window for a path that shows at these lags."""
+    early, late = (max(round(share * len(path)), 16) for share in (_EARLY_MARGIN, _LATE_MARGIN))
+    return range(path.start - early, path.stop + late)
+
+
+def supported_taps(x: Samples, sweep: Sweep | None) -> float:
+    """How many taps this reference can tell apart, from where it comes within 40 dB of its peak.
+
+    A sweep's frequencies each come at their own time, so it supports taps as far as it was heard.
+    """
+    sizes = abs(x - x[0])
+    heard = len(x) - int(np.argmax(sizes >= 0.01 * sizes.max()))
+    return heard / (1 if sweep else SAMPLES_PER_TAP)
+
+
+def limited(wanted: range, held: range, longest: float) -> range:
+    """As much of a window as fits this length, and no less than is `held`."""
+    most = int(longest)
+    if len(wanted) > most and most < (1 + _LATE_MARGIN) * len(held):
+        return held
+    first = max(wanted.start, min(held.start, held.stop - most))
+    return hull(held, range(first, min(wanted.stop, first + most)))
+
+
+def hull(a: range, b: range) -> range:
+    return range(min(a.start, b.start), max(a.stop, b.stop))
+
+
+def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool_]) -> range:
+    """A window that is longer at each end where one band shows the path on both sides of it.
+
+    It grows a step at a time, since a map is blurred by all that has not been fitted yet. A path
+    rises far more quickly than it decays.
+    """
+    held = runs(inside)
+    # A path that moves or distorts leaves a little on both sides of any edge, even before it.
+    early, late = inside[0] > _RUN / 2, held[-2 - int(_LATE_MARGIN / 2 * len(held)) :].any(axis=0)
+    wider = widened(
+        lags, window, allowed & np.where(lags.lags[:, None] < window.start, early, late)
+    )
+    roomy, first, stop, frame = with_margins(wider), window.start, window.stop, 2 * lags.block
+    if wider.start < first:
+        first = max(roomy.start, first - max(frame, len(window) // 16))
+    if wider.stop > stop:
+        stop = min(roomy.stop, stop + 2 * max(frame, len(window)))
+    # In a narrow band the last taps make up for what is cut off, and leave little to see beyond.
+    elif (inside[np.argmax(inside.sum(axis=1)) : -1] > _RUN).all(axis=0).any():
+        stop += max(frame, len(window) // 2)
+    return range(first, stop)
+
+
+def best_place(taps: Samples, path: range, length: int) -> int:
+    """Where a filter of this length begins, among these taps, to hold the most of the path."""
+    if len(path) <= length:
+        return path.start - min((length - len(path)) // 2, path.start - with_margins(path).start)
+    totals = np.concatenate([[0], np.cumsum(taps**2, dtype=np.float64)])
+    return int(np.argmax(totals[length:] - totals[:-length]))

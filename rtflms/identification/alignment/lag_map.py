@@ -1,0 +1,161 @@
+"""Spectral division over a wide span of lags, as a level for each band and each frame of lags.
+
+Given the microphone it shows where the path lies. Given a residual it shows what the taps have
+missed, and the lags that hold nothing show each band's noise.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY, hann_window, mean, power, regridded, smoothed, stretch
+from ...dsp.spectrogram import BandGrid, band_grid, frame_size, stft
+from ...dsp.transform import fast_size, irfft, rfft
+from .audio import Audio
+from .clock_map import ClockMap
+
+FRAME_S = 0.032
+"""It resolves the bass to 31 Hz, and is short beside the decay of a room."""
+
+# A map reaches this far past the lags that may hold a path, so as to see the noise there.
+_BEYOND_S = 0.5
+# The division is regularised at this share of the reference's mean power.
+_REGULARISATION = 1e-5
+# A band with less than this share of it shows nothing.
+_UNEXCITED = 1e-7
+# The reference's spectrum is smoothed over this share of a bin, which resolves musical notes.
+_SMOOTHING = 0.25
+# A lag counts in a band if the two signals overlap there by this share of the most that they do.
+_OVERLAP = 0.15
+# At least this share of the lags is taken to hold no path. Lags within the second factor of their
+# level are noise too.
+_EMPTY, _SCATTER = 0.3, 4.0
+
+
+def block_size(samplerate: int) -> int:
+    """Half a frame: the step of the lags, and the stretch of audio that has one weight."""
+    return frame_size(FRAME_S * samplerate) // 2
+
+
+@dataclass(frozen=True)
+class LagMap:
+    """Rows are frames of lags, half a frame apart. Columns are bins or bands."""
+
+    lags: NDArray[np.int64]
+    """The centre of each frame."""
+    levels: Samples
+    """By bin, scaled so that noise reads as its power in the signal that was mapped."""
+    valid: NDArray[np.bool_]
+    """By band: where the reference was heard at that lag, and no taps have been fitted."""
+    weight: Samples
+    """By band: the mean weight of the blocks that each lag draws on."""
+    bands: BandGrid
+
+    @property
+    def block(self) -> int:
+        return self.levels.shape[1] - 1
+
+    @cached_property
+    def relative(self) -> Samples:
+        """By band, with each bin taken over its own mean."""
+        return self.bands.mean(self.levels / (self._mean(self.valid) + np.float32(TINY)))
+
+    @cached_property
+    def quiet(self) -> NDArray[np.bool_]:
+        """By band: the lags that hold only noise."""
+        level, count = (smoothed((v * self.valid).T, 2).T for v in (self.relative, np.ones(1)))
+        level = np.where(self.valid, level / (count + TINY), np.inf)
+        rank = (_EMPTY * self.valid.sum(axis=0)).astype(np.intp)
+        return self.valid & (level <= _SCATTER * np.sort(level, axis=0)[rank, np.arange(len(rank))])
+
+    @cached_property
+    def floor(self) -> Samples:
+        """By bin: the power of the noise."""
+        return self._mean(self.quiet)
+
+    def over_floor(self) -> Samples:
+        """By band: the level over the noise, and 1 where nothing is known."""
+        return np.where(self.valid, self.bands.mean(self.levels / (self.floor + TINY)), 1)
+
+    def colour(self, lag: int) -> Samples:
+        """By bin: the noise, times the weight of the blocks that a tap at this lag draws on."""
+        weight = self.weight[np.argmin(abs(self.lags - lag))]
+        known = self.bands.spread(self.quiet.any(axis=0) & (weight > 0))
+        return np.where(known, self.floor * self.bands.spread(weight), np.float32(1))
+
+    def _mean(self, chosen: NDArray[np.bool_]) -> Samples:
+        shares = chosen / np.maximum(chosen.sum(axis=0), 1).astype(np.float32)
+        return np.einsum("ij,ij->j", self.levels, self.bands.spread(shares))
+
+
+def map_lags(
+    audio: Audio,
+    clock: ClockMap,
+    e: Samples,
+    weights: Samples,
+    start: int,
+    reach: range,
+    fitted: range = range(0),
+) -> LagMap:
+    """Map the blocks `e`, which begin at the sample `start`, over the lags `reach` and beyond."""
+    beyond, stop, block = audio.samples(_BEYOND_S), start + e.size, e.shape[1]
+    # Lags at which the two signals do not overlap show nothing.
+    first = max(reach.start - beyond, min(start - audio.known.stop, reach.start))
+    lags = range(first, max(min(reach.stop + beyond, stop), fitted.stop, first + 1) + block, block)
+    x = audio.reference(clock, start - lags[-1], stop - first)
+    x = x - np.float32(mean(x))
+    # Cut off sharply, both signals would end in a click, and the two clicks would match.
+    end = max(audio.known.stop + round(clock.lag(stop)) - (start - lags[-1]), block)
+    fading = x[end - block : end]
+    fading *= hann_window(2 * block)[block:][: len(fading)]
+    x[end:] = 0
+    return _divided(x, e, weights, lags, fitted)
+
+
+def _divided(x: Samples, e: Samples, weights: Samples, lags: range, fitted: range) -> LagMap:
+    block, span = e.shape[1], lags[-1] - lags[0]
+    size, bands, window = fast_size(len(x)), band_grid(2 * block), hann_window(2 * block)
+    weights, scale = weights / (weights.max() + np.float32(TINY)), weights.max()
+    reference = rfft(x, size)
+    spectrum = smoothed(power(reference), round(_SMOOTHING * size / (4 * block)))
+    inverse = 1 / (spectrum + np.float32(_REGULARISATION * mean(spectrum) + TINY))
+    # Under a third of a bin there is only what is left of the two DC offsets.
+    lowest = max(size // (6 * block), 1)
+    inverse[:lowest] *= hann_window(2 * lowest)[:lowest]
+    reference *= inverse
+    offset = np.average(np.einsum("ij->i", e), weights=weights + TINY) / block
+    weighted = stretch(((e - np.float32(offset)) * weights[:, None]).reshape(-1), 0, size)
+    weighted[:block] *= window[:block]
+    weighted[e.size - block : e.size] *= window[block:]
+    heard = rfft(weighted)
+    division = irfft(reference * heard.conj())[span::-1]
+    levels = power(stft(division, 2 * block, window)[: len(lags)])
+    noise_gain = regridded(spectrum * inverse * inverse, block + 1) * (0.75 * block)
+
+    cells = power(stft(x, 2 * block, window))
+    shares = bands.mean(cells / (cells.sum(axis=0) + np.float32(TINY)))
+    overlap, total = _correlated(shares, np.array([weights > 0, weights]), len(lags))
+    weight = np.maximum(total, 0) / (overlap + TINY)
+    valid = (overlap > _OVERLAP * overlap.max(axis=0)) & (weight > 1e-12)
+    valid &= bands.mean(regridded(spectrum, block + 1)) > _UNEXCITED * mean(spectrum)
+    centres = np.arange(lags.start, lags.stop, block)
+    valid[[0, -1]] = False
+    valid[(centres >= fitted.start) & (centres < fitted.stop)] = False
+    gain = np.where(valid, 1 / np.maximum(overlap * weight**2, TINY), 0).astype(np.float32)
+    levels *= bands.spread(gain) / (noise_gain + np.float32(TINY))
+    return LagMap(centres, levels, valid, (weight * scale).astype(np.float32), bands)
+
+
+def _correlated(shares: Samples, rows: Samples, count: int) -> Samples:
+    """For each row of values by block: at each lag and band, the mean over the reference."""
+    size = fft.next_fast_len(len(shares), real=True)
+    spectra = (
+        fft.rfft(shares.T.astype(float), size) * fft.rfft(rows.astype(float), size)[:, None].conj()
+    )
+    sums = fft.irfft(spectra, size)
+    # Frames are centred on the edges of blocks.
+    return ((sums[..., count - 1 :: -1] + sums[..., count:0:-1]) / 2).swapaxes(1, 2)

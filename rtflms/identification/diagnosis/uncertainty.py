@@ -1,0 +1,111 @@
+"""How far the response may be from the truth at each frequency, and what follows from that."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY, power, regridded, sine_window, smoothed
+from ...dsp.spectrogram import stft
+from ...dsp.transform import fast_size, rfft
+from ..estimate import Estimate
+from ..estimators.shrinkage import band_gains
+
+_STEP_HZ, _STEPS_PER_OCTAVE = 1.0, 48
+# A frequency is measured if its error is under this share of its gain, about 3 dB either way. A
+# stop band is measured too, once its error is this far under the largest gain.
+_SURE, _NEGLIGIBLE = 0.3, 0.01
+# Only the audio band matters, up to where converters begin to cut it off.
+_LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
+_LEAST_GAP_OCTAVES = 1 / 3
+# Where the ridge lets less than this share of the path's power through, its gain is anyone's guess.
+_UNSEEN = 0.01
+# A decay is cut at about twice its noise, both before and after its peak.
+_CUT = 4.0
+# The resampler that follows drift is flat up to this share of the sample rate.
+_RESAMPLED = 0.455
+
+
+@lru_cache(maxsize=8)
+def frequencies(samplerate: int) -> Samples:
+    """From 0 Hz to half the rate: even steps in the bass, and then even steps in octaves."""
+    knee, top = round(_STEP_HZ * _STEPS_PER_OCTAVE / np.log(2)), samplerate / 2
+    count = round(np.log2(top / knee) * _STEPS_PER_OCTAVE)
+    hz = np.r_[np.arange(0, knee, _STEP_HZ), np.geomspace(knee, top, count + 1)]
+    hz.flags.writeable = False
+    return hz
+
+
+def on_frequencies(spectrum: Samples, samplerate: int) -> Samples:
+    """A power spectrum's mean around each of `frequencies`."""
+    bins = frequencies(samplerate) * (2 * (len(spectrum) - 1) / samplerate)
+    starts = np.ceil(np.r_[0, (bins[1:] + bins[:-1]) / 2]).astype(np.intp)
+    counts = np.diff(starts, append=len(spectrum))
+    means = np.add.reduceat(spectrum.astype(float), starts) / np.maximum(counts, 1)
+    return np.where(counts > 1, means, np.interp(bins, np.arange(len(spectrum)), spectrum))
+
+
+def squared_gain(taps: Samples, samplerate: int) -> Samples:
+    """The power response at `frequencies`."""
+    return on_frequencies(power(rfft(taps, fast_size(2 * len(taps) + 256))), samplerate)
+
+
+def squared_error(estimate: Estimate, samplerate: int) -> Samples:
+    """At `frequencies`: the noise in the cells that were kept, and the bias of the ridge."""
+    fit, variance, size = estimate.fit, estimate.tap_noise.variance, estimate.frame
+    cells = stft(fit.taps, size)
+    gains = band_gains(cells, estimate.tap_noise)
+    # What was cut from a band began at the level of its noise, and decays as the rest does. The
+    # less the band stands above its noise, the more frames' worth of noise that is.
+    clear = (power(cells) * gains).max(axis=0) / estimate.tap_noise.in_frames(size, sine_window)
+    kept = (gains.sum(axis=0) + 1) * (1 + _CUT / np.log(np.e + smoothed(clear, 1)))
+    taps = np.minimum(kept * (size / 2), 2 * len(fit.taps)) * min(estimate.penalised.over_bands, 1)
+    noise = on_frequencies(variance * regridded(taps, len(variance)), samplerate)
+
+    lost = fit.ridge / fit.precision
+    if not estimate.model.clock.exact:
+        lost[round(2 * _RESAMPLED * len(lost)) :] = 1
+    shown = on_frequencies((1 - lost) ** 2, samplerate)
+    seen = _octave_mean(squared_gain(estimate.penalised.taps, samplerate))
+    path = (seen + _UNSEEN * fit.squared_gain) / (_octave_mean(shown) + _UNSEEN)
+    return noise + on_frequencies(lost**2, samplerate) * path
+
+
+def measured(gain: Samples, error: Samples) -> NDArray[np.bool_]:
+    """Whether each frequency is known, given its squared gain and squared error."""
+    return _relative_error(gain, error) < _SURE**2
+
+
+def confidence(gain: Samples, error: Samples, samplerate: int) -> float:
+    """The share of the audio band that is known, with each octave counting the same."""
+    hz = frequencies(samplerate)
+    inside = (hz >= _LOWEST_HZ) & (hz <= _top_hz(samplerate))
+    known = 1 / (1 + _relative_error(gain, error))
+    return float(np.average(known[inside], weights=np.gradient(hz)[inside] / hz[inside]))
+
+
+def gaps_hz(known: NDArray[np.bool_], samplerate: int) -> list[tuple[float, float]]:
+    """The unmeasured stretches of the audio band that are wide enough to matter."""
+    hz = frequencies(samplerate)
+    edges = np.flatnonzero(np.diff(np.r_[True, known, True])).reshape(-1, 2)
+    gaps = [(float(hz[first]), float(hz[stop - 1])) for first, stop in edges]
+    return [
+        (low, high)
+        for low, high in gaps
+        if min(high, _top_hz(samplerate)) > max(low, _LOWEST_HZ) * 2**_LEAST_GAP_OCTAVES
+    ]
+
+
+def _top_hz(samplerate: int) -> float:
+    return min(_HIGHEST_HZ, _HIGHEST_SHARE * samplerate)
+
+
+def _octave_mean(values: Samples, share: float = 1 / 3) -> Samples:
+    return smoothed(values, round(share * _STEPS_PER_OCTAVE / 2))
+
+
+def _relative_error(gain: Samples, error: Samples) -> Samples:
+    """A room's notches are as well known as the peaks beside them, so both are smoothed."""
+    gain = _octave_mean(gain)
+    return _octave_mean(error, 1 / 6) / (gain + (_NEGLIGIBLE / _SURE) ** 2 * gain.max() + TINY)

@@ -1,0 +1,1 @@
+"""From aligned audio to taps: least squares, its penalties, and the filters that adapt."""

@@ -1,0 +1,69 @@
+"""A sample-by-sample filter of the LMS family, on the path that `auto` has found."""
+
+from functools import partial
+
+import numpy as np
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import smoothed
+from ...filters.adaptive import Diverged
+from ...filters.family import create
+from ...settings import FilterSettings
+from ..alignment.audio import Audio
+from .protocol import Aligned, Alignment
+
+# The reference is up to level once its power over this long reaches this share of the most.
+_LEVEL_S, _UP_TO_LEVEL = 0.01, 0.1
+
+
+class SampleWise:
+    """Runs from `start` on. The audio may already be known some way past that."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: FilterSettings,
+        audio: Audio,
+        alignment: Alignment,
+        start: int,
+        show_divergence: bool,
+    ) -> None:
+        self.diverged: str | None = None
+        self._create = partial(create, name, samplerate=audio.samplerate)
+        self.aligned = Aligned(partial(self._create, settings), alignment)
+        self._show_divergence = show_divergence
+        self._onset = _onset(audio, alignment, start) if settings.mu is None else 0
+
+    def configure(self, settings: FilterSettings, alignment: Alignment) -> None:
+        """Go on from today's taps under these settings."""
+        self.diverged = None
+        self.aligned.follow(alignment, partial(self._create, settings))
+
+    def run(self, audio: Audio, start: int, stop: int, dc: float, learn: bool) -> Samples:
+        """The residual from `start` to `stop`, for a microphone with this DC offset."""
+        d, estimator = audio.microphone(start, stop), self.aligned.estimator
+        if self.diverged:
+            return d.copy()
+        if start < self._onset < stop:
+            spans = (start, self._onset), (self._onset, stop)
+            return np.concatenate([self.run(audio, *span, dc, learn) for span in spans])
+        estimator.frozen = not learn or start < self._onset
+        offset = np.float32(dc)
+        try:
+            return self.aligned.process(audio, start, d - offset, estimator.taps) + offset
+        except Diverged as error:
+            if not self._show_divergence:
+                raise
+            self.diverged = str(error)
+            estimator.reset()
+            return np.r_[error.errors, d[len(error.errors) :]]
+
+
+def _onset(audio: Audio, alignment: Alignment, start: int) -> int:
+    """Where the reference comes up to level. A normalised step before that would fit noise."""
+    if start >= audio.known.stop:
+        return 0
+    first = alignment.lags.start
+    x = audio.reference(alignment.clock, start - first, audio.known.stop - first)
+    level = smoothed(x * x, audio.samples(_LEVEL_S))
+    return start + int(np.argmax(level >= _UP_TO_LEVEL * level.max()))

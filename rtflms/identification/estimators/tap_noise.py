@@ -1,0 +1,60 @@
+"""How much noise least squares has left in the taps, at each frequency."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY, mean, regridded
+
+Window = Callable[[int], Samples]
+
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True)
+class TapNoise:
+    """Spectra on one grid. The mean of `variance` is the variance of one tap."""
+
+    variance: Samples
+    precision: Samples
+    """The information in the audio and in the prior together."""
+    ridge: Samples
+    """The prior's part of that."""
+    _frames: dict[tuple[int, Window], Samples] = field(default_factory=dict)
+
+    @property
+    def per_tap(self) -> float:
+        return mean(self.variance)
+
+    @cached_property
+    def with_bias(self) -> "TapNoise":
+        """With the prior's variance added wherever the ridge has had its way.
+
+        The edge of an excited band rings on through all the taps, and that is no arrival.
+        """
+        bias = (self.ridge / self.precision) ** 2 / self.precision
+        return TapNoise(self.variance + bias, self.precision, self.ridge)
+
+    def in_frames(self, size: int, window: Window) -> Samples:
+        """The power that a bin of a frame of taps can have with no path in it.
+
+        That is the noise, what other bins' noise leaks through the window, and in a bin that was
+        never excited the prior's variance.
+        """
+        if (size, window) not in self._frames:
+            correlation = _autocorrelation(size, window)
+            spectrum = regridded(self.variance, size + 1).astype(float)
+            noise = np.fft.rfft(np.fft.irfft(spectrum) * correlation).real[::2]
+            noise = np.maximum(noise, _ROUNDING * size * spectrum.max() + TINY)
+            precision, ridge = (regridded(v, len(noise)) for v in (self.precision, self.ridge))
+            unexcited = correlation[0] * (ridge / precision) ** 2 / precision
+            self._frames[size, window] = (noise + unexcited).astype(np.float32)
+        return self._frames[size, window]
+
+
+@lru_cache(maxsize=16)
+def _autocorrelation(size: int, window: Window) -> Samples:
+    return np.fft.irfft(abs(np.fft.rfft(window(size).astype(float), 2 * size)) ** 2)
