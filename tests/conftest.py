@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from hypothesis import settings
 
 # No test opens a window on the desktop of whoever runs it.
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+# An installed wheel is tested in place of the checkout, in child processes too. So the checkout,
+# which `benchmarks` needs, comes last.
+sys.path.append(str(Path(__file__).parents[1]))
+os.environ["PYTHONSAFEPATH"] = "1"
 
 settings.register_profile("rtflms", derandomize=True, deadline=None, database=None)
 settings.load_profile("rtflms")

@@ -1,5 +1,4 @@
 import numpy as np
-import padasip
 import pytest
 from filters import oracle
 from hypothesis import given
@@ -135,11 +134,12 @@ def test_plms_follows_its_recursion(taps, proportion, from_zero):
 @pytest.mark.parametrize(
     ("ours", "theirs", "options"),
     [
-        (LMS, padasip.filters.FilterLMS, {"mu": 0.01}),
-        (NLMS, padasip.filters.FilterNLMS, {"mu": 0.7, "eps": 0.001}),
+        (LMS, "FilterLMS", {"mu": 0.01}),
+        (NLMS, "FilterNLMS", {"mu": 0.7, "eps": 0.001}),
     ],
 )
 def test_against_padasip(ours, theirs, options):
+    theirs = getattr(pytest.importorskip("padasip.filters"), theirs)
     x, d, _ = signals(33, 5000)  # long enough for the input line to wrap twice
     rows = np.lib.stride_tricks.sliding_window_view(np.r_[np.zeros(32), x], 33)[:, ::-1]
     peer = theirs(33, w="zeros", **options)

@@ -129,7 +129,7 @@ class Hands:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(file)) for file in files])
         details = (Qt.DropAction.CopyAction, data, LEFT, NO_KEY)
-        QApplication.sendEvent(self.window, QDragEnterEvent(QPointF(600, 300), *details))
+        QApplication.sendEvent(self.window, QDragEnterEvent(QPoint(600, 300), *details))
         QApplication.sendEvent(self.window, QDropEvent(QPointF(600, 300), *details))
 
     def point(self, plot, x):
