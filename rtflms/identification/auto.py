@@ -15,7 +15,7 @@ from .alignment.audio import Audio
 from .diagnosis.error_classifier import Powers, State, Usual, classify
 from .estimate import Estimate
 from .estimators.kalman import KalmanBank
-from .estimators.kalman_kernel import COLUMNS
+from .estimators.kalman_kernel import COLUMNS, ERROR
 from .estimators.protocol import Aligned, Alignment
 from .investigation import TICK_S, Investigation, Knowledge, Trouble
 from .refinement import OPEN_S, Purpose
@@ -28,8 +28,12 @@ _ACTIVE = 1e-4
 _PROVEN = 0.1
 # Trackers are compared with the steady estimate over this long.
 _LATELY_S = 0.4
+# A path that moves slowly is compared with a fit to this much of the latest audio.
+_MOVED_S, _UNSTEADY_S = 2.0, 5.0
 # The share of the path that the trackers doubt after a wrong prediction, and in a new window.
 _DOUBT_WRONG, _DOUBT_MOVED = 0.5, 0.03
+# A solve taught much if the last taps had left this many times more than the new ones do.
+_TAUGHT = 2.5
 # The trackers rest while they add under 0.13 dB and the steady estimate removes 20 dB.
 _NEEDLESS, _CLEAN = 0.97, 100.0
 
@@ -65,6 +69,7 @@ class Auto:
         self._usual, self._lately = Usual(like.fit.noise), np.zeros(COLUMNS)
         self._schedule = Schedule(self._rate, now, self.known.start)
         self._trouble_since: int | None = None
+        self._state, self._was_wrong = State.QUIET, False
         self._start_tick()
 
     @property
@@ -128,6 +133,8 @@ class Auto:
             self._install(self._pending, None)
         elif not self._pending and not self.frozen:
             self._learn(audio, state)
+        elif self.known.estimate and self.position - self.known.estimate.stop > OPEN_S * self._rate:
+            self._skip_audio()
         self._start_tick()
 
     def conclude(self, audio: Audio, stop: int) -> Knowledge:
@@ -147,14 +154,19 @@ class Auto:
     def _note(self, state: State, now: Powers, start: int, seconds: float) -> None:
         self._schedule.tick(self.position, seconds if self.active else 0.0)
         self._usual = self._usual.after(now, state, seconds)
-        if state is State.STEADY:
-            self._trouble_since = None
-        elif state is not State.QUIET:
-            if self._trouble_since is None:  # This tick may hold some of what came before.
-                self._trouble_since = self.position
+        wrong = state is State.WRONG
+        if state is not State.QUIET:
+            if not state.raised:
+                self._trouble_since = None
+            elif self._trouble_since is None or (wrong and not self._was_wrong):
+                # This tick may hold some of what came before.
+                self._trouble_since, self._was_wrong = self.position, False
                 self._schedule.trouble(self.position)
+            self._was_wrong |= wrong
+            self._state = state
+        if state.raised or state is State.MOVING:
             self.bank.wake()
-        if state is State.WRONG and min(now.trackers) > now.microphone:
+        if wrong and min(now.trackers) > now.microphone:
             self.bank.inflate_covariance(_DOUBT_WRONG)
         self.bank.set_blend_threshold(disturbed=self._trouble_since is not None)
 
@@ -164,9 +176,12 @@ class Auto:
         return Powers.of(np.mean(ticks, axis=0).tolist())
 
     def _trouble(self) -> Trouble | None:
-        if self._trouble_since is None or self._trouble_since >= self._ticks[-1][0] + 1:
+        start = self._trouble_since
+        if start is None and self._state is State.MOVING:
+            start = max(self._schedule.solved_at, self.position - round(_MOVED_S * self._rate))
+        if start is None or start > self._ticks[-1][0]:
             return None
-        start = max(self._trouble_since, self.position - round(OPEN_S * self._rate / 2))
+        start = max(start, self.position - round(OPEN_S * self._rate / 2))
         powers = self._since(start)
         return Trouble(start, self._usual.error(powers), min(powers.trackers))
 
@@ -179,12 +194,17 @@ class Auto:
             proven = self._usual.share < _PROVEN and state is State.STEADY
             self._adopt(job.run(replace(known, sure=known.sure or proven), self._trouble()))
         elif known.estimate and schedule.is_idle(now):
-            self.known = replace(known, estimate=known.estimate.resuming(self._tick_start))
+            self._skip_audio()
+
+    def _skip_audio(self) -> None:
+        """Leave out of the next solve all that came before this tick."""
+        assert self.known.estimate
+        self.known = replace(self.known, estimate=self.known.estimate.resuming(self._tick_start))
 
     def _is_urgent(self, job: Investigation, state: State) -> bool:
         """Whether the error shows something that should not wait for the next solve."""
         estimate = self.known.estimate
-        if state not in (State.DISTURBED, State.CHANGED, State.WRONG):
+        if not state.raised:
             return False
         if not (estimate and estimate.shows_time and self._schedule.may_examine(self.position)):
             return False
@@ -201,7 +221,8 @@ class Auto:
         powers, since = self._since(self._schedule.solved_at), self._schedule.solved_at
         if estimate and (before.estimate is None or known.start != before.start):
             self._schedule = Schedule(self._rate, self.position, known.start)
-        self._schedule.solved(self.position)
+        fitted = estimate.error_since(since) if estimate and estimate.shows_time else np.inf
+        self._schedule.solved(self.position, hurry=powers.error > _TAUGHT * fitted)
         if estimate is None:
             self._trouble_since = None
             if not known.previous:
@@ -212,11 +233,10 @@ class Auto:
             self._usual = self._usual if known.start == before.start else Usual(estimate.fit.noise)
             self._install(estimate, None)
             return
-        if self._trouble_since is None and estimate.shows_time:
-            behind = estimate.error_since(since) / (
-                min(powers.trackers) + 1e-7 * powers.predicted + TINY
-            )
-            self.unsteadiness += 0.3 * (min(behind, 4.0) - self.unsteadiness)
+        if estimate.shows_time:
+            behind = fitted / (min(powers.trackers) + 1e-7 * powers.predicted + TINY)
+            step = min((self.position - since) / (_UNSTEADY_S * self._rate), 1)
+            self.unsteadiness += step * (min(behind, 4.0) - self.unsteadiness)
         self._install(estimate, powers)
 
     def _install(self, estimate: Estimate, powers: Powers | None) -> None:
@@ -236,7 +256,10 @@ class Auto:
             clean = powers.microphone > _CLEAN * powers.error and self._trouble_since is None
             if clean and powers.output > _NEEDLESS * powers.error:
                 bank.resting = True
-        self._usual = replace(self._usual, noise=estimate.fit.noise)
+        # The new taps have not yet been beaten, and will leave about what they left in their fit.
+        self._lately[ERROR] = self._lately[ERROR:].min()
+        share = min(self._usual.share, 2 * 10 ** (-estimate.explained_db / 10))
+        self._usual = Usual(estimate.fit.noise, share if estimate.shows_time else 1.0)
 
 
 def _alignment(estimate: Estimate) -> Alignment:

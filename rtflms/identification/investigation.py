@@ -26,6 +26,8 @@ _SILENCE_BETTER = 0.8
 # A slip is judged on this much audio, and so is an echo that comes back after it had stopped.
 _RECENT_S = 0.5
 _MOST_EVENTS = 1000
+# An echo cannot be said to have begun within fewer blocks of the end than this.
+_LEAST_BLOCKS = 8
 TICK_S = 0.128
 """The errors are reviewed this often. Trouble is timed to within one tick."""
 
@@ -128,7 +130,23 @@ class Investigation:
     def _fresh(self, clock: ClockMap, start: int) -> Estimate | None:
         start = max(start, self.stop - self.audio.samples(OPEN_S))
         seen = search(self.audio, self.request, clock.current, start, self.stop)
-        return self._refine(seen.model) if seen else None
+        estimate = self._refine(seen.model) if seen else None
+        if seen and estimate and estimate.shows_time and (began := self._began(estimate)):
+            return self._refine(replace(seen.model, start=began))
+        return estimate
+
+    def _began(self, estimate: Estimate) -> int | None:
+        """When the echo began, if the taps fit the audio since then far better than all of it."""
+        e, start = estimate.fit.residual[:-1], estimate.model.start
+        d = self.audio.microphone(start, start + e.size).reshape(e.shape)
+        y = (d - d.mean() - e) * (estimate.fit.weights[:-1, None] > 0)
+        shared, own = (
+            np.cumsum(np.einsum("ij,ij->i", v, y)[::-1], dtype=float)[::-1] for v in (y + e, y)
+        )
+        explained = (shared**2 / (own + TINY))[:-_LEAST_BLOCKS]
+        if not len(explained) or _BETTER * explained.max() <= explained[0]:
+            return None
+        return start + (int(np.argmax(explained)) + 1) * e.shape[1]
 
     def _explain(
         self, known: Knowledge, old: Estimate, joint: Estimate | None, trouble: Trouble
@@ -198,9 +216,8 @@ class Investigation:
             return self._still_gone(known, old)
         start = known.start
         if known.paused:
-            start = max(start, self.stop - self.audio.samples(_RECENT_S / 2))
+            start = fresh.model.start
             known = replace(known, start=start).noting(self._event(start, "echo-resumed"))
-            fresh = self._fresh(known.clock, start) or fresh
         slip = self.slip(old, Trouble(start, old.fit.error + 0.01 * self._heard(start, self.stop)))
         if not known.paused and slip and abs(slip.samples) <= 0.5:
             known = self._stopped(known).noting(self._event(self.stop, "echo-resumed"))

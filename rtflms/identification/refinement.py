@@ -37,6 +37,8 @@ _WORTH_SOLVING = 0.3
 _SETTLED_SAMPLES, _SETTLED_DRIFT = 8, 0.2e-6
 # A residual under this many times the last one's holds no new arrival and no drift.
 _AS_BEFORE = 1.15
+# A residual this far under the microphone, -50 dB, is clean.
+_CLEAN = 1e-5
 
 
 class Purpose(Enum):
@@ -147,7 +149,9 @@ class _Solve:
         stop = model.start + len(self.d)
         further = range(window.start, window.stop + len(window) // 2)
         reach = extent.hull(request.delays_on(model.clock, stop), further)
-        lags = None if self.as_before else self._map(fit.residual, fit.weights, reach)
+        lags = (
+            None if self.as_before else self._map(fit.residual, fit.weights, reach, not self.sweep)
+        )
         colour = lags.colour(self.peak) * np.float32(self.optimism) if lags else fit.colour
         tap_noise = fit.tap_noise(colour)
         scores = extent.over_noise(fit.taps, tap_noise.with_bias, frame)
@@ -169,18 +173,21 @@ class _Solve:
         ).showing(request.taps)
 
         longest = min(self.audio.samples(extent.LONGEST_S), self.supported_taps)
-        wanted = self._grown(lags, scores, reach) if lags else window
+        # What an unfinished solve leaves of a clean signal is its own doing, and no arrival.
+        unfinished = not fit.converged and fit.error < _CLEAN * fit.microphone
+        wanted = self._grown(lags, scores, reach) if lags and not unfinished else window
         wanted = extent.limited(wanted, window, longest)
-        if wanted == window:
-            tight = extent.with_margins(path)
-            wanted = extent.hull(tight, estimate.shown) if request.taps else tight
-            if not may_shrink or _RESIZE * len(wanted) > len(window):
-                wanted = extent.hull(window, estimate.shown)
+        asked = estimate.shown if request.taps else path
+        tight = extent.hull(extent.with_margins(path), asked)
+        shrinks = may_shrink and wanted == window and _RESIZE * len(tight) < len(window)
+        wanted = tight if shrinks else extent.hull(wanted, asked)
         return replace(estimate, wanted=wanted)
 
-    def _map(self, e: Samples, weights: Samples, reach: range) -> LagMap:
+    def _map(self, e: Samples, weights: Samples, reach: range, coincident: bool) -> LagMap:
         model = self.model
-        return map_lags(self.audio, model.clock, e, weights, model.start, reach, model.window)
+        return map_lags(
+            self.audio, model.clock, e, weights, model.start, reach, model.window, coincident
+        )
 
     def _grown(self, lags: LagMap, scores: Samples, reach: range) -> range:
         """The window, and whatever of the path runs out of it or lies apart from it."""
@@ -197,7 +204,7 @@ class _Solve:
         """Whether the reference repeats, so that any misfit of the path shows at this lag too."""
         near = range(lag - self.operator.block, lag + self.operator.block + 1)
         heard = (self.fit.weights > 0).astype(np.float32)
-        lags = self._map(self.operator.predict(self.fit.taps), heard, near)
+        lags = self._map(self.operator.predict(self.fit.taps), heard, near, False)
         return strongest_arrival(lags, near).clarity >= 0.5
 
     def committed(self, estimate: Estimate, purpose: Purpose) -> Estimate:

@@ -3,8 +3,9 @@
 from .investigation import TICK_S
 from .refinement import OPEN_S
 
-# A solve is due when the active audio has grown by this factor, or after this long.
-_GROWTH, _MOST_WAIT_S = 2.5, 4.0
+# A solve is due when the active audio has grown by this factor, or after this long. It comes
+# sooner while each one still teaches much.
+_GROWTH, _HURRIED_GROWTH, _MOST_WAIT_S = 3.0, 1.7, 4.0
 # A moving path is solved again after this share of the open audio, which bounds the cost.
 _AFFORDABLE = 0.2
 # A search comes after this share of the time so far, and within this long.
@@ -21,7 +22,8 @@ class Schedule:
 
     def __init__(self, samplerate: int, now: int, start: int) -> None:
         self._rate, self._start = samplerate, start
-        self._age_s = self._solved_age_s = (now - start) / samplerate
+        self._age_s = (now - start) / samplerate
+        self._due_age_s = _HURRIED_GROWTH * self._age_s
         self.solved_at = self._active_at = self._trouble_at = self._examine_at = now
 
     def tick(self, now: int, active_s: float) -> None:
@@ -30,8 +32,9 @@ class Schedule:
             self._age_s += active_s
             self._active_at = now
 
-    def solved(self, now: int) -> None:
-        self.solved_at, self._solved_age_s = now, self._age_s
+    def solved(self, now: int, hurry: bool) -> None:
+        self.solved_at = now
+        self._due_age_s = (_HURRIED_GROWTH if hurry else _GROWTH) * self._age_s
 
     def is_idle(self, now: int) -> bool:
         """Whether the reference has been off for so long that nothing more can come of it."""
@@ -47,7 +50,7 @@ class Schedule:
             return waited_s >= search_wait_s((now - self._start) / self._rate)
         if self.is_idle(now):
             return self.has_news(now)
-        grown = self._age_s >= max(_GROWTH * self._solved_age_s, TICK_S)
+        grown = self._age_s >= max(self._due_age_s, TICK_S)
         return grown or (waited_s >= _MOST_WAIT_S and self._active_at > self.solved_at)
 
     def is_affordable(self, now: int) -> bool:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dsp.signals import mean
+from ..dsp.arrays import Samples
+from ..dsp.signals import hann_window, mean, power
 from ..dsp.spectrogram import frame_size
+from ..dsp.transform import fast_size, rfft
 from .alignment import extent
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
@@ -17,8 +19,10 @@ from .estimators.least_squares import heard_blocks
 
 # Short audio gets shorter blocks, so that it has this many.
 _LEAST_BLOCKS = 24
-# In less audio than this, one syllable or note can match by chance. The threshold is up to doubled.
-_AMPLE_S = 2.0
+# In less audio than this, one syllable or note can match by chance. The threshold then rises.
+_AMPLE_S, _MOST_CAUTION = 2.0, 1.6
+# A reference with this share of its energy in one line is a tone, which fits every delay.
+_ONE_TONE = 0.995
 # The first window is no longer than this, since what has not been fitted blurs a map.
 _FIRST_S = 0.25
 
@@ -59,13 +63,23 @@ def search(
     d = d - np.float32(mean(d[heard].reshape(-1)))
     lags = map_lags(audio, clock, d, heard.astype(np.float32), start, delays)
     arrival = strongest_arrival(lags, delays)
-    clarity = arrival.clarity / float(np.clip(np.sqrt(audio.samples(_AMPLE_S) / d.size), 1, 2))
+    clarity = arrival.clarity / float(
+        np.clip(np.sqrt(audio.samples(_AMPLE_S) / d.size), 1, _MOST_CAUTION)
+    )
     if clarity < 1:
         return None
     x = audio.reference(clock, start - arrival.lag, stop - arrival.lag)
+    if _is_tone(x):
+        return None
     sweep = find_sweep(x, 2 * block_size(rate), rate)
     core = range(arrival.lag - 2 * block, arrival.lag + 2 * block)
     path = extent.widened(lags, core, linear_cells(lags, sweep, arrival.lag, rate))
     longest = min(audio.samples(_FIRST_S), extent.supported_taps(x, sweep))
     window = extent.limited(range(core.start, extent.with_margins(path).stop), core, longest)
     return Sighting(Model.blank(clock, window, start), arrival.lag, clarity)
+
+
+def _is_tone(x: Samples) -> bool:
+    spectrum = power(rfft((x - np.float32(mean(x))) * hann_window(len(x)), fast_size(len(x))))
+    peak = int(np.argmax(spectrum))
+    return bool(spectrum[max(peak - 3, 0) : peak + 4].sum() > _ONE_TONE * spectrum.sum())

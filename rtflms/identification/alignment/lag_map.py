@@ -52,7 +52,7 @@ class LagMap:
     valid: NDArray[np.bool_]
     """By band: where the reference was heard at that lag, and no taps have been fitted."""
     weight: Samples
-    """By band: the mean weight of the blocks that each lag draws on."""
+    """By band: what turns `floor` into the weighted noise that a tap at each lag draws on."""
     bands: BandGrid
 
     @property
@@ -82,7 +82,7 @@ class LagMap:
         return np.where(self.valid, self.bands.mean(self.levels / (self.floor + TINY)), 1)
 
     def colour(self, lag: int) -> Samples:
-        """By bin: the noise, times the weight of the blocks that a tap at this lag draws on."""
+        """By bin: the weighted noise that a tap at this lag draws on."""
         weight = self.weight[np.argmin(abs(self.lags - lag))]
         known = self.bands.spread(self.quiet.any(axis=0) & (weight > 0))
         return np.where(known, self.floor * self.bands.spread(weight), np.float32(1))
@@ -100,8 +100,13 @@ def map_lags(
     start: int,
     reach: range,
     fitted: range = range(0),
+    coincident: bool = False,
 ) -> LagMap:
-    """Map the blocks `e`, which begin at the sample `start`, over the lags `reach` and beyond."""
+    """Map the blocks `e`, which begin at the sample `start`, over the lags `reach` and beyond.
+
+    With `coincident`, noise counts for more at the lags where it comes with the reference, as
+    distortion does. That needs a reference that repeats: after a sweep, so does all of the echo.
+    """
     beyond, stop, block = audio.samples(_BEYOND_S), start + e.size, e.shape[1]
     # Lags at which the two signals do not overlap show nothing.
     first = max(reach.start - beyond, min(start - audio.known.stop, reach.start))
@@ -113,10 +118,12 @@ def map_lags(
     fading = x[end - block : end]
     fading *= hann_window(2 * block)[block:][: len(fading)]
     x[end:] = 0
-    return _divided(x, e, weights, lags, fitted)
+    return _divided(x, e, weights, lags, fitted, coincident)
 
 
-def _divided(x: Samples, e: Samples, weights: Samples, lags: range, fitted: range) -> LagMap:
+def _divided(
+    x: Samples, e: Samples, weights: Samples, lags: range, fitted: range, coincident: bool
+) -> LagMap:
     block, span = e.shape[1], lags[-1] - lags[0]
     size, bands, window = fast_size(len(x)), band_grid(2 * block), hann_window(2 * block)
     weights, scale = weights / (weights.max() + np.float32(TINY)), weights.max()
@@ -138,24 +145,32 @@ def _divided(x: Samples, e: Samples, weights: Samples, lags: range, fitted: rang
 
     cells = power(stft(x, 2 * block, window))
     shares = bands.mean(cells / (cells.sum(axis=0) + np.float32(TINY)))
-    overlap, total = _correlated(shares, np.array([weights > 0, weights]), len(lags))
-    weight = np.maximum(total, 0) / (overlap + TINY)
+    overlap, total = (_correlated(shares, v[:, None], len(lags)) for v in (weights > 0, weights))
+    weight = total / (overlap + TINY)
+    noise = overlap * weight**2
+    if coincident:
+        cells = power(stft(weighted[block // 2 : block // 2 + e.size], 2 * block, window))[: len(e)]
+        own = bands.mean(cells / (cells.sum(axis=0) + np.float32(TINY)))
+        own *= (weights @ weights) / (own.sum(axis=0) + TINY)
+        sandwich = _correlated(shares, own, len(lags))
+        usual = np.median((sandwich / (noise + TINY))[overlap.any(axis=1)][::4], axis=0)
+        noise = np.maximum(sandwich, usual * noise)
     valid = (overlap > _OVERLAP * overlap.max(axis=0)) & (weight > 1e-12)
     valid &= bands.mean(regridded(spectrum, block + 1)) > _UNEXCITED * mean(spectrum)
     centres = np.arange(lags.start, lags.stop, block)
     valid[[0, -1]] = False
     valid[(centres >= fitted.start) & (centres < fitted.stop)] = False
-    gain = np.where(valid, 1 / np.maximum(overlap * weight**2, TINY), 0).astype(np.float32)
+    gain = np.where(valid, 1 / np.maximum(noise, TINY), 0).astype(np.float32)
     levels *= bands.spread(gain) / (noise_gain + np.float32(TINY))
-    return LagMap(centres, levels, valid, (weight * scale).astype(np.float32), bands)
-
-
-def _correlated(shares: Samples, rows: Samples, count: int) -> Samples:
-    """For each row of values by block: at each lag and band, the mean over the reference."""
-    size = fft.next_fast_len(len(shares), real=True)
-    spectra = (
-        fft.rfft(shares.T.astype(float), size) * fft.rfft(rows.astype(float), size)[:, None].conj()
+    return LagMap(
+        centres, levels, valid, (noise * scale / (total + TINY)).astype(np.float32), bands
     )
-    sums = fft.irfft(spectra, size)
+
+
+def _correlated(shares: Samples, values: NDArray, count: int) -> Samples:
+    """At each lag and band, the mean of some values by block over the reference's frames."""
+    size = fft.next_fast_len(len(shares), real=True)
+    first, second = (fft.rfft(v.T.astype(float), size) for v in (shares, values))
+    sums = np.maximum(fft.irfft(first * second.conj(), size).T, 0)
     # Frames are centred on the edges of blocks.
-    return ((sums[..., count - 1 :: -1] + sums[..., count:0:-1]) / 2).swapaxes(1, 2)
+    return (sums[count - 1 :: -1] + sums[count:0:-1]) / 2

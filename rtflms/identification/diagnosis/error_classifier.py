@@ -23,6 +23,11 @@ class State(Enum):
     MOVING = "the error is as usual, but a tracker does far better"
     WRONG = "the prediction is worse than none"
 
+    @property
+    def raised(self) -> bool:
+        """Whether the error is well above the usual."""
+        return self in (State.DISTURBED, State.CHANGED, State.WRONG)
+
 
 @dataclass(frozen=True)
 class Powers:
@@ -57,7 +62,7 @@ class Usual:
         """Having seen this much more audio."""
         if state is State.QUIET:
             return self
-        if state is not State.STEADY:
+        if state.raised:
             return Usual(self.noise, min(self.share * (1 + seconds), 1.0))
         share = max(powers.error - self.noise, 0.1 * self.noise) / powers.predicted + _EXACT
         step = min(seconds / _USUAL_S, 1)

@@ -102,6 +102,7 @@ class Fit:
     """The power of the open audio."""
     squared_gain: float
     """The microphone's power over the reference's."""
+    converged: bool
 
     @cached_property
     def error(self) -> float:
@@ -165,6 +166,7 @@ def solve(
         noise,
         problem.power,
         problem.squared_gain,
+        problem.converged,
     )
 
 
@@ -212,7 +214,7 @@ class _Problem:
         self._missing = np.arange(len(d), operator.blocks * operator.block)
         d = np.pad(d, (0, len(self._missing)), "edge").reshape(operator.blocks, -1)
         self._operator, self._d, self._memory = operator, d, memory
-        self._iterations = _MOST_ITERATIONS
+        self._iterations, self.converged = _MOST_ITERATIONS, False
         self._tones: list[Tone] = []
         self.heard = heard_blocks(d)
         energies = _energies(operator.x, d[self.heard])
@@ -289,7 +291,8 @@ class _Problem:
             step = _filtered(gradient, inverse)
             promise = float(np.einsum("i,i", gradient, step))
             noise = max(error - gained, 1e-3 * error) / samples
-            if promise <= (_TOLERANCE * len(w) * noise if iteration else 0):
+            self.converged = promise <= (_TOLERANCE * len(w) * noise if iteration else 0)
+            if self.converged:
                 break
             direction = step + np.float32(promise / last) * direction
             curve = operator.normal(direction, weights) + _filtered(direction, held)
