@@ -4,17 +4,33 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ("kernels", "pipeline", "accuracy", "parts", "papers", "commands", "live", "window")
+NAMES = (
+    "kernels",
+    "pipeline",
+    "accuracy",
+    "campaign",
+    "parts",
+    "papers",
+    "commands",
+    "live",
+    "window",
+)
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
-names = parser.parse_args().names or NAMES
-if unknown := set(names) - set(NAMES):
-    parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
 
-missed = False
-for name in names:
-    print(f"\n## {name}\n", flush=True)
-    # Each has a process to itself, so that none inherits another's memory or threads.
-    missed |= subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode != 0
-sys.exit(missed)
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+    names = parser.parse_args().names or NAMES
+    if unknown := set(names) - set(NAMES):
+        parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
+
+    missed = False
+    for name in names:
+        print(f"\n## {name}\n", flush=True)
+        # Each has a process to itself, so that none inherits another's memory or threads.
+        missed |= subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode != 0
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
