@@ -70,6 +70,13 @@ def steps(rng: np.random.Generator, spacing: int = 1, sign: int = 1) -> Signal:
     return 0.5 * taps / np.linalg.norm(taps)
 
 
+def peak_at(taps: Signal) -> float:
+    """Where the band-limited curve through the taps is largest, to a hundredth of a sample."""
+    return (
+        float(np.argmax(abs(signal.resample(np.pad(taps, 64), 100 * (len(taps) + 128))))) / 100 - 64
+    )
+
+
 def echo(x: Signal, taps: Signal, lag: int = 0) -> Signal:
     """`x` through the path, `lag` samples later, at the same length."""
     whole = np.pad(signal.fftconvolve(x, taps), (max(lag, 0), max(-lag, 0)))

@@ -1,12 +1,16 @@
+import os
 import warnings
 
 import numpy as np
 import pytest
 
+SEEDS = range(int(os.environ.get("RTFLMS_SEEDS", "3")))
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(2027)
+
+@pytest.fixture(params=SEEDS, ids="seed{}".format)
+def rng(request):
+    """One seed can be lucky, so a test runs on several. RTFLMS_SEEDS=20 asks for twenty."""
+    return np.random.default_rng(request.param)
 
 
 @pytest.fixture(autouse=True)

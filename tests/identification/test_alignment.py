@@ -17,7 +17,7 @@ def codes(result):
 def test_delay_and_polarity(rng, lag, sign):
     x, path = white(rng, 4), sign * room(rng, 0.05)
     result = identify(x, heard(rng, x, path, lag), RATE)
-    assert result.delay == pytest.approx(lag, abs=0.2)
+    assert result.delay == pytest.approx(lag + scenes.peak_at(path), abs=0.05)
     assert result.polarity == sign
     assert result.confidence > 0.99
     assert misalignment_db(result, path, lag) < -50
@@ -109,9 +109,9 @@ def test_unrelated_signals_have_no_path(rng, reference, microphone):
 
 
 def test_an_echo_far_under_the_noise_is_still_found(rng):
-    x = white(rng, 10)
-    result = identify(x, heard(rng, x, room(rng, 0.05), 900, snr_db=-15), RATE)
-    assert result.delay == pytest.approx(900, abs=0.5)
+    x, path = white(rng, 10), room(rng, 0.05)
+    result = identify(x, heard(rng, x, path, 900, snr_db=-15), RATE)
+    assert result.delay == pytest.approx(900 + scenes.peak_at(path), abs=0.5)
 
 
 def test_a_path_that_is_plugged_in_late_or_pulled_out(rng):
@@ -119,4 +119,6 @@ def test_a_path_that_is_plugged_in_late_or_pulled_out(rng):
     y, late = echo(x, path, 600), np.arange(len(x)) >= 11 * RATE
     noise = scenes.noise_under(rng, y, 40)
     assert misalignment_db(identify(x, y * late + noise, RATE), path, 600) < -48
-    assert identify(x, y * ~late + noise, RATE).delay is None
+    pulled = identify(x, y * ~late + noise, RATE)
+    assert misalignment_db(pulled, path, 600) < -48
+    assert "echo-stopped" in codes(pulled)

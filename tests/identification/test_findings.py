@@ -75,9 +75,7 @@ def test_too_few_taps(pair):
     assert "a filter of 256 leaves out" in found(*pair, taps=256)["too-few-taps"]
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_just_enough_taps(seed):
-    rng = np.random.default_rng(seed)
+def test_just_enough_taps(rng):
     x = white(rng, 2)
     assert found(x, heard(rng, x, np.full(40, 0.4), 80, snr_db=20), taps=40) == {}
 

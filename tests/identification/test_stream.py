@@ -1,5 +1,7 @@
 """The Identifier's contract as a stream."""
 
+import json
+import subprocess
 import sys
 import tracemalloc
 
@@ -77,7 +79,8 @@ def test_how_far_the_residual_trails(rng, lag, trail_s):
         assert at + 500 - returned <= RATE * (trail_s if at > 2 * RATE else 2)
 
 
-def test_a_filter_longer_than_the_usual_recall(rng):
+def test_a_filter_longer_than_the_usual_recall():
+    rng = np.random.default_rng(0)
     x = white(rng, 200, 1000)
     d = heard(rng, x, scenes.hybrid(rng), 30)
     whole, stream = identify(x, d, 1000, taps=50_000), Identifier(1000, taps=50_000)
@@ -86,7 +89,8 @@ def test_a_filter_longer_than_the_usual_recall(rng):
     assert whole.erle_db > 25
 
 
-def test_memory_stays_flat(rng):
+def test_memory_stays_flat():
+    rng = np.random.default_rng(0)
     x = white(rng, 4, 8000)
     d = heard(rng, x, room(rng, 0.02, 8000), 0)
     stream, sizes = Identifier(8000), []
@@ -187,16 +191,37 @@ def test_freeze_reset_and_resize(rng, algorithm):
     assert all(misalignment_db(result, new, 400) < -40 for result in stream.results())
 
 
-def test_prepare_leaves_nothing_to_compile():
-    Identifier(8000).prepare()
-    kernels = [
-        value
+KERNELS_AFTER_PREPARE = """
+import json, sys
+import numpy as np
+import rtflms
+
+def compiled():
+    return {
+        f"{name}.{key}": len(value.signatures)
         for name, module in list(sys.modules.items())
-        if name.startswith("rtflms.identification.")
-        for value in vars(module).values()
+        if name.startswith(("rtflms.identification.", "rtflms.dsp."))
+        for key, value in vars(module).items()
         if hasattr(value, "signatures")
-    ]
-    before = [len(kernel.signatures) for kernel in kernels]
-    identify(*eventful(0, 100), 8000)
-    assert before == [len(kernel.signatures) for kernel in kernels]
-    assert max(before) == 1
+    }
+
+rtflms.Identifier(8000).prepare()
+before = compiled()
+rtflms.identify(*np.load(sys.argv[1]), 8000)
+print(json.dumps([before, compiled()]))
+"""
+
+
+def test_prepare_leaves_nothing_to_compile(tmp_path):
+    """In a process of its own, since earlier tests have called every kernel in this one."""
+    x, d = eventful(0, 100)
+    hum = 0.003 * np.sin(2 * np.pi * 50 / 8000 * np.arange(len(d)))
+    np.save(tmp_path / "scene.npy", [x, d + hum])
+    command = [sys.executable, "-c", KERNELS_AFTER_PREPARE, tmp_path / "scene.npy"]
+    before, after = json.loads(subprocess.check_output(command, cwd=tmp_path))
+    assert before == after
+    assert [name for name, signatures in before.items() if signatures > 1] == []
+    assert "rtflms.dsp.resampler._interpolate" in before
+    # An inlined kernel is never compiled by itself, but each of these is called from Python.
+    called = ("_interpolate", "_folded", "_demodulate", "_subtract", "_moments", "_reweighted")
+    assert [name for name in before if name.endswith(called) and not before[name]] == []
