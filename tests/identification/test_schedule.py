@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from rtflms.identification.investigation import TICK_S
+from rtflms.identification.refinement import OPEN_S
+from rtflms.identification.schedule import Schedule, search_wait_s
+
+RATE = 8000
+TICK = round(TICK_S * RATE)
+
+
+def solves_s(seconds, active=lambda _: True, searching=False, hurry=False):
+    schedule, times = Schedule(RATE, 0, 0), []
+    for now in range(TICK, seconds * RATE, TICK):
+        schedule.tick(now, TICK_S * active(now / RATE))
+        if schedule.is_due(now, searching):
+            schedule.solved(now, hurry)
+            times.append(now / RATE)
+    return np.array(times)
+
+
+def test_solves_come_soon_and_then_ever_less_often_up_to_a_limit():
+    waits = np.diff(solves_s(60), prepend=0)
+    assert waits[0] < 0.3
+    assert np.diff(waits).min() > -1e-9
+    assert 2 < waits[-1] < 5
+
+
+def test_solves_that_teach_much_come_more_often():
+    assert len(solves_s(6, hurry=True)) > len(solves_s(6))
+
+
+def test_an_idle_reference_gets_no_more_solves_until_it_returns():
+    times = solves_s(60, active=lambda t: not 5 < t < 40)
+    assert ((times > 5) & (times < 6 + OPEN_S)).any()
+    assert not ((times > 6 + OPEN_S) & (times < 40)).any()
+    assert times[times > 40][0] < 41
+
+
+def test_a_search_never_gives_up():
+    assert np.diff(solves_s(60, lambda _: False, searching=True), append=60).max() < 1
+    assert search_wait_s(0) == pytest.approx(TICK_S)
+
+
+def test_lasting_trouble_is_examined_ever_less_often_and_new_trouble_soon():
+    schedule = Schedule(RATE, 0, 0)
+    for start in (10 * RATE, 20 * RATE):
+        schedule.trouble(start)
+        ticks = range(start, start + 8 * RATE, TICK)
+        waits = np.diff([start, *filter(schedule.may_examine, ticks)]) / RATE
+        assert TICK_S < waits[0] < 0.3
+        assert np.diff(waits).min() >= 0
+        assert 0.5 < waits[-1] < 1.2
+
+
+def test_a_solve_of_more_audio_is_affordable_less_soon():
+    young, old = Schedule(RATE, 9 * RATE, 8 * RATE), Schedule(RATE, 9 * RATE, 0)
+    assert young.is_affordable(9 * RATE + RATE // 2)
+    assert not old.is_affordable(9 * RATE + RATE // 2)
+    assert old.is_affordable(13 * RATE)
