@@ -1,7 +1,8 @@
 """What each part of `auto` gains, by taking it out. Run it with `python -m benchmarks.parts`."""
 
+import argparse
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 from unittest.mock import patch
@@ -9,16 +10,16 @@ from unittest.mock import patch
 import numpy as np
 
 from rtflms import identify
-from rtflms.identification.penalty import Penalised
-from rtflms.identification.segments import Segments
+from rtflms.identification.alignment.drift import Correction
+from rtflms.identification.estimators.penalty import Penalised
 
 from . import scenes
 from .accuracy import LAG, SCENES, SEEDS, make_scene
+from .jobs import NOISES
 from .measure import Row, print_table
 from .scenes import RATE, db, misalignment_db
 
 Score = Callable[[int], float]
-_weigh = Segments.weigh
 
 
 def _removed(name: str) -> Score:
@@ -29,12 +30,22 @@ def _removed(name: str) -> Score:
     return score
 
 
-def _closeness(make_path: Callable[..., Any], source: Callable[..., Any] = scenes.white) -> Score:
+def _closeness(
+    make_path: Callable[..., Any],
+    source: Callable[..., Any] = scenes.white,
+    noise: str | None = None,
+    taps: int | None = None,
+) -> Score:
+    """Under hiss at -30 dB, and the named noise at -15 dB."""
+
     def score(seed: int) -> float:
         rng = np.random.default_rng(seed)
         x, path = source(rng, 6), make_path(rng)
         d = scenes.heard(rng, x, path, LAG, snr_db=30)
-        return -misalignment_db(identify(x, d, RATE, max(len(path), 512)), path, LAG)
+        if noise:
+            added = NOISES[noise](rng, len(d), RATE)
+            d += added * d.std() / added.std() / 10 ** (15 / 20)
+        return -misalignment_db(identify(x, d, RATE, taps), path, LAG)
 
     return score
 
@@ -50,6 +61,14 @@ def _room(rng: np.random.Generator) -> scenes.Signal:
     return scenes.room(rng, 0.25)
 
 
+def _hall(rng: np.random.Generator) -> scenes.Signal:
+    return scenes.room(rng, 1.5)
+
+
+def _burst(rng: np.random.Generator, seconds: float) -> scenes.Signal:
+    return np.r_[scenes.white(rng, 0.5), np.zeros(round((seconds - 0.5) * RATE))]
+
+
 def _sweep(_: np.random.Generator, seconds: float) -> scenes.Signal:
     return np.r_[scenes.sweep(seconds - 1), np.zeros(RATE)]
 
@@ -58,35 +77,57 @@ def _nothing(*_: Any, **__: Any) -> None:
     return None
 
 
-_NO_PENALTY = {"estimate.penalise": lambda memory: Penalised(memory.taps)}
-_NO_TRACKERS = {"tracker.Tracker.resting": property(lambda _: True, _nothing)}
-_EQUAL_WEIGHTS = {
-    "segments.Segments.weigh": lambda self, powers, least: _weigh(self, 0 * powers, least)
-}
-_PARTS: list[tuple[str, Score, dict[str, Any]]] = [
-    ("Least squares: steady speech", _removed("steady"), {"auto.Auto._refit": _nothing}),
+_SOLVER = "estimators.least_squares"
+_EQUAL_WEIGHTS = {f"{_SOLVER}._Problem.weights": lambda self, powers: self.even_weights(powers)}
+_NO_TRIAL = {f"{_SOLVER}._Problem.unweighted_trial": lambda _, now: (now, now.powers)}
+_NO_TONES = {f"{_SOLVER}.find_tones": lambda *_: []}
+_NO_CLICKS = {f"{_SOLVER}._clear_clicks": lambda *_: np.zeros(0, np.intp)}
+_NO_SWEEPS = {"refinement.find_sweep": _nothing, "search.find_sweep": _nothing}
+_NO_GROWTH = {"refinement._Solve._grown": lambda self, *_: self.model.window}
+_NO_TRACKERS = {"estimators.kalman.KalmanBank.resting": property(lambda _: True, _nothing)}
+_NO_RESTART = {"investigation.Investigation._explain": _nothing}
+_NO_SLIPS = {"investigation.Investigation.slip": _nothing}
+_NO_DRIFT = {"refinement._Solve.correction": property(lambda self: Correction(self.model.clock))}
+_NO_SCAN = {"alignment.drift._Likelihood.scan": lambda *_: 0.0}
+_NO_FEATURE = {"estimators.penalty._promising": lambda *_: []}
+_NO_PENALTY = {"estimate.penalise": lambda taps, *_: Penalised(taps, None, 1.0)}
+
+PARTS: list[tuple[str, Score, dict[str, Any]]] = [
+    ("Solving again: steady speech", _removed("steady"), {"auto.Auto._learn": _nothing}),
     ("Block weights: double talk", _removed("double talk"), _EQUAL_WEIGHTS),
-    ("Trial at full weight: one sweep", _closeness(_room, _sweep), {"least_squares._LOUD": np.inf}),
+    ("Unweighted trial: a burst in a hall", _closeness(_hall, _burst), _NO_TRIAL),
+    ("Tone removal: a sweep with hum", _closeness(_room, _sweep, "hum"), _NO_TONES),
+    ("Click removal: a sweep with clicks", _closeness(_room, _sweep, "clicks"), _NO_CLICKS),
+    ("Sweep recognition: a hall", _closeness(_hall, _sweep), _NO_SWEEPS),
+    ("Growing the window: a hall", _closeness(_hall), _NO_GROWTH),
     ("Trackers: path change", _removed("path change"), _NO_TRACKERS),
-    ("Restart: path change", _removed("path change"), {"watch.Watch.change_at": _nothing}),
-    ("Slip search: lost block", _removed("lost block"), {"auto.Auto._follow_slip": _nothing}),
-    ("Drift correction: speech", _removed("drift"), {"aligner.Aligner.set_line": _nothing}),
-    ("Drift scan: 300 ppm at 96 kHz", _fast_drift, {"steady.scan_drift": _nothing}),
-    ("Feature: lowpass steps", _closeness(scenes.steps), {"penalty._promising": lambda *_: []}),
-    ("Penalty on w: hybrid", _closeness(scenes.hybrid), _NO_PENALTY),
-    ("Penalty on w: room", _closeness(_room), _NO_PENALTY),
+    ("Restart: path change", _removed("path change"), _NO_RESTART),
+    ("Slip search: lost block", _removed("lost block"), _NO_SLIPS),
+    ("Drift correction: speech", _removed("drift"), _NO_DRIFT),
+    ("Drift scan: 300 ppm at 96 kHz", _fast_drift, _NO_SCAN),
+    ("Feature: lowpass steps", _closeness(scenes.steps, taps=512), _NO_FEATURE),
+    ("Shrinkage: hybrid", _closeness(scenes.hybrid, taps=512), _NO_PENALTY),
+    ("Shrinkage: room", _closeness(_room, taps=4096), _NO_PENALTY),
 ]
 
 
-def rows() -> Iterator[Row]:
-    for what, score, stand_ins in _PARTS:
-        whole = np.array([score(seed) for seed in SEEDS])
-        with ExitStack() as stack:
-            for name, stand_in in stand_ins.items():
-                stack.enter_context(patch(f"rtflms.identification.{name}", stand_in))
-            gains = whole - [score(seed) for seed in SEEDS]
+def taken_out(stand_ins: dict[str, Any]) -> ExitStack:
+    """A context in which these names of the identifier have their stand-ins."""
+    with ExitStack() as stack:
+        for name, stand_in in stand_ins.items():
+            stack.enter_context(patch(f"rtflms.identification.{name}", stand_in))
+        return stack.pop_all()
+
+
+def rows(seeds: Sequence[int] = SEEDS) -> Iterator[Row]:
+    for what, score, stand_ins in PARTS:
+        whole = np.array([score(seed) for seed in seeds])
+        with taken_out(stand_ins):
+            gains = whole - [score(seed) for seed in seeds]
         yield Row(what, float(gains.mean()), f"dB mean (median {np.median(gains):.1f})")
 
 
 if __name__ == "__main__":
-    sys.exit(not print_table(rows()))
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.parts", description=__doc__)
+    parser.add_argument("seeds", nargs="*", type=int, metavar="SEED")
+    sys.exit(not print_table(rows(parser.parse_args().seeds or SEEDS)))
