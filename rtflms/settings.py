@@ -47,6 +47,11 @@ class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     taps: Annotated[
         _Taps | None, _about("Length", "Filter length; follows the path when not given", "taps")
     ] = None
+    max_delay: Annotated[
+        float,
+        Meta(ge=0.1, le=10),
+        _about("Longest delay", "The latest echo to look for; files are searched at any lag", "s"),
+    ] = 1.0
     feature: Annotated[
         str,
         _about(

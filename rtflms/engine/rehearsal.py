@@ -2,21 +2,21 @@
 
 import threading
 
+from ..identification import Identifier
 from ..settings import Settings
 from .commands import Request
-from .monitor import prepared_identifier
 
 
 class Rehearsal:
-    """Prepares a spare identifier. After that the real one takes the same settings at once."""
+    """Prepares settings on a thread of its own. After that the identifier takes them at once."""
 
-    def __init__(self, request: Request, settings: Settings, samplerate: int) -> None:
+    def __init__(self, request: Request, settings: Settings, identifier: Identifier) -> None:
         self.request = request
         self.done = False
         self._settings = settings
         self._error: Exception | None = None
         threading.Thread(
-            target=self._prepare, args=(samplerate,), name="rtflms compiler", daemon=True
+            target=self._prepare, args=(identifier,), name="rtflms compiler", daemon=True
         ).start()
 
     def outcome(self) -> Settings:
@@ -25,9 +25,9 @@ class Rehearsal:
             raise self._error
         return self._settings
 
-    def _prepare(self, samplerate: int) -> None:
+    def _prepare(self, identifier: Identifier) -> None:
         try:
-            prepared_identifier(self._settings, samplerate)
+            identifier.prepare(self._settings)
         except Exception as error:
             self._error = error
         self.done = True

@@ -1,7 +1,8 @@
 """Files as a source, with a recording's gaps and changes of setting played back in their places."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,7 +10,10 @@ from msgspec.structs import replace
 from ..audio.block import Block
 from ..files.audio import open_pair
 from ..files.sidecar import Event, Header, read_sidecar, sidecar_of, with_filter_values
-from ..settings import FILTER_KEYS, Settings, differences
+from ..files.track import Track
+from ..identification import Identifier
+from ..identification.recordings import find_offset
+from ..settings import FILTER_KEYS, Settings, differences, replay_channels
 from .source import AudioSource, Notify, frames_wanted
 
 
@@ -23,12 +27,26 @@ class ReplaySource(AudioSource):
         self._end = frames_wanted(settings, self.samplerate)
         self.total_frames = min(self._pair.frames, self._end or self._pair.frames)
         self._settings = settings
+        self._files, self._recorded = files, sidecar is not None
         self._position = 0
         self._events: deque[Event] = deque()
         # What the user has set for this replay wins over what was set during the recording.
         self._overridden: set[str] = set()
         if sidecar:
             self._follow(files[0], *sidecar, notify)
+
+    def line_up(self, identifier: Identifier, stopped: Callable[[], bool]) -> None:
+        if self._recorded:  # It must give the same taps as its run, which could not read ahead.
+            return
+        files, rate, settings = self._files, self.samplerate, self._settings
+        channels = replay_channels(len(files), settings.reference_channel, settings.input_channel)
+        probe = Identifier(rate, identifier.settings.taps, max_delay=settings.max_delay)
+        with (
+            closing(Track(files[0], channels[0], rate, None, stopped)) as reference,
+            closing(Track(files[-1], channels[1], rate, self._end, stopped)) as microphone,
+        ):
+            self.offset, _ = find_offset(probe, reference.read, microphone.read)
+        self._pair.delay_reference(self.offset)
 
     def read(self, most: int) -> Block | Event | None:
         while self._events and self._events[0].frame <= self._position:
@@ -57,6 +75,7 @@ class ReplaySource(AudioSource):
         self._pair.close()
 
     def _follow(self, file: Path, header: Header, events: list[Event], notify: Notify) -> None:
+        self.offset = header.offset
         resized = any(event.kind == "end" and event.frame != self._pair.frames for event in events)
         if resized or header.samplerate != self.samplerate:
             notify(

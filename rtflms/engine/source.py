@@ -10,6 +10,7 @@ from ..analysis import Response
 from ..audio.block import Block
 from ..audio.stimulus import CEILING_DBFS, Stimulus
 from ..files.sidecar import Event
+from ..identification import Identifier
 from ..settings import Settings
 
 Notify = Callable[[str], None]
@@ -24,6 +25,8 @@ class AudioSource(ABC):
     can_wait = True
     """A simulation or a file is read when the worker is ready. A sound card needs the ring."""
     peak_ring_fill = 0.0
+    offset: int | None = None
+    """By how many samples the reference is delayed, where every lag has been searched."""
 
     @abstractmethod
     def read(self, most: int) -> Block | Event | None:
@@ -36,6 +39,9 @@ class AudioSource(ABC):
     @abstractmethod
     def stop(self) -> None:
         """Take in no more. `read` still gives what is already on its way."""
+
+    def line_up(self, identifier: Identifier, stopped: Callable[[], bool]) -> None:  # noqa: B027
+        """Set `offset`, if the audio can be read ahead. The identifier is left as it is."""
 
     def start(self) -> None:  # noqa: B027
         """Let the audio flow, now that all is compiled."""

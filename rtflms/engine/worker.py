@@ -67,7 +67,10 @@ class Worker:
         self._settings = job.settings
         rate, total = source.samplerate, source.total_frames
         mailbox.update(samplerate=rate, total_seconds=None if total is None else total / rate)
-        identifier = prepared_identifier(job.settings, rate)
+        self._identifier = identifier = prepared_identifier(job.settings, rate)
+        source.line_up(identifier, lambda: mailbox.stop)
+        if source.offset is not None:
+            identifier.note_offset(source.offset)
         self._monitor = Monitor(identifier, job.settings, source.true_path)
         self._outputs = Outputs(source, job.residual_sink, mailbox.notify)
         self._watched = job.paced or not source.can_wait
@@ -189,10 +192,10 @@ class Worker:
             self._rehearsal = None
         if filter_settings(wanted) != filter_settings(self._settings):
             if self._source.can_wait:
-                prepared_identifier(wanted, self._source.samplerate)
+                self._identifier.prepare(wanted)
             else:
                 # The filter follows once it is compiled. A lower level must not wait for that.
-                self._rehearsal = Rehearsal(request, wanted, self._source.samplerate)
+                self._rehearsal = Rehearsal(request, wanted, self._identifier)
                 wanted = with_filter_values(wanted, structs.asdict(self._settings))
         self._change_to(wanted)
 
@@ -215,7 +218,8 @@ class Worker:
         file, rate = Path(command.file), self._source.samplerate
         check_destination(file, command.overwrite, [*self._job.files, *files_named(self._settings)])
         values = structs.asdict(self._settings)
-        header = Header(FORMAT, VERSION, self._job.source, rate, self._monitor.frames, values)
+        frames, offset = self._monitor.frames, self._source.offset
+        header = Header(FORMAT, VERSION, self._job.source, rate, frames, values, offset)
         self._outputs.start_recording(file, header)
 
     def _finish(self) -> None:

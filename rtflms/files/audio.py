@@ -116,13 +116,22 @@ class AudioPair:
     def __init__(self, reference: AudioReader, microphone: AudioReader) -> None:
         self._reference, self._microphone = reference, microphone
         self.samplerate, self.frames = microphone.samplerate, microphone.frames
+        self._silence = 0
+
+    def delay_reference(self, frames: int) -> None:
+        """Put silence before the reference, or for a negative number leave out its start."""
+        self._silence = max(frames, 0)
+        for left in range(-frames, 0, -self.samplerate):
+            self._reference.read(min(left, self.samplerate))
 
     def read(self, frames: int) -> NDArray[np.float32]:
         """The next frames as rows of (reference, microphone); fewer only at the end."""
         microphone = self._microphone.read(frames)
-        reference = self._reference.read(len(microphone))
+        silent = min(self._silence, len(microphone))
+        self._silence -= silent
+        reference = self._reference.read(len(microphone) - silent)
         block = np.zeros((len(microphone), 2), np.float32)
-        block[: len(reference), 0] = reference
+        block[silent : silent + len(reference), 0] = reference
         block[:, 1] = microphone
         return block
 

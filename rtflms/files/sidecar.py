@@ -31,6 +31,8 @@ class Header(_Stamp):
     first_frame: int
     """How many frames the run had taken in when the recording began."""
     settings: dict[str, Any]
+    offset: int | None = None
+    """By how much a replay had delayed the reference, if it had searched every lag."""
 
 
 class Event(Struct, frozen=True, omit_defaults=True):

@@ -205,14 +205,21 @@ def create(
     taps: int,
     samplerate: float,
     dtype: DTypeLike = "float32",
+    *,
+    parsed: Feature | None = None,
 ) -> AdaptiveFilter:
-    """The filter that the settings ask for: exact if they give mu, and otherwise self-scaled."""
+    """The filter that the settings ask for: exact if they give mu, and otherwise self-scaled.
+
+    `parsed` is their feature, from a caller that has already read it.
+    """
     if algorithm not in algorithms.LMS_FAMILY:
         names = ", ".join(algorithms.LMS_FAMILY)
         raise InputError(f"The algorithm must be one of {names}, not {algorithm!r}.")
     member = algorithms.LMS_FAMILY[algorithm]
     sparse = member is algorithms.L0_FLMS
-    feature = features.parse(settings.feature, samplerate) if member.uses("feature") else None
+    feature = None
+    if member.uses("feature"):
+        feature = features.parse(settings.feature, samplerate) if parsed is None else parsed
     if settings.mu is None:
         penalty = settings.penalty or "l0"
         rule = Rule(

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from .result import Finding, Result
 
 if TYPE_CHECKING:
-    from .identifier import Identifier, identify
+    from .identifier import Identifier
+    from .recordings import identify
 
 __all__ = ["Finding", "Identifier", "Result", "identify"]
 
@@ -17,4 +18,4 @@ __all__ = ["Finding", "Identifier", "Result", "identify"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".identifier", __name__), name)
+    return getattr(import_module(".recordings", __name__), name)

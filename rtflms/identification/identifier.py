@@ -13,18 +13,20 @@ from .. import schema
 from ..algorithms import ALGORITHMS, AUTO
 from ..dsp.arrays import Samples
 from ..dsp.resampler import resampled
-from ..dsp.signals import significant_dc, stretch
+from ..dsp.signals import significant_dc
 from ..dsp.transform import rfft
 from ..errors import InputError
 from ..filters import features
+from ..filters.adaptive import AdaptiveFilter
 from ..filters.checks import real_array, require_finite, whole_number
 from ..filters.family import create
-from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings
+from ..settings import FILTER_KEYS, MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings
 from . import outcome
 from .alignment.audio import Audio, Block, History
 from .diagnosis.levels import Levels
 from .investigation import Investigation, Knowledge
 from .pipeline import Pipeline
+from .refinement import OPEN_S
 from .result import Event, Output, Result
 from .schedule import search_wait_s
 from .search import Request
@@ -32,7 +34,12 @@ from .search import Request
 HOLD_BACK_S = 2.0
 """The most audio that waits for the path to be found, so as to be gone over again."""
 
-EARLIEST_S, LATEST_S = -0.5, 1.0
+EARLIEST_S = -0.5
+"""The earliest delay that a stream is searched at. The latest is the setting `max_delay`."""
+
+LARGEST_SAMPLE = 1e12
+"""The powers of much larger ones would overflow single precision."""
+
 # A path's strongest part can lie this long after its bulk delay.
 _RISE_S = 0.3
 # The open audio of the longest filter, that filter, and the lags mapped beyond it fit in this.
@@ -72,34 +79,54 @@ class Identifier:
         self._returned = self._position = self._due = self._scanned = 0
         self._look_at = self._samples(search_wait_s(0))
         self._frozen = self._ended = False
-        values = {"taps": taps, "algorithm": algorithm, **options}
-        plain = {key: _as_setting(value, self.samplerate) for key, value in values.items()}
-        self.configure(schema.convert(plain, FilterSettings))
+        self._offset: int | None = None
+        self._features: dict[str, features.Feature] = {}
+        self.configure(self._converted({"taps": taps, "algorithm": algorithm, **options}))
+
+    @property
+    def frames(self) -> int:
+        """How many samples have come in."""
+        return self._history.end
+
+    @property
+    def delays(self) -> range:
+        """The lags at which a path is sought."""
+        return self._request.delays
+
+    @property
+    def explained_db(self) -> float:
+        """The echo that the last solve accounts for, or 0 with no path. It costs nothing to ask."""
+        estimate = self._pipeline.auto.known.estimate if self._pipeline else None
+        return estimate.explained_db if estimate else 0.0
+
+    def restarted(self) -> "Identifier":
+        """A new stream with the same settings."""
+        stream = Identifier(self.samplerate, show_divergence=self._show_divergence)
+        stream._features = self._features
+        stream.configure(self.settings)
+        return stream
 
     def configure(self, settings: FilterSettings) -> None:
         """Change algorithms, length or parameters from the next hop on, keeping the taps."""
-        if any(ALGORITHMS[name].uses("feature") for name in settings.algorithms):
-            fixed = features.parse(settings.feature, self.samplerate).taps
-            settings = structs.replace(settings, taps=settings.taps or fixed)
-        self._stand_ins = [
-            create(name, settings, settings.taps or 256, self.samplerate)
-            for name in settings.algorithms
-            if name != AUTO.name
-        ]
+        settings, _ = self._checked(settings)
         self._history.reserve(self._samples(_HISTORY_S / 2) + 6 * (settings.taps or 0))
-        delays = range(self._samples(EARLIEST_S - 0.05), self._samples(LATEST_S + _RISE_S))
-        self._request = Request(settings.taps, delays)
+        latest = self._samples(settings.max_delay + _RISE_S)
+        self._request = Request(settings.taps, range(self._samples(EARLIEST_S - 0.05), latest))
         self.settings, self._due = settings, 0
         self._nothing = Output(
             np.zeros(0, np.float32), np.zeros((len(settings.algorithms), 0), np.float32)
         )
         if self._pipeline:
-            self._pipeline.configure(self._request, settings)
+            self._pipeline.configure(self._request, settings, self._feature(settings))
 
-    def prepare(self) -> None:
-        """Compile whatever these settings need, so that no later call has to."""
+    def prepare(self, settings: FilterSettings | None = None) -> None:
+        """Compile whatever the settings need, so that no later call has to.
+
+        Given others that are to come, it checks and prepares those. Any thread may do that.
+        """
+        _, stand_ins = self._checked(self.settings if settings is None else settings)
         _rehearse()
-        for stand_in in self._stand_ins:
+        for stand_in in stand_ins:
             stand_in.prepare()
 
     def freeze(self, frozen: bool) -> None:
@@ -118,6 +145,13 @@ class Identifier:
         """Say that audio was lost before the next block. The delay is followed either way."""
         self._dropouts.append(Event(self._history.end / self.samplerate, "dropout", frames or None))
 
+    def note_offset(self, samples: int) -> None:
+        """Say that every lag has been searched, and the reference delayed by this much to suit.
+
+        Results then give their lags behind the reference as it was before that.
+        """
+        self._offset = samples
+
     def process(self, reference: ArrayLike, microphone: ArrayLike) -> Samples:
         """Take one block of any length, and return the residual as far as it is final."""
         return self.process_all(reference, microphone).residuals[0]
@@ -132,7 +166,7 @@ class Identifier:
 
     def process_all(self, reference: ArrayLike, microphone: ArrayLike) -> Output:
         """As `process`, with every algorithm's residual and the microphone that they go with."""
-        x, d = _signal("reference", reference), _signal("microphone", microphone)
+        x, d = checked_signal("reference", reference), checked_signal("microphone", microphone)
         if len(x) != len(d):
             raise InputError(
                 "A block's reference and microphone must be equally long, "
@@ -165,8 +199,15 @@ class Identifier:
         self._scan()
         end, dropouts = self._history.end, tuple(self._dropouts)
         young = end < self._samples(HOLD_BACK_S) and not self._ended
+        delays_s = (EARLIEST_S, self.settings.max_delay) if self._offset is None else None
         run = outcome.Run(
-            self.samplerate, self.settings, self._levels, dropouts, (EARLIEST_S, LATEST_S), young
+            self.samplerate,
+            self.settings,
+            self._levels,
+            dropouts,
+            delays_s,
+            young,
+            self._offset or 0,
         )
         return (
             outcome.results(run, self._pipeline, end, quick)
@@ -176,6 +217,31 @@ class Identifier:
 
     def _samples(self, seconds: float) -> int:
         return round(seconds * self.samplerate)
+
+    def _converted(self, values: dict[str, Any]) -> FilterSettings:
+        plain = {key: _as_setting(key, value, self.samplerate) for key, value in values.items()}
+        return schema.convert(plain, FilterSettings)
+
+    def _checked(self, settings: FilterSettings) -> tuple[FilterSettings, list[AdaptiveFilter]]:
+        """The settings as they will apply, and a filter of each kind to show that they can."""
+        if not isinstance(settings, FilterSettings):
+            raise InputError(f"The settings must be FilterSettings, not {type(settings).__name__}.")
+        settings = self._converted({key: getattr(settings, key) for key in FILTER_KEYS})
+        if (feature := self._feature(settings)) is not None:
+            settings = structs.replace(settings, taps=settings.taps or feature.taps)
+        return settings, [
+            create(name, settings, settings.taps or 256, self.samplerate, parsed=feature)
+            for name in settings.algorithms
+            if name != AUTO.name
+        ]
+
+    def _feature(self, settings: FilterSettings) -> features.Feature | None:
+        """The feature, if any algorithm uses it. A file is read once, as it may change or go."""
+        if not any(ALGORITHMS[name].uses("feature") for name in settings.algorithms):
+            return None
+        if settings.feature not in self._features:
+            self._features[settings.feature] = features.parse(settings.feature, self.samplerate)
+        return self._features[settings.feature]
 
     def _scan(self) -> None:
         history, start, self._scanned = self._history, self._scanned, self._history.end
@@ -201,6 +267,9 @@ class Identifier:
 
     def _look(self, now: int) -> None:
         self._look_at = now + self._samples(search_wait_s(now / self.samplerate))
+        oldest = now - self._samples(2 * OPEN_S) - self.delays.stop
+        if not self._history.references.read(0, max(oldest, 0), now).any():
+            return
         recent = self._history.references.read(0, max(now - self._samples(HOLD_BACK_S), 0), now)
         audio = Audio(self._history, range(now), significant_dc(recent) if now else 0.0)
         found = Investigation(audio, self._request, now).run(Knowledge(0))
@@ -212,6 +281,7 @@ class Identifier:
                 replace(found, start=start),
                 self._request,
                 self.settings,
+                self._feature(self.settings),
                 self._show_divergence,
             )
             self._pipeline.auto.frozen = self._frozen
@@ -243,30 +313,15 @@ class Identifier:
         )
 
 
-def identify(
-    reference: ArrayLike,
-    microphone: ArrayLike,
-    samplerate: float,
-    taps: int | None = None,
-    algorithm: str = AUTO.name,
-    **options: Any,
-) -> Result:
-    """Identify the path in one streaming pass. The residual has the microphone's length.
-
-    The two signals start together, and the reference counts as silent after its end.
-    """
-    stream = Identifier(samplerate, taps, algorithm, **options)
-    x, d = (
-        real_array("reference", reference, np.float32),
-        real_array("microphone", microphone, np.float32),
-    )
-    x = x[: len(d)] if len(x) >= len(d) else stretch(x, 0, len(d))
-    residual = np.concatenate([stream.process(x, d), stream.flush()])
-    return replace(stream.result(), residual=residual)
-
-
-def _as_setting(value: Any, samplerate: int) -> Any:
+def _as_setting(key: str, value: Any, samplerate: int) -> Any:
     """Settings hold only what a file can, so a feature is passed on as its name."""
+    if key == "feature" and not isinstance(value, str | features.Feature):
+        raise InputError(
+            f"feature must be a name, not {type(value).__name__}. "
+            "Save a matrix with numpy.save and pass the file's name."
+        )
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     if not isinstance(value, features.Feature):
         return value.item() if isinstance(value, np.generic) else value
     if value.taps or features.parse(str(value), samplerate) != value:
@@ -277,8 +332,16 @@ def _as_setting(value: Any, samplerate: int) -> Any:
     return str(value)
 
 
-def _signal(name: str, values: ArrayLike) -> Samples:
-    return require_finite(name, real_array(name, values, np.float32))
+def checked_signal(name: str, values: ArrayLike) -> Samples:
+    """The values as samples that an identifier can take."""
+    samples = real_array(name, values, np.float32)
+    if not -LARGEST_SAMPLE <= samples.min(initial=0) <= samples.max(initial=0) <= LARGEST_SAMPLE:
+        at = int(np.argmax(abs(require_finite(name, samples))))
+        raise InputError(
+            f"The {name} has a sample of {samples[at]:.3g}, and the limit is "
+            f"{LARGEST_SAMPLE:g}. Scale it down."
+        )
+    return samples
 
 
 @cache
@@ -287,4 +350,7 @@ def _rehearse() -> None:
     x = np.random.default_rng(0).standard_normal(4096).astype(np.float32)
     rfft(x)
     d = np.convolve(resampled(x, -64, 0.0, 0.0, 0, 600), np.ones(40))[:600]
-    identify(x[64:664], d + 0.01 * x[-600:], 2 * MIN_SAMPLERATE)
+    stream = Identifier(2 * MIN_SAMPLERATE)
+    stream.process(x[64:664], d + 0.01 * x[-600:])
+    stream.flush()
+    stream.result()

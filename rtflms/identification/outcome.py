@@ -32,10 +32,12 @@ class Run:
     settings: FilterSettings
     levels: Levels
     dropouts: tuple[Event, ...]
-    delays_s: tuple[float, float]
-    """The range in which a path was sought."""
+    delays_s: tuple[float, float] | None
+    """The range in which a path was sought, or None for every lag."""
     young: bool
     """Whether it is too early to say that there is none."""
+    offset: int
+    """By how much the reference was delayed before it came in."""
 
 
 def no_path(run: Run) -> tuple[Result, ...]:
@@ -71,9 +73,9 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         rate,
         AUTO.name,
         taps,
-        offset,
+        offset + run.offset,
         replace(view.bands, coherence=reading.coherence),
-        delay=round(offset + position, 2),
+        delay=round(offset + run.offset + position, 2),
         polarity=polarity,
         confidence=view.confidence,
         drift_ppm=clock.drift_ppm,
@@ -173,6 +175,7 @@ def _from_filter(
     taps, offset = _on_whole_lags(
         weights, alignment.lags, alignment.clock, min(pipeline.auto.position, end)
     )
+    offset += run.offset
     # Its error is its distance from `auto`, and that one's own.
     first = min(offset, common.offset)
     length = max(offset + len(taps), common.offset + len(common.impulse_response)) - first

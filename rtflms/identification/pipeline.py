@@ -4,6 +4,7 @@ import numpy as np
 
 from ..algorithms import AUTO
 from ..dsp.arrays import Samples
+from ..filters.features import Feature
 from ..settings import FilterSettings
 from .alignment.audio import Audio, lead
 from .auto import Auto
@@ -23,6 +24,7 @@ class Pipeline:
         found: Knowledge,
         request: Request,
         settings: FilterSettings,
+        feature: Feature | None,
         show_divergence: bool,
     ) -> None:
         """The path was `found` in this audio, which is gone over again from `start`."""
@@ -32,19 +34,22 @@ class Pipeline:
         self.meters: dict[str, Meter] = {}
         self._show_divergence = show_divergence
         self._microphone_dc = self.auto.bank.significant_dc()
-        self.configure(request, settings)
+        self.configure(request, settings, feature)
 
-    def configure(self, request: Request, settings: FilterSettings) -> None:
+    def configure(
+        self, request: Request, settings: FilterSettings, feature: Feature | None
+    ) -> None:
         """Algorithms that were already running keep their taps."""
-        self._settings, auto, audio = settings, self.auto, self._found_in
+        self._settings, self._feature = settings, feature
+        auto, audio = self.auto, self._found_in
         if request != auto.request:
             auto.resize(request)
         for running in self.filters.values():
-            running.configure(settings, auto.alignment)
+            running.configure(settings, feature, auto.alignment)
         self.filters = {
             name: self.filters.get(name)
             or SampleWise(
-                name, settings, audio, auto.alignment, auto.position, self._show_divergence
+                name, settings, feature, audio, auto.alignment, auto.position, self._show_divergence
             )
             for name in settings.algorithms
             if name != AUTO.name
@@ -58,7 +63,7 @@ class Pipeline:
         """Every algorithm starts again from zero taps."""
         self.auto.reset()
         self.filters, self.meters = {}, {}
-        self.configure(self.auto.request, self._settings)
+        self.configure(self.auto.request, self._settings, self._feature)
 
     @property
     def due(self) -> int:

@@ -22,8 +22,8 @@ class Evidence:
     """What is known about a run, whichever algorithm reports."""
 
     levels: Levels
-    delays_s: tuple[float, float]
-    """The range in which a path was sought."""
+    delays_s: tuple[float, float] | None
+    """The range in which a path was sought, or None for every lag."""
     explained_db: float = 0.0
     """The most echo that a linear filter has been seen to account for."""
     settled: bool = True
@@ -44,12 +44,15 @@ def findings(result: Result, evidence: Evidence) -> tuple[Finding, ...]:
 
 
 def _without_path(_: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
+    where, further = "at any delay", ""
+    if evidence.delays_s:
+        where += " from {:g} to {:g} s".format(*evidence.delays_s)
+        further = " For a later echo, raise the longest delay (max_delay)."
     yield (
         "no-path",
         (
-            "The microphone holds no echo of the reference at any delay from "
-            f"{evidence.delays_s[0]:g} to {evidence.delays_s[1]:g} s. Check the devices, "
-            "channels and cables, or raise the level. A steady tone cannot show a path."
+            f"The microphone holds no echo of the reference {where}. Check the devices, "
+            f"channels and cables, or raise the level.{further} A steady tone cannot show a path."
         ),
     )
     if evidence.levels.microphone.silent:

@@ -8,6 +8,7 @@ from ...dsp.arrays import Samples
 from ...dsp.signals import smoothed
 from ...filters.adaptive import Diverged
 from ...filters.family import create
+from ...filters.features import Feature
 from ...settings import FilterSettings
 from ..alignment.audio import Audio
 from .protocol import Aligned, Alignment
@@ -23,6 +24,7 @@ class SampleWise:
         self,
         name: str,
         settings: FilterSettings,
+        feature: Feature | None,
         audio: Audio,
         alignment: Alignment,
         start: int,
@@ -30,14 +32,16 @@ class SampleWise:
     ) -> None:
         self.diverged: str | None = None
         self._create = partial(create, name, samplerate=audio.samplerate)
-        self.aligned = Aligned(partial(self._create, settings), alignment)
+        self.aligned = Aligned(partial(self._create, settings, parsed=feature), alignment)
         self._show_divergence = show_divergence
         self._onset = _onset(audio, alignment, start) if settings.mu is None else 0
 
-    def configure(self, settings: FilterSettings, alignment: Alignment) -> None:
+    def configure(
+        self, settings: FilterSettings, feature: Feature | None, alignment: Alignment
+    ) -> None:
         """Go on from today's taps under these settings."""
         self.diverged = None
-        self.aligned.follow(alignment, partial(self._create, settings))
+        self.aligned.follow(alignment, partial(self._create, settings, parsed=feature))
 
     def run(self, audio: Audio, start: int, stop: int, dc: float, learn: bool) -> Samples:
         """The residual from `start` to `stop`, for a microphone with this DC offset."""

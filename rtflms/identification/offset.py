@@ -1,0 +1,126 @@
+"""How far apart two recordings begin, at any offset at which they overlap.
+
+The levels of narrow bands rise and fall together in both, even for steady noise. They take a small
+share of the audio's memory and do not mind drift, so they are correlated at every lag. The usual
+search then confirms the best few lags on the audio itself.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+
+import numpy as np
+from scipy import fft
+
+from ..dsp.arrays import Samples
+from ..dsp.signals import TINY, frames, hann_window, power, smoothed, stretch
+from ..dsp.transform import rfft
+from .alignment.audio import Audio, Block, History
+from .alignment.clock_map import ClockMap
+from .alignment.lag_map import block_size
+from .search import Request, search
+
+Read = Callable[[int, int], Samples]
+"""The samples of a recording from one index to another. There are fewer only at its end."""
+
+# This many bands, even in octaves, take about 50 MB for an hour of audio.
+_BANDS = 72
+_FRAMES_AT_ONCE = 512
+# Levels under this share of a band's mean are noise and reverberation, and are flattened.
+_FLOOR = 0.01
+# A level is taken over its mean this far to either side, which leaves out fades and pauses.
+_TREND_S = 0.25
+# A shorter overlap counts as this long, or the files' ends would match by chance.
+_LEAST_OVERLAP_S = 1.0
+# Music repeats itself, so several lags are tried, each on this much audio and this far around it.
+_CANDIDATES, _EXCERPT_S, _AROUND_S = 4, 8.0, 0.5
+# The best of very many lags must be this much clearer than the usual search asks.
+_CLARITY = 1.5
+# A stimulus that repeats matches at many lags. The usual range wins with this share of the best.
+_AS_GOOD = 0.8
+
+
+def widest_search(reference: Read, microphone: Read, samplerate: int, usual: range) -> int:
+    """The echo's lag, to within a frame, or 0 if there is none or it is among the `usual` lags."""
+    hop = block_size(samplerate)
+    x, d = (_band_levels(read, samplerate) for read in (reference, microphone))
+    if not (x.any() and d.any()):
+        return 0
+    scores = _scores(x, d, _LEAST_OVERLAP_S * samplerate / hop)
+    lags = np.arange(1 - x.shape[1], d.shape[1])
+    scores[(lags * hop >= usual.start) & (lags * hop < usual.stop)] /= _AS_GOOD
+    for _ in range(_CANDIDATES):
+        best = int(lags[np.argmax(scores)])
+        start = hop * _likest_excerpt(x, d, best, round(_EXCERPT_S * samplerate / hop))
+        lag = _confirmed(reference, microphone, samplerate, best * hop, start)
+        if lag is not None:
+            return 0 if lag in usual else lag
+        scores[abs(lags - best) * hop < _AROUND_S * samplerate] = 0
+    return 0
+
+
+def padded(read: Read, start: int, stop: int) -> Samples:
+    """A stretch of a recording, which is silent before its start and after its end."""
+    first = max(start, 0)
+    return stretch(read(first, max(stop, first)), start - first, stop - first)
+
+
+def _band_powers(read: Read, hop: int) -> Iterator[Samples]:
+    starts = np.unique(np.geomspace(1, hop, _BANDS, endpoint=False).astype(np.intp))
+    tail = np.zeros(hop, np.float32)
+    for at in count(0, _FRAMES_AT_ONCE * hop):
+        samples = np.concatenate([tail, read(at, at + _FRAMES_AT_ONCE * hop)])
+        if len(samples) < 2 * hop:
+            return
+        cells = power(rfft(frames(samples, 2 * hop, hop) * hann_window(2 * hop)))
+        yield np.add.reduceat(cells, starts, axis=1).T
+        tail = samples[-hop:]
+
+
+def _band_levels(read: Read, samplerate: int) -> Samples:
+    """A row for each band, with no trend and a variance of 1."""
+    hop = block_size(samplerate)
+    parts = list(_band_powers(read, hop))
+    levels = np.concatenate(parts, axis=1) if parts else np.zeros((0, 0), np.float32)
+    for row in levels:
+        row[:] = np.log1p(row / np.float32(_FLOOR * row.mean(dtype=float) + TINY))
+        row -= smoothed(row, round(_TREND_S * samplerate / hop))
+        row /= row.std() + np.float32(TINY)
+    return levels
+
+
+def _scores(x: Samples, d: Samples, least_overlap: float) -> Samples:
+    """For each lag in frames, the sum of the bands' squared standard scores.
+
+    Squares let two bands decide for a subwoofer, and still add up many faint ones for a hall.
+    """
+    lengths = x.shape[1], d.shape[1]
+    scores = np.zeros(sum(lengths) - 1)
+    size = fft.next_fast_len(len(scores), real=True)
+    for played, heard in zip(x, d, strict=True):
+        sums = fft.irfft(fft.rfft(heard, size) * fft.rfft(played[::-1], size), size)
+        scores += np.maximum(sums[: len(scores)], 0) ** 2
+    rising = np.arange(1, len(scores) + 1)
+    overlap = np.minimum(np.minimum(rising, rising[::-1]), min(lengths))
+    return scores / np.maximum(overlap, least_overlap)
+
+
+def _likest_excerpt(x: Samples, d: Samples, lag: int, length: int) -> int:
+    """The microphone's frame from which `length` frames agree best with the reference."""
+    first, stop = max(lag, 0), min(x.shape[1] + lag, d.shape[1])
+    if stop - first <= length:
+        return first
+    totals = np.cumsum(np.einsum("ij,ij->j", x[:, first - lag : stop - lag], d[:, first:stop]))
+    return first + int(np.argmax(totals[length:] - totals[:-length]))
+
+
+def _confirmed(reference: Read, microphone: Read, rate: int, lag: int, start: int) -> int | None:
+    """The lag of an echo near `lag`, if the microphone holds one from `start` on."""
+    around = round(_AROUND_S * rate)
+    start = max(start - around, 0)
+    d = microphone(start, start + round(_EXCERPT_S * rate) + 2 * around)
+    x = padded(reference, start - lag, start - lag + len(d))
+    history = History(rate, len(d), 1, 1)
+    history.append(Block(x[None], d[None]))
+    request = Request(None, range(-around, around))
+    seen = search(Audio(history, range(len(d))), request, ClockMap(), 0, len(d))
+    return lag + seen.lag if seen and seen.clarity >= _CLARITY else None
