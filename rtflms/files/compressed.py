@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -15,6 +16,10 @@ from ..errors import InputError
 _FORMATS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,ircam,matroska,mov,mp3,mpeg,mpegts,"
     "nistsphere,ogg,voc,w64,wav,wv"
+)
+# Before version 19, which needs Python 3.12, PyAV has to be told to accept tags not in UTF-8.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
 # FFmpeg passes over damage in these without a word, but their time stamps count samples.
 _EXACTLY_STAMPED = ("flac", "ogg")
@@ -58,9 +63,7 @@ class Compressed:
         seconds = 0.0
         try:
             options = {"format_whitelist": _FORMATS}
-            with av.open(
-                f"file:{self._path}", container_options=options, metadata_errors="ignore"
-            ) as media:
+            with av.open(f"file:{self._path}", container_options=options, **_ANY_TAGS) as media:
                 track = media.streams.best("audio")
                 if not isinstance(track, av.AudioStream):
                     raise InputError(f"{self._path} has no sound track.")

@@ -84,6 +84,12 @@ def test_padding_after_an_mp3_is_no_damage(tmp_path):
     assert length_of(file) == len(NOISE)
 
 
+def test_a_tag_in_a_legacy_code_page(tmp_path):
+    file = tmp_path / "a.mp3"
+    file.write_bytes(written(file) + b"TAGcaf\xe9".ljust(128, b"\0"))
+    assert length_of(file) == len(NOISE)
+
+
 def test_a_flac_of_unknown_length(tmp_path):
     data = bytearray(written(tmp_path / "piped.flac"))
     data[22:26] = bytes(4)
