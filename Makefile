@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SETUP := PYTHON='$(PYTHON)' VENV='$(VENV)' sh scripts/setup.sh
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench wheels
 
 run:
 	@$(SETUP) run
@@ -23,3 +23,8 @@ lint:
 bench:
 	@$(SETUP) bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+wheels:
+	@$(SETUP) test
+	$(BIN)/python scripts/check_wheels.py
+	$(BIN)/python scripts/check_lower_bounds.py $(ARGS)

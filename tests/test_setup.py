@@ -2,11 +2,14 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "setup.sh"
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it is a POSIX shell script")
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ def python(*arguments, **options):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
+    pytest.importorskip("build")
     source, wheels, site = map(tmp_path_factory.mktemp, ("source", "wheels", "site"))
     for folder in PACKAGES:
         shutil.copytree(
