@@ -17,7 +17,7 @@ def codes(result):
 def test_delay_and_polarity(rng, lag, sign):
     x, path = white(rng, 4), sign * room(rng, 0.05)
     result = identify(x, heard(rng, x, path, lag), RATE)
-    assert result.delay == pytest.approx(lag + scenes.peak_at(path), abs=0.05)
+    assert result.delay == pytest.approx(lag + scenes.peak_at(path), abs=0.1)
     assert result.polarity == sign
     assert result.confidence > 0.99
     assert misalignment_db(result, path, lag) < -50

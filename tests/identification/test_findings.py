@@ -116,4 +116,4 @@ def test_a_reset_forgets_that_the_path_changed(pair):
 def test_noise_and_distortion(rng):
     x, path = white(rng, 6), room(rng, 0.05)
     assert list(found(x, heard(rng, x, path, 800, snr_db=6))) == ["low-coherence"]
-    assert list(found(x, echo(x + 10 * x**2, path, 800))) == ["low-coherence"]
+    assert list(found(x, echo(x + 10 * x**2, path, 800))) == ["distortion", "low-coherence"]

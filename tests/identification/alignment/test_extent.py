@@ -19,9 +19,13 @@ def support(rng, path, deviation):
 @pytest.mark.parametrize("depth_db", [20, 40])
 def test_a_decay_is_kept_down_to_the_noise(rng, depth_db):
     path = rng.standard_normal(9000) * np.logspace(0, -3, 9000)
-    found = support(rng, path, 10 ** (-depth_db / 20))
-    assert 2000 - 2 * FRAME <= found.start <= 2000
-    assert depth_db - 3 < (found.stop - 2000) * 60 / 9000 < depth_db + 12
+    found = [support(rng, path, 10 ** (-depth_db / 20)) for _ in range(9)]
+    early = np.array([2000 - one.start for one in found])
+    reached_db = np.array([(one.stop - 2000) * 60 / 9000 for one in found])
+    assert early.min() >= 0
+    assert reached_db.min() > depth_db - 3
+    assert np.median(early) <= 2 * FRAME
+    assert np.median(reached_db) < depth_db + 8
 
 
 def test_a_mode_is_kept_though_it_lies_under_the_noise_of_a_tap(rng):

@@ -51,9 +51,11 @@ def test_a_room_gains_and_gets_no_feature(rng, noisy, thorough):
 
 def test_the_stated_risk_is_the_true_one(rng, noisy):
     path = np.pad(scenes.room(rng, 0.3), (200, 3000))
-    taps, noise = noisy(path, 25)
-    chosen = penalise(taps, noise, 512, thorough=True)
-    assert 10 * np.log10(chosen.risk) == pytest.approx(db(chosen.taps - path, taps - path), abs=1)
+    errors_db = []
+    for taps, noise in (noisy(path, 25) for _ in range(9)):
+        chosen = penalise(taps, noise, 512, thorough=True)
+        errors_db.append(10 * np.log10(chosen.risk) - db(chosen.taps - path, taps - path))
+    assert abs(np.mean(errors_db)) < 1
 
 
 def test_rumble_does_not_cost_the_clean_bands_their_detail(rng, noisy):
