@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .analysis import Response
     from .errors import DivergenceError, InputError, RtflmsError
     from .filters import LMS, NLMS, PLMS, FeatureLMS, features
-    from .identification import Finding, Identifier, Result, identify
+    from .identification import Event, Finding, Identifier, Result, identify
     from .settings import FilterSettings
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "NLMS",
     "PLMS",
     "DivergenceError",
+    "Event",
     "FeatureLMS",
     "FilterSettings",
     "Finding",

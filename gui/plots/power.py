@@ -28,7 +28,7 @@ _CAPTION_ROOM = 0.15
 
 
 class TimePlot(Plot):
-    """Levels in dB against audio time, with a line at each dropout and change of setting."""
+    """Levels in dB against audio time, with a line at each dropout, event and setting."""
 
     def __init__(self, y_title: str, unit: str, *, captions: bool) -> None:
         super().__init__(y_title, "{:.1f} " + unit, "{:.2f} s".format)
@@ -57,10 +57,11 @@ class TimePlot(Plot):
         left, right = self.view.viewRange()[0]
         scale = area.width() / (right - left)
         places = {round(area.left() + (m.seconds - left) * scale): m for m in self.marks}
-        free_from = area.left()
+        free_from, theme = area.left(), self.theme
+        colours = {"dropout": theme.danger, "event": theme.warning, "setting": theme.muted}
         for x, mark in places.items():
-            colour = self.theme.danger if mark.kind == "dropout" else self.theme.muted
-            style = Qt.PenStyle.SolidLine if mark.kind == "dropout" else Qt.PenStyle.DashLine
+            colour = colours[mark.kind]
+            style = Qt.PenStyle.DashLine if mark.kind == "setting" else Qt.PenStyle.SolidLine
             painter.setPen(QPen(faded(colour, 0.7), 1, style))
             painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
             if self._captions and free_from <= x < area.right():

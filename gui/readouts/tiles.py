@@ -14,7 +14,7 @@ from .meters import LevelMeter
 
 _HIGH_LOAD = 0.8
 """Above this a sound card is about to outrun the worker."""
-_POLARITIES = {1: "normal", -1: "inverted", 0: "no polarity"}
+_POLARITIES = {1: "normal", -1: "inverted", 0: "polarity unknown"}
 
 
 class _Text(QLabel):
@@ -136,4 +136,7 @@ class Tiles(Card):
         self.removed.present(
             number(result.erle_db, unit="dB"), f"by {ALGORITHMS[result.algorithm]}"
         )
-        self.drift.present(number(result.drift_ppm, unit="ppm"))
+        if result.drift_measured:
+            self.drift.present(number(result.drift_ppm, unit="ppm"))
+        else:
+            self.drift.present(NOTHING, "not measured")

@@ -7,7 +7,7 @@ import click
 
 from ..engine import Snapshot
 from ..reports import summary, to_json
-from ..reports.wording import comparison, describe, remarks
+from ..reports.wording import comparison, describe, happenings, remarks
 from .tables import print_table
 
 _MOST_COLUMNS = 100
@@ -25,6 +25,8 @@ def print_summary(snapshot: Snapshot, as_json: bool) -> None:
         click.secho("No echo path was found.", bold=True)
     for label, fact in describe(snapshot).items():
         click.echo(f"{label:<14}{click.style(fact, bold=label in ('Delay', 'Echo removed'))}")
+    for row, line in enumerate(happenings(snapshot)):
+        click.echo(f"{'' if row else 'Events':<14}{line}")
     if len(snapshot.traces) > 1:
         click.echo()
         print_table(comparison(snapshot))

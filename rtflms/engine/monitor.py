@@ -109,7 +109,7 @@ class Monitor:
             seconds=self.frames / self._samplerate,
             traces=traces,
             microphone_power=self._microphone_power.curve(),
-            marks=tuple(self._marks),
+            marks=self._marks_with(traces[0].result),
             true_path=self._truth,
             reference_meter=self._meters[0].read(),
             microphone_meter=self._meters[1].read(),
@@ -117,6 +117,12 @@ class Monitor:
             lost_frames=self.lost_frames,
             frozen=self._frozen,
         )
+
+    def _marks_with(self, result: Result) -> tuple[Mark, ...]:
+        """The latest marks in order of time, with the result's events among them."""
+        events = [event for event in result.events if event.kind != "dropout"][-MAX_MARKS:]
+        marks = [*self._marks, *(Mark(event.seconds, "event", event.text) for event in events)]
+        return tuple(sorted(marks, key=lambda mark: mark.seconds)[-MAX_MARKS:])
 
     def _log(self, output: Output) -> Samples:
         if len(output.microphone):

@@ -42,7 +42,8 @@ class Mark:
     """Something that happened at one moment."""
 
     seconds: float
-    kind: Literal["dropout", "setting"]
+    kind: Literal["dropout", "setting", "event"]
+    """An event is what the identifier has found in the audio itself."""
     text: str
 
 

@@ -29,6 +29,25 @@ def write_frd(result: Result, file: Path) -> None:
     np.savetxt(file, rows, fmt=("%.4f", "%.3f", "%.2f"), header=header, comments="* ")
 
 
+def write_timeline(result: Result, file: Path) -> None:
+    """Delay, drift, gain and echo removed against time, as CSV. What is not known is left empty."""
+    timeline = result.timeline
+    columns = {
+        "seconds": (timeline.seconds, 3),
+        "delay_samples": (timeline.delay, 2),
+        "delay_ms": (1000 * timeline.delay / result.samplerate, 4),
+        "drift_ppm": (timeline.drift_ppm, 2),
+        "gain_db": (timeline.gain_db, 2),
+        "erle_db": (timeline.erle_db, 2),
+    }
+    cells = [
+        [f"{value:z.{places}f}" if np.isfinite(value) else "" for value in values]
+        for values, places in columns.values()
+    ]
+    lines = (",".join(row) + "\n" for row in (columns, *zip(*cells, strict=True)))
+    file.write_text("".join(lines))
+
+
 def write_uncertainty(result: Result, file: Path) -> None:
     """How far the magnitude can be trusted, as CSV with a row for each of the FRD file's."""
     hz, db, _ = frequency_response(result.response, delay=result.delay)

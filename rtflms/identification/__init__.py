@@ -6,13 +6,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .result import Finding, Result
+from .result import Event, Finding, Result
 
 if TYPE_CHECKING:
     from .identifier import Identifier
     from .recordings import identify
 
-__all__ = ["Finding", "Identifier", "Result", "identify"]
+__all__ = ["Event", "Finding", "Identifier", "Result", "identify"]
 
 
 def __getattr__(name: str) -> Any:

@@ -5,19 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..algorithms import ALGORITHMS, AUTO
-from ..dsp.arrays import Samples
-from ..dsp.resampler import REACH, resampled
-from ..dsp.signals import TINY, energy, stretch
+from ..dsp.signals import TINY, stretch
 from ..settings import FilterSettings
-from .alignment.clock_map import ClockMap
-from .alignment.peak import strongest
 from .diagnosis import uncertainty
 from .diagnosis.findings import Evidence, findings
 from .diagnosis.levels import Levels
 from .estimate import Estimate
+from .inspection import Inspection
 from .investigation import Knowledge
 from .pipeline import Pipeline
 from .result import Bands, Event, Result
+from .view import lag_of, on_whole_lags, view_of
 
 # Findings that may yet go away wait for this much audio, and so do the taps of a new path.
 _YOUNG_S = 1.0
@@ -63,30 +61,40 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         return no_path(run)
     # A path that has stopped is reported as of then, and any other as of now.
     now = min(auto.position if quick else end, end) if estimate is known.estimate else estimate.stop
-    clock, reading = estimate.model.clock, pipeline.meters[AUTO.name].read(quick)
-    view = _view(estimate, rate, run.settings.taps)
-    taps, offset = _on_whole_lags(view.taps, estimate.shown, clock, now)
-    position, polarity = (
-        strongest(taps, view.tap_error) if taps.any() else (view.peak - offset + clock.lag(now), 0)
+    clock, shown, meter = estimate.model.clock, estimate.shown, pipeline.meters[AUTO.name]
+    view = (pipeline.last_view.of if quick else view_of)(estimate, rate, run.settings.taps)
+    taps, offset = on_whole_lags(view.taps, shown, clock, now)
+    position = view.position if view.taps.any() else pipeline.arrival - shown.start
+    reading = meter.read(quick)
+    # The meter hears each frequency of a single sweep only before it has been learned.
+    coherence = (
+        reading.coherence if estimate.shows_time else view.fit_coherence(meter.active_samples)
     )
+    # Many taps beside the samples fit some of the noise.
+    noise = estimate.fit.noise * np.sqrt(estimate.optimism)
+    drift_measured = bool(np.isfinite(clock.slope_error))
     common = Result(
         rate,
         AUTO.name,
         taps,
         offset + run.offset,
-        replace(view.bands, coherence=reading.coherence),
-        delay=round(offset + run.offset + position, 2),
-        polarity=polarity,
+        replace(view.bands, coherence=coherence),
+        delay=round(run.offset + lag_of(position, shown, clock, now), 2),
+        polarity=view.polarity,
         confidence=view.confidence,
-        drift_ppm=clock.drift_ppm,
+        drift_ppm=clock.drift_ppm if drift_measured else 0.0,
+        drift_measured=drift_measured,
         erle_db=reading.erle_db,
-        unpenalised=_on_whole_lags(
-            estimate.cut(estimate.fit.taps, estimate.shown), estimate.shown, clock, now
-        )[0],
-        feature=estimate.penalised.feature,
-        penalty_gain_db=min(max(-10 * float(np.log10(estimate.penalised.risk)), 0), _MOST_GAIN_DB),
+        return_loss_db=view.return_loss_db,
+        tail_ms=1000 * max(estimate.path.stop - estimate.peak, 0) / rate,
+        noise_floor_dbfs=float(10 * np.log10(noise + TINY)),
+        unpenalised=on_whole_lags(view.unpenalised, shown, clock, now)[0],
+        feature=view.feature,
+        penalty_gain_db=min(max(-10 * float(np.log10(view.risk)), 0), _MOST_GAIN_DB),
         events=tuple(sorted((*run.dropouts, *known.events), key=lambda event: event.seconds)),
+        timeline=pipeline.timeline.read(AUTO.name, run.offset),
     )
+    inspection = Inspection() if quick else pipeline.inspection(known, estimate, end)
     evidence = Evidence(
         run.levels,
         run.delays_s,
@@ -96,6 +104,8 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         needed_taps=len(estimate.path),
         unsteadiness=auto.unsteadiness,
         superseded=estimate is not known.estimate,
+        distortion=inspection.distortion,
+        short_period=inspection.short_period,
     )
     common = replace(common, findings=findings(common, evidence))
     return tuple(
@@ -117,62 +127,13 @@ def _reported(known: Knowledge, samplerate: int, quick: bool) -> Estimate | None
     return new or old
 
 
-@dataclass(frozen=True)
-class _View:
-    """What follows from an estimate alone. A display asks for it many times."""
-
-    taps: Samples
-    peak: int
-    tap_error: float
-    bands: Bands
-    confidence: float
-    missed: float
-    """The share of the path's energy that lies outside the taps that were asked for."""
-
-
-def _view(estimate: Estimate, samplerate: int, asked: int | None) -> _View:
-    whole, hz = estimate.penalised.taps, uncertainty.frequencies(samplerate)
-    taps = estimate.cut(whole, estimate.shown)
-    outside = whole - stretch(
-        taps,
-        estimate.model.window.start - estimate.shown.start,
-        estimate.model.window.stop - estimate.shown.start,
-    )
-    gain, error = (
-        uncertainty.squared_gain(whole, samplerate),
-        uncertainty.squared_error(estimate, samplerate),
-    )
-    measured, confidence = (
-        uncertainty.measured(gain, error),
-        uncertainty.confidence(gain, error, samplerate),
-    )
-    noise = float(np.average(error, weights=np.gradient(hz) * measured + TINY))
-    missed = bool(asked) * energy(outside) * (energy(outside) > noise) / (energy(whole) + TINY)
-    if outside.any():
-        error = error + uncertainty.squared_gain(outside, samplerate)
-    bands = Bands(hz, 0 * hz, measured, np.sqrt(error))
-    return _View(
-        taps, estimate.peak, np.sqrt(noise / len(estimate.path)), bands, confidence, missed
-    )
-
-
-def _on_whole_lags(taps: Samples, lags: range, clock: ClockMap, now: int) -> tuple[Samples, int]:
-    """The taps as they apply to the reference itself, and the lag of the first."""
-    lag = lags.start + clock.lag(now - lags.start)
-    if clock.exact:
-        return taps.copy(), round(lag)
-    margin = REACH + 4 + round(abs(clock.slope) * len(taps))
-    padded = stretch(taps, -margin, len(taps) + margin)
-    return resampled(padded, -margin, lag - round(lag), -clock.slope, 0, len(taps)), round(lag)
-
-
 def _from_filter(
     run: Run, pipeline: Pipeline, name: str, common: Result, end: int, quick: bool
 ) -> Result:
     """The delay, the drift and the findings are `auto`'s, and so the same for every filter."""
     running, reading = pipeline.filters[name], pipeline.meters[name].read(quick)
     alignment, weights = running.aligned.alignment, running.aligned.estimator.weights
-    taps, offset = _on_whole_lags(
+    taps, offset = on_whole_lags(
         weights, alignment.lags, alignment.clock, min(pipeline.auto.position, end)
     )
     offset += run.offset
@@ -192,6 +153,7 @@ def _from_filter(
         offset=offset,
         bands=replace(common.bands, coherence=reading.coherence, uncertainty=np.sqrt(error)),
         erle_db=reading.erle_db,
+        timeline=pipeline.timeline.read(name, run.offset),
         unpenalised=None,
         feature=run.settings.feature if ALGORITHMS[name].uses("feature") else None,
         penalty_gain_db=None,

@@ -8,10 +8,18 @@ from ..filters.features import Feature
 from ..settings import FilterSettings
 from .alignment.audio import Audio, lead
 from .auto import Auto
+from .diagnosis.error_classifier import Powers
 from .diagnosis.meter import Meter
+from .diagnosis.timeline import TimelineLog
+from .estimate import Estimate
 from .estimators.sample_wise import SampleWise
+from .inspection import Inspection, inspect
 from .investigation import Knowledge
 from .search import Request
+from .view import LastView, view_of
+
+# A path that has not been heard for this long is inspected, before its audio leaves the history.
+_UNHEARD_S = 10.0
 
 
 class Pipeline:
@@ -32,6 +40,13 @@ class Pipeline:
         self.auto = Auto(audio, request, start, found)
         self.filters: dict[str, SampleWise] = {}
         self.meters: dict[str, Meter] = {}
+        self.timeline = TimelineLog(audio.samplerate, start)
+        self.last_view = LastView()
+        assert found.estimate
+        self.arrival = float(found.estimate.peak)
+        """The lag of the strongest arrival at the last reset, which zero taps cannot show."""
+        self._logs: list[Samples] = []
+        self._inspected: tuple[int, Inspection] | None = None
         self._show_divergence = show_divergence
         self._microphone_dc = self.auto.bank.significant_dc()
         self.configure(request, settings, feature)
@@ -61,6 +76,10 @@ class Pipeline:
 
     def reset(self) -> None:
         """Every algorithm starts again from zero taps."""
+        estimate = self.auto.known.estimate or self.auto.known.previous
+        if estimate and estimate.penalised.taps.any():
+            view = view_of(estimate, self._found_in.samplerate, self._settings.taps)
+            self.arrival = estimate.shown.start + view.position
         self.auto.reset()
         self.filters, self.meters = {}, {}
         self.configure(self.auto.request, self._settings, self._feature)
@@ -86,12 +105,14 @@ class Pipeline:
             stop = min(auto.position + (1 + spare // hop) * hop, auto.tick_end)
             parts.append(self._run(stop, stop))
             if stop == auto.tick_end:
+                self._log_tick()
                 auto.review(self.audio_until(stop + self._lead()))
                 self._microphone_dc = auto.bank.significant_dc()
                 for running in self.filters.values():
                     running.aligned.follow(auto.alignment)
                 for meter in self.meters.values():
                     meter.tick(auto.active)
+                self._inspect_if_unheard()
         return parts
 
     def finish(self) -> list[Samples]:
@@ -101,6 +122,29 @@ class Pipeline:
         return (
             [self._run(auto.position + hops * auto.bank.hop, end, learn=False)] if hops > 0 else []
         )
+
+    def inspection(self, known: Knowledge, estimate: Estimate, end: int) -> Inspection:
+        """Of a path as it was last heard, once `end` samples have come in."""
+        heard = self._heard(known, estimate)
+        if self._inspected and self._inspected[0] == heard.stop:
+            return self._inspected[1]
+        return inspect(self.audio_until(end), estimate, heard)
+
+    def _heard(self, known: Knowledge, estimate: Estimate) -> range:
+        start = known.start if estimate is known.estimate else estimate.stop - estimate.fit.samples
+        return range(start, min(estimate.stop, self.meters[AUTO.name].active_until))
+
+    def _inspect_if_unheard(self) -> None:
+        known, now = self.auto.known, self.auto.position
+        if estimate := known.estimate or known.previous:
+            stop = self._heard(known, estimate).stop
+            if now - stop > self._found_in.samples(_UNHEARD_S):
+                self._inspected = stop, self.inspection(known, estimate, now)
+
+    def _log_tick(self) -> None:
+        log, self._logs = np.concatenate(self._logs), []
+        powers = Powers.of((np.einsum("ij->j", log) / len(log)).tolist())
+        self.timeline.tick(self.auto.position, self.auto.known.estimate, powers, self.meters)
 
     def _lead(self) -> int:
         alignment = self.auto.alignment
@@ -114,6 +158,7 @@ class Pipeline:
             for name, f in self.filters.items()
         }
         rows[AUTO.name] = auto.run(audio, whole_hops, learn)[: stop - start]
+        self._logs.append(auto.bank.log)
         complete = max(min(stop, audio.known.stop - self._lead()) - start, 0)
         for name, meter in self.meters.items():
             meter.residual.append(rows[name][:complete])

@@ -1,6 +1,6 @@
 """What an identifier reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,13 @@ class Finding:
 
 
 EventKind = Literal["dropout", "delay-jump", "path-change", "echo-stopped", "echo-resumed"]
+_EVENT_WORDS = {
+    "dropout": ("dropout", " of {:,.0f} frames"),
+    "delay-jump": ("delay jumped", " by {:+,.1f} samples"),
+    "path-change": ("path changed", ", gain {:+z.1f} dB"),
+    "echo-stopped": ("echo stopped", ""),
+    "echo-resumed": ("echo resumed", ""),
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,25 @@ class Event:
     kind: EventKind
     size: float | None = None
     """Frames lost in a dropout, samples gained in a jump, or the gain of a new path in dB."""
+
+    @property
+    def text(self) -> str:
+        """What happened, in a few words."""
+        words, size = _EVENT_WORDS[self.kind]
+        return words if self.size is None else words + size.format(self.size)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The run in rows, each for the audio since the one before. NaN stands for not known."""
+
+    seconds: Samples
+    delay: Samples
+    """The lag of the strongest arrival, in samples."""
+    drift_ppm: Samples
+    gain_db: Samples
+    """The energy of the path, scaled to the level of the echo in that row."""
+    erle_db: Samples
 
 
 @dataclass(frozen=True)
@@ -62,9 +88,17 @@ class Result:
     confidence: float = 0.0
     """The share of the audio band, by octaves, whose response is known. From 0 to 1."""
     drift_ppm: float = 0.0
-    """Positive when the delay grows."""
+    """Positive when the delay grows, and 0 where it was not measured."""
+    drift_measured: bool = False
+    """False where the reference could not show drift, as in one pass of a sweep."""
     erle_db: float = 0.0
     """Echo removed over the last few seconds with an active reference."""
+    return_loss_db: float | None = None
+    """The reference's power over its echo's."""
+    tail_ms: float | None = None
+    """From the strongest arrival to where the path sinks into the noise."""
+    noise_floor_dbfs: float | None = None
+    """The usual power of what the path leaves of the microphone, apart from steady tones."""
     unpenalised: Samples | None = None
     """From `auto`: the taps before any penalty."""
     feature: str | None = None
@@ -75,6 +109,7 @@ class Result:
     """Why the filter stopped adapting, where divergence is shown and not raised."""
     findings: tuple[Finding, ...] = ()
     events: tuple[Event, ...] = ()
+    timeline: Timeline = field(default_factory=lambda: Timeline(*np.zeros((5, 0))))
     residual: Samples | None = None
     """From `identify`: the microphone minus the predicted echo."""
 

@@ -6,6 +6,7 @@ measured, and each curve is cut down to its pixels first.
 
 import textwrap
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from matplotlib.figure import Figure
 from ..analysis import Response, frequency_response
 from ..analysis.uncertainty import measured_at, ribbon_db, uncertainty_db
 from ..dsp.arrays import Samples
-from ..engine.snapshot import Curve, Snapshot
+from ..engine.snapshot import Curve, Mark, Snapshot
 from .plotting import envelope, mean_power
 from .wording import describe, remarks
 
@@ -31,7 +32,7 @@ _DPI = 72
 _PAGE_WIDTH, _PLOT_WIDTH, _PLOT_HEIGHT = 1600, 660, 330
 _COLUMNS_LEFT = (115, 905)
 _ROW_HEIGHT, _HEAD_HEIGHT, _LINE_HEIGHT = 435, 115, 24
-_LINE_CHARACTERS = 165
+_LINE_CHARACTERS, _MARK_CHARACTERS = 165, 40
 _POWER_PIXELS = 3
 _STYLE = {
     "font.size": 15,
@@ -171,9 +172,8 @@ def _draw_power(axes: Axes, snapshot: Snapshot) -> None:
     ]
     if microphone := snapshot.microphone_power:
         curves.append((microphone, _GREY, "microphone"))
-    marks = [mark.seconds for mark in snapshot.marks]
-    axes.vlines(marks, 0, 1, _FAINT, transform=axes.get_xaxis_transform(), linewidth=0.5)
     end = max(snapshot.seconds, _LEAST_SECONDS)
+    _draw_marks(axes, snapshot.marks, end)
     width, levels = _POWER_PIXELS * end / _PLOT_WIDTH, np.zeros(0)
     for curve, colour, label in reversed(curves):  # so that the main one lies on top
         seconds, db = mean_power(curve.seconds, curve.db.astype(float), width)
@@ -183,6 +183,22 @@ def _draw_power(axes: Axes, snapshot: Snapshot) -> None:
     if len(levels):
         _fit_height(axes, levels, _POWER_RANGE_DB)
     _label(axes, "Error power", "Time (s)", "Power (dBFS)")
+
+
+def _draw_marks(axes: Axes, marks: Sequence[Mark], end: float) -> None:
+    """A line at each, and up the line its text, where the one before has left room."""
+    place = axes.get_xaxis_transform()
+    colours = [_FAINT if mark.kind == "setting" else _WARNING for mark in marks]
+    axes.vlines([mark.seconds for mark in marks], 0, 1, colours, transform=place, linewidth=0.8)
+    free_from, room = 0.0, _LINE_HEIGHT * end / _PLOT_WIDTH
+    for mark, colour in zip(marks, colours, strict=True):
+        if mark.seconds >= free_from:
+            text = textwrap.shorten(mark.text, _MARK_CHARACTERS, placeholder="…")
+            # Curves leap just after a mark, so its text stands before it.
+            at = mark.seconds + 0.7 * (-room if mark.seconds > 2 * room else room)
+            words: dict[str, Any] = {"size": 13, "color": colour, "ha": "center", "va": "center"}
+            axes.text(at, 0.5, text, rotation=90, transform=place, **words)
+            free_from = mark.seconds + 2 * room
 
 
 def _fit_height(axes: Axes, db: Samples, most_range_db: float) -> None:

@@ -10,7 +10,7 @@ from ..dsp.arrays import Samples
 from ..engine.snapshot import Snapshot
 from ..errors import InputError
 from ..files import atomic
-from ..files.results import write_frd, write_taps, write_uncertainty
+from ..files.results import write_frd, write_taps, write_timeline, write_uncertainty
 from ..files.wav import FloatWavWriter
 from .outcome import summary, to_json
 
@@ -20,9 +20,10 @@ UNPENALISED = "impulse_response_unpenalised.wav"
 RESIDUAL = "residual.wav"
 RESPONSE = "frequency_response.frd"
 UNCERTAINTY = "uncertainty.csv"
+TIMELINE = "timeline.csv"
 FIGURE = "report.png"
 # The summary comes last, so a folder that has one is complete.
-NAMES = (TAPS, UNPENALISED, RESPONSE, UNCERTAINTY, RESIDUAL, FIGURE, SUMMARY)
+NAMES = (TAPS, UNPENALISED, RESPONSE, UNCERTAINTY, TIMELINE, RESIDUAL, FIGURE, SUMMARY)
 
 
 def check_free(out_dir: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -98,6 +99,7 @@ class Report:
             TAPS: partial(write_taps, result.impulse_response, result.samplerate),
             RESPONSE: partial(write_frd, result),
             UNCERTAINTY: partial(write_uncertainty, result),
+            TIMELINE: partial(write_timeline, result),
             FIGURE: partial(save_figure, snapshot),
             SUMMARY: lambda file: file.write_text(to_json(summary(snapshot)) + "\n"),
         }

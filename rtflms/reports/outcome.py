@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
@@ -24,6 +25,7 @@ def summary(snapshot: Snapshot) -> dict[str, Any]:
             "samplerate": main.result.samplerate,
             "seconds": snapshot.seconds,
             **_estimate(main),
+            "events": [asdict(event) for event in main.result.events],
             "dropouts": snapshot.dropouts,
             "lost_frames": snapshot.lost_frames,
             "notice": snapshot.notice,
@@ -49,8 +51,11 @@ def _estimate(trace: Trace) -> dict[str, Any]:
         "delay_ms": None if result.delay is None else 1000 * result.delay / result.samplerate,
         "polarity": result.polarity,
         "confidence": result.confidence,
-        "drift_ppm": result.drift_ppm,
+        "drift_ppm": result.drift_ppm if result.drift_measured else None,
         "erle_db": result.erle_db,
+        "return_loss_db": result.return_loss_db,
+        "tail_ms": result.tail_ms,
+        "noise_floor_dbfs": result.noise_floor_dbfs,
         "misalignment_db": misalignment_db(trace),
         "feature": result.feature,
         "penalty_gain_db": result.penalty_gain_db,

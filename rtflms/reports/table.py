@@ -19,6 +19,9 @@ _FIGURES = {
     "drift_ppm": 2,
     "erle_db": 2,
     "feature": None,
+    "return_loss_db": 2,
+    "tail_ms": 1,
+    "noise_floor_dbfs": 1,
 }
 # Those that are also given for each compared algorithm, as in nlms_erle_db.
 _COMPARED = ("delay_samples", "delay_ms", "erle_db")
@@ -39,7 +42,7 @@ def to_csv(entries: Sequence[dict[str, Any]]) -> str:
 
 def _row(entry: dict[str, Any]) -> dict[str, Any]:
     codes = " ".join(finding["code"] for finding in entry.get("findings", ()))
-    values = entry | {"findings": codes}
+    values = entry | {"findings": codes, "polarity": entry.get("polarity") or None}
     row = {name: cell(values.get(name), _FIGURES.get(name)) for name in COLUMNS}
     for other in entry.get("compared", ()):
         for name in _COMPARED:

@@ -2,6 +2,10 @@
 
 from ..engine.snapshot import Snapshot, Trace
 
+# The summary in JSON has them all.
+_MOST_EVENTS = 8
+_POLARITIES = {1: "", -1: ", inverted", 0: ", polarity unknown"}
+
 
 def describe(snapshot: Snapshot) -> dict[str, str]:
     """The main facts of a run that has results, each under its label."""
@@ -9,15 +13,21 @@ def describe(snapshot: Snapshot) -> dict[str, str]:
     result, rate = trace.result, trace.result.samplerate
     facts = {}
     if result.delay is not None:
-        inverted = ", inverted" if result.polarity < 0 else ""
+        polarity = _POLARITIES[result.polarity]
         taps = len(result.impulse_response)
         facts["Delay"] = (
-            f"{1000 * result.delay / rate:.3f} ms ({result.delay:.2f} samples{inverted})"
+            f"{1000 * result.delay / rate:.3f} ms ({result.delay:.2f} samples{polarity})"
         )
         facts["Echo removed"] = f"{result.erle_db:.1f} dB"
         if (misalignment := misalignment_db(trace)) is not None:
             facts["Misalignment"] = f"{misalignment:.1f} dB"
-        facts["Drift"] = f"{result.drift_ppm:+z.1f} ppm"
+        facts["Drift"] = (
+            f"{result.drift_ppm:+z.1f} ppm" if result.drift_measured else "not measured"
+        )
+        if result.return_loss_db is not None:
+            facts["Return loss"] = f"{result.return_loss_db:z.1f} dB"
+            facts["Tail"] = f"{result.tail_ms:,.1f} ms"
+            facts["Noise floor"] = f"{result.noise_floor_dbfs:.1f} dBFS"
         facts["Filter"] = f"{result.algorithm}, {taps:,} taps ({1000 * taps / rate:.4g} ms)"
         if result.feature:
             gain = result.penalty_gain_db
@@ -28,6 +38,13 @@ def describe(snapshot: Snapshot) -> dict[str, str]:
     if snapshot.lost_frames:
         facts["Lost"] = f"{snapshot.lost_frames:,} frames, to a full ring"
     return facts
+
+
+def happenings(snapshot: Snapshot) -> list[str]:
+    """A line for each of the first events, and one that counts the rest."""
+    events = snapshot.traces[0].result.events
+    lines = [f"{event.seconds:.1f} s: {event.text}" for event in events[:_MOST_EVENTS]]
+    return lines + [f"and {len(events) - len(lines):,} more"] * (len(events) > len(lines))
 
 
 def comparison(snapshot: Snapshot) -> list[tuple[str, ...]]:

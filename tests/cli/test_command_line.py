@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -200,6 +201,27 @@ def test_a_diverged_filter_gives_the_limit_and_no_result(command, echo_files, se
     assert (outcome.status, outcome.out) == (2, "")
     assert outcome.err.count("the stability limit is mu <") == 1
     assert not list(Path().glob("out/*"))
+
+
+def test_the_summaries_say_what_happened_and_when(command, echo_files):
+    files = echo_files(seconds=6)
+    microphone, rate = soundfile.read(files[1])
+    microphone[3 * rate :] = microphone[3 * rate - 64 : -64].copy()
+    soundfile.write(files[1], microphone, rate, "FLOAT")
+    printed = command("replay", *files, "--out", "out").out
+    assert re.search(r"^Events +3\.\d s: delay jumped by \+64\.0 samples$", printed, re.M)
+    assert "Return loss   6.0 dB" in printed
+    summary = json.loads(Path("out/summary.json").read_text())
+    jump = {"seconds": 3, "kind": "delay-jump", "size": 64}
+    assert summary["events"] == [pytest.approx(jump, abs=0.2)]
+    assert summary["noise_floor_dbfs"] == pytest.approx(-80, abs=1)
+    delays = np.genfromtxt("out/timeline.csv", delimiter=",", names=True)["delay_samples"]
+    assert delays[[2, -1]] == pytest.approx([100, 164], abs=0.1)
+
+
+def test_a_folder_finds_files_that_start_apart(command, echo_files):
+    echo_files("takes/late", delay=20_000, seconds=5)
+    assert command("replay", "takes", "--json").json[0]["delay_samples"] == 20_000
 
 
 def test_a_compared_filter_that_diverges_does_not_cost_the_main_result(command, echo_files):

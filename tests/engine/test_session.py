@@ -262,3 +262,9 @@ for source, options in (("simulate", {{"record": take}}), ("replay", {{"files": 
 assert not {{"sounddevice", "PySide6", "scipy.signal", "matplotlib"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_an_event_in_the_audio_is_marked():
+    marks = [mark for mark in simulate(change_at=2.0, seconds=5.0).marks if mark.kind == "event"]
+    assert marks[0].seconds == pytest.approx(2, abs=0.3)
+    assert marks[0].text.startswith(("path changed", "delay jumped"))

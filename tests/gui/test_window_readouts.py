@@ -28,7 +28,7 @@ def words(tile):
 
 
 def test_the_tiles_give_the_main_result(idle, snapshot_of):
-    facts = {"delay": 81.5, "polarity": -1, "drift_ppm": -12.34}
+    facts = {"delay": 81.5, "polarity": -1, "drift_ppm": -12.34, "drift_measured": True}
     facts |= {"feature": "highpass", "penalty_gain_db": 6.2}
     idle.show(snapshot_of(TAPS, FOUR, result=facts, dropouts=3, lost_frames=512, load=0.93))
     tiles = idle.display.tiles
@@ -38,6 +38,12 @@ def test_the_tiles_give_the_main_result(idle, snapshot_of):
     assert words(tiles.feature) == ("highpass", "penalty gains 6.2 dB")
     assert words(tiles.dropouts) == ("3", "512 lost")
     assert words(tiles.load) == ("93 %", "too high")
+
+
+def test_the_tiles_say_what_is_not_known(idle, snapshot_of):
+    idle.show(snapshot_of(TAPS, result={"polarity": 0}))
+    assert words(idle.display.tiles.delay)[1].endswith("polarity unknown")
+    assert words(idle.display.tiles.drift) == (names.NOTHING, "not measured")
 
 
 def test_no_path_shows_no_figures(idle, snapshot_of):

@@ -1,3 +1,4 @@
+import csv
 import errno
 import json
 import os
@@ -12,14 +13,16 @@ from PIL import Image
 from windows import held_open, lacks, tree
 
 from rtflms import Response
-from rtflms.engine.snapshot import Curve, Snapshot, Trace
+from rtflms.engine.snapshot import Curve, Mark, Snapshot, Trace
 from rtflms.errors import InputError
 from rtflms.files import atomic
 from rtflms.files.responses import read_response
 from rtflms.files.wav import FloatWavWriter
-from rtflms.identification.result import Bands, Finding, Result
-from rtflms.reports import Report, check_free, figure, write_results
+from rtflms.identification.result import Bands, Finding, Result, Timeline
+from rtflms.reports import Report, check_free, figure, summary, write_results
 from rtflms.reports.folder import NAMES
+from rtflms.reports.table import to_csv
+from rtflms.reports.wording import describe
 from rtflms.settings import Settings
 
 TAPS = np.array([0, 0, 0, -3, 0, 0], np.float32)
@@ -81,7 +84,8 @@ def test_the_figure_has_a_ribbon_around_the_magnitude():
 
 def test_the_summary_is_strict_json(tmp_path):
     findings = (Finding("drift", "Two clocks."),)
-    write_results(snapshot(erle_db=np.nan, drift_ppm=np.float32(2), findings=findings), tmp_path)
+    drift = {"drift_ppm": np.float32(2), "drift_measured": True}
+    write_results(snapshot(erle_db=np.nan, findings=findings, **drift), tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text(), parse_constant=pytest.fail)
     expected = {
         "format_version": 1,
@@ -96,6 +100,31 @@ def test_the_summary_is_strict_json(tmp_path):
     }
     assert {key: summary[key] for key in expected} == expected
     assert summary["settings"]["level"] == -30
+
+
+def test_what_is_not_known_reads_so_in_words_json_and_the_table():
+    run = snapshot(polarity=0)
+    (row,) = csv.DictReader(to_csv([summary(run)]).splitlines())
+    assert (row["drift_ppm"], row["polarity"], summary(run)["drift_ppm"]) == ("", "", None)
+    assert describe(run)["Drift"] == "not measured"
+    assert describe(run)["Delay"].endswith("polarity unknown)")
+
+
+def test_the_timeline_leaves_what_is_not_known_empty(tmp_path):
+    rows = np.array([[0.25, 100.5, np.nan, np.nan, 3], [0.5, 104, -0.001, -6, 40]])
+    write_results(snapshot(timeline=Timeline(*rows.T)), tmp_path)
+    assert (tmp_path / "timeline.csv").read_text().splitlines() == [
+        "seconds,delay_samples,delay_ms,drift_ppm,gain_db,erle_db",
+        "0.250,100.50,12.5625,,,3.00",
+        "0.500,104.00,13.0000,0.00,-6.00,40.00",
+    ]
+
+
+def test_the_figure_names_the_marks_that_have_room():
+    marks = tuple(Mark(at, "event", f"at {at}") for at in (2.0, 2.01, 5.0))
+    axes = figure.draw(replace(snapshot(), marks=marks)).axes[3]
+    assert len(axes.collections[0].get_segments()) == 3
+    assert [text.get_text() for text in axes.texts] == ["at 2.0", "at 5.0"]
 
 
 @pytest.mark.parametrize("name", ["frequency_response.frd", "renamed.txt"])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..result import Event, EventKind, Finding, Result
+from .distortion import LEAST_SHARE
 from .levels import Levels
 from .uncertainty import gaps_hz
 
@@ -34,6 +35,10 @@ class Evidence:
     unsteadiness: float = 0.0
     superseded: bool = False
     """Whether the taps show the path as it was before the last event."""
+    distortion: float = 0.0
+    """Its power over the echo's."""
+    short_period: int | None = None
+    """The reference's period in samples, if the path is longer."""
 
 
 def findings(result: Result, evidence: Evidence) -> tuple[Finding, ...]:
@@ -146,6 +151,23 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
     yield from _about_changes(result, evidence)
     if not evidence.settled:
         return
+    if period := evidence.short_period:
+        yield (
+            "short-period",
+            (
+                f"The reference repeats every {1000 * period / rate:,.4g} ms ({period:,} samples) "
+                "and the path lasts longer, so its tail may be folded onto its start. "
+                "Use a longer period, or noise."
+            ),
+        )
+    if evidence.distortion > LEAST_SHARE:
+        yield (
+            "distortion",
+            (
+                f"At least {100 * evidence.distortion**0.5:.1f}% of the echo's amplitude is "
+                "distortion, which no linear path can predict. Lower the level or the input gain."
+            ),
+        )
     if evidence.missed > _LEAST_MISSED:
         yield (
             "too-few-taps",
@@ -159,7 +181,10 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         named = ", ".join(f"{low:,.0f}-{high:,.0f} Hz" for low, high in gaps)
         yield (
             "weak-excitation",
-            f"The reference was too weak to measure {named}. Play noise or a sweep for that.",
+            (
+                f"The response is too uncertain at {named}: the reference was weak there, or other "
+                "sound covered it. Play noise or a sweep, louder or for longer, and keep quiet."
+            ),
         )
     if abs(result.drift_ppm) >= LEAST_DRIFT_PPM:
         yield (
@@ -170,12 +195,13 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
             ),
         )
     if evidence.explained_db < LOW_COHERENCE_DB:
+        rest = (
+            "Distortion is part of the rest: try a lower level."
+            if evidence.distortion > LEAST_SHARE
+            else "Against noise or other sound, raise the level or run for longer."
+        )
+        explained = max(evidence.explained_db, 0)
         yield (
             "low-coherence",
-            (
-                f"A linear path explains only {max(evidence.explained_db, 0):.0f} dB of the "
-                "microphone. "
-                "The rest is noise, other sound or distortion: raise the level against noise, "
-                "and lower it against distortion."
-            ),
+            f"A linear path explains only {explained:.0f} dB of the microphone. {rest}",
         )

@@ -12,13 +12,15 @@ from ..alignment.audio import History
 from .coherence import coherence, power_spectra
 from .uncertainty import frequencies
 
+MOST_DB = 150.0
+"""No reading goes beyond this, either way."""
+
 SPAN_S = 3.0
 """At most this much audio counts, and never the first half, in which the filter converged."""
 
 _KEEP_S = 8.0
 # After a pause this long the reading is put by, before its audio leaves the buffer.
 _PAUSE_S = 1.0
-_MOST_DB = 150.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Meter:
         self._microphone, self._rate = history.microphones, history.samplerate
         self._active: deque[tuple[int, int]] = deque(maxlen=256)
         self._tick_start = self._born = start
+        self.active_samples = 0
+        self.active_until = start
+        """The end of the last tick with an active reference."""
         self._paused: Reading | None = None
         self._stale: tuple[int, Reading] | None = None
 
@@ -45,7 +50,8 @@ class Meter:
         end = self.residual.end
         if active:
             self._active.append((self._tick_start, end))
-            self._paused = None
+            self.active_samples += end - self._tick_start
+            self._paused, self.active_until = None, end
         elif (
             self._active and not self._paused and end - self._active[-1][1] > _PAUSE_S * self._rate
         ):
@@ -60,6 +66,13 @@ class Meter:
         if not self._stale or end - self._stale[0] > min(0.4 * self._rate, (end - self._born) / 8):
             self._stale = end, self._read()
         return self._stale[1]
+
+    def energies(self, start: int) -> Samples:
+        """The microphone's and the residual's from this sample on, less their DC offsets."""
+        end = self.residual.end
+        start = min(max(start, self._born, end - self.residual.keep), end - 1)
+        parts = (buffer.read(0, start, end) for buffer in (self._microphone, self.residual))
+        return np.array([(end - start) * part.var(dtype=float) for part in parts])
 
     def _spans(self) -> list[tuple[int, int]]:
         ticks = [*self._active]
@@ -88,5 +101,5 @@ class Meter:
         e -= mean(e)
         parts = [np.array([energy(part) for part in np.array_split(v, 15)]) + TINY for v in (d, e)]
         ratios = parts[0].sum() / parts[1].sum(), np.sort(parts[0] / parts[1])[7]
-        erle_db, usual_db = np.clip(10 * np.log10(ratios), -_MOST_DB, _MOST_DB).tolist()
+        erle_db, usual_db = np.clip(10 * np.log10(ratios), -MOST_DB, MOST_DB).tolist()
         return Reading(erle_db, usual_db, coherence(power_spectra(d, e, self._rate)))

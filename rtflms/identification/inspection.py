@@ -1,0 +1,57 @@
+"""What only a second look at the audio can show. It is too slow for every frame of a display."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .alignment.audio import Audio
+from .alignment.clock_map import ClockMap
+from .diagnosis.distortion import LEAST_SHARE, distortion_share
+from .diagnosis.period import find_period, outlasts
+from .estimate import Estimate
+
+# The audio that is looked at. A sweep has each frequency at its own time, and so needs more.
+_SPAN_S, _SWEEP_SPAN_S = 3.0, 30.0
+# A period as long as the path must fit into it this many times.
+_PERIODS = 3
+
+
+@dataclass(frozen=True)
+class Inspection:
+    distortion: float = 0.0
+    """Its power over the echo's."""
+    short_period: int | None = None
+    """The reference's period in samples, if the path is longer."""
+
+
+def inspect(audio: Audio, estimate: Estimate, heard: range) -> Inspection:
+    """Look at the end of the samples in which this path was `heard`."""
+    taps, path = estimate.penalised.taps, estimate.path
+    span_s = _SWEEP_SPAN_S if estimate.sweep else _SPAN_S
+    span = min(max(audio.samples(span_s), _PERIODS * len(path)), audio.samples(_SWEEP_SPAN_S))
+    start, stop = max(heard.start, heard.stop - span), heard.stop
+    if stop - start < estimate.frame or not taps.any():
+        return Inspection()
+    # On the microphone's clock, a period would be no whole number of samples.
+    period = find_period(audio.reference(ClockMap(), start - estimate.peak, stop - estimate.peak))
+    lags = _linear_lags(audio, estimate, period)
+    x = audio.reference(estimate.model.clock, start - lags[-1], stop - lags.start)
+    d = audio.microphone(start, stop)
+    repeats = len(d) / period if period else 1
+    distortion = distortion_share(x, d, estimate.cut(taps, lags), estimate.frame, repeats)
+    # The harmonics of a train of sweeps fill its period too.
+    blurred = estimate.sweep is not None and distortion > LEAST_SHARE
+    short = period and not blurred and outlasts(estimate.cut(taps, path), period)
+    return Inspection(distortion, period if short else None)
+
+
+def _linear_lags(audio: Audio, estimate: Estimate, period: int | None) -> range:
+    """The window, less the lags at which taps could have fitted a sweep's harmonics."""
+    window, sweep, peak = estimate.model.window, estimate.sweep, estimate.peak
+    if sweep is None:
+        return window
+    second = audio.samples(float(np.median(sweep.harmonic_lag_s(sweep.hz))))
+    # On the other side lie the harmonics of the next pass, if there is one.
+    near, far = abs(second) // 2 + 1, period // 2 if period else len(window)
+    before, after = (near, far) if second < 0 else (far, near)
+    return range(max(window.start, peak - before), min(window.stop, peak + after))

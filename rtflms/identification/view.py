@@ -1,0 +1,113 @@
+"""What follows from an estimate alone. A display asks for it many times between two solves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..dsp.arrays import Samples
+from ..dsp.resampler import REACH, resampled
+from ..dsp.signals import TINY, energy, power, regridded, stretch
+from ..dsp.transform import rfft
+from .alignment.clock_map import ClockMap
+from .alignment.peak import strongest
+from .diagnosis import uncertainty
+from .estimate import Estimate
+from .result import Bands
+
+
+@dataclass(frozen=True)
+class View:
+    """Taps are at the lags that the estimate shows."""
+
+    taps: Samples
+    unpenalised: Samples
+    position: float
+    """Of the strongest arrival among the taps, unless they are all zero."""
+    polarity: int
+    bands: Bands
+    confidence: float
+    missed: float
+    """The share of the path's energy that lies outside the taps that were asked for."""
+    feature: str | None
+    risk: float
+    """The error of the taps over that of the unpenalised ones."""
+    return_loss_db: float | None
+    echo_over_noise: Samples
+    """At each of the bands' frequencies: the echo's energy over the noise's in one sample."""
+
+    def fit_coherence(self, samples: int) -> Samples:
+        """The share of the microphone's power that the fit explains, over this much audio."""
+        return self.echo_over_noise / (self.echo_over_noise + max(samples, 1))
+
+
+class LastView:
+    """Keeps one view until the next solve."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[Estimate, int | None, View] | None = None
+
+    def of(self, estimate: Estimate, samplerate: int, asked: int | None) -> View:
+        if not (self._kept and self._kept[1] == asked and _alike(self._kept[0], estimate)):
+            self._kept = estimate, asked, view_of(estimate, samplerate, asked)
+        return self._kept[2]
+
+
+def view_of(estimate: Estimate, samplerate: int, asked: int | None) -> View:
+    """`asked` is the number of taps that the user has set, if any."""
+    whole, hz = estimate.penalised.taps, uncertainty.frequencies(samplerate)
+    fit, window, shown = estimate.fit, estimate.model.window, estimate.shown
+    taps = estimate.cut(whole, shown)
+    outside = whole - stretch(taps, window.start - shown.start, window.stop - shown.start)
+    gain = uncertainty.squared_gain(whole, samplerate)
+    error = uncertainty.squared_error(estimate, samplerate)
+    measured, confidence = np.zeros(len(hz), bool), 0.0
+    if whole.any():
+        measured = uncertainty.measured(gain, error)
+        confidence = uncertainty.confidence(gain, error, samplerate)
+    noise = float(np.average(error, weights=np.gradient(hz) * measured + TINY))
+    missed = bool(asked) * energy(outside) * (energy(outside) > noise) / (energy(whole) + TINY)
+    if outside.any():
+        error = error + uncertainty.squared_gain(outside, samplerate)
+    position, polarity = 0.0, 0
+    if taps.any():
+        position, polarity = strongest(taps, np.sqrt(noise / len(estimate.path)))
+
+    # The information is the reference's spectrum, in units of the noise's power.
+    played = (fit.information + fit.memory.information).astype(float)
+    echo = played * power(rfft(whole, 2 * len(played) - 2))
+    colour = regridded(fit.colour, len(played)) + TINY
+    return View(
+        taps,
+        estimate.cut(fit.taps, shown),
+        position,
+        polarity,
+        Bands(hz, 0 * hz, measured, np.sqrt(error)),
+        confidence,
+        missed,
+        estimate.penalised.feature,
+        estimate.penalised.risk,
+        float(10 * np.log10(played.sum() / echo.sum())) if echo.any() else None,
+        uncertainty.on_frequencies(echo, samplerate)
+        / uncertainty.on_frequencies(colour, samplerate),
+    )
+
+
+def on_whole_lags(taps: Samples, lags: range, clock: ClockMap, now: int) -> tuple[Samples, int]:
+    """The taps as they apply to the reference itself, and the lag of the first."""
+    lag = lags.start + clock.lag(now - lags.start)
+    if clock.exact:
+        return taps.copy(), round(lag)
+    margin = REACH + 4 + round(abs(clock.slope) * len(taps))
+    padded = stretch(taps, -margin, len(taps) + margin)
+    return resampled(padded, -margin, lag - round(lag), -clock.slope, 0, len(taps)), round(lag)
+
+
+def lag_of(position: float, lags: range, clock: ClockMap, now: int) -> float:
+    """Where `on_whole_lags` puts what lay at this position among the taps."""
+    return lags.start + clock.lag(now - lags.start) + position / (1 + clock.slope)
+
+
+def _alike(a: Estimate, b: Estimate) -> bool:
+    """In a pause the same fit is handed on at every tick, in a new estimate."""
+    keys = [(e.shown, e.thorough, e.model.clock.exact) for e in (a, b)]
+    return a.fit is b.fit and keys[0] == keys[1]
