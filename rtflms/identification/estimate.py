@@ -102,10 +102,11 @@ class Estimate:
 
     @property
     def explained_db(self) -> float:
-        """The echo that the taps remove from the open audio, less what chance would."""
-        return float(
-            10 * np.log10(self.fit.microphone / (self.fit.error * self.optimism + TINY) + TINY)
-        )
+        """The echo that the fits have removed from their audio, less what chance would."""
+        fit = self.fit
+        heard = fit.microphone * fit.samples + fit.memory.energies[1]
+        left = fit.error * self.optimism * fit.samples + fit.memory.energies[2]
+        return float(10 * np.log10((heard + TINY) / (left + TINY)))
 
     def showing(self, taps: int | None) -> "Estimate":
         """With this many taps for the filters, or with None the whole window."""

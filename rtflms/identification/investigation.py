@@ -11,11 +11,13 @@ import numpy as np
 from ..dsp.signals import TINY, energy
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
+from .alignment.lag_map import block_size
 from .alignment.slip import Slip, find_slip
+from .alignment.sweep import find_sweep
 from .estimate import Estimate, Model
 from .refinement import OPEN_S, Purpose, refine
 from .result import Event, EventKind
-from .search import Request, search
+from .search import Request, Sighting, search
 
 # A sighting is checked again with every solve, until this much audio has made it this clear.
 _SURE_S, _SURE_CLARITY = 3.0, 1.5
@@ -26,6 +28,8 @@ _SILENCE_BETTER = 0.8
 # A slip is judged on this much audio, and so is an echo that comes back after it had stopped.
 _RECENT_S = 0.5
 _MOST_EVENTS = 1000
+# A slow sweep, or an echo that has this clarity in the latest audio, is sought in up to this much.
+_WORTH_MORE, _LONGEST_SEARCH_S = 0.4, 45.0
 # An echo cannot be said to have begun within fewer blocks of the end than this.
 _LEAST_BLOCKS = 8
 TICK_S = 0.128
@@ -118,18 +122,34 @@ class Investigation:
 
     def _check(self, known: Knowledge, estimate: Estimate) -> Knowledge:
         """Look again at a path that may have been a coincidence."""
-        model, start = estimate.model, max(known.start, self.stop - self.audio.samples(2 * OPEN_S))
-        seen = search(self.audio, self.request, model.clock, start, self.stop)
+        model = estimate.model
+        if model.remembers:
+            return replace(known, sure=True)
+        seen = self._search(model.clock, known.start)
         if seen is None:
             return replace(known, estimate=None)
         if seen.lag not in model.window or estimate.peak not in seen.model.window:
             return replace(known, estimate=self._refine(seen.model))
-        seconds = (self.stop - start) / self.audio.samplerate
-        return replace(known, sure=seconds > (_SURE_S if seen.clarity > _SURE_CLARITY else OPEN_S))
+        seconds = (self.stop - known.start) / self.audio.samplerate
+        return replace(
+            known,
+            sure=estimate.shows_time
+            and seconds > (_SURE_S if seen.clarity > _SURE_CLARITY else OPEN_S),
+        )
+
+    def _search(self, clock: ClockMap, start: int) -> Sighting | None:
+        """Look in the latest audio. Some echoes take longer to show."""
+        recent = max(start, self.stop - self.audio.samples(OPEN_S))
+        x, rate = self.audio.reference(clock, recent, self.stop), self.audio.samplerate
+        if recent > start and not find_sweep(x, 2 * block_size(rate), rate):
+            seen = search(self.audio, self.request, clock, recent, self.stop, _WORTH_MORE)
+            if seen is None or seen.clarity >= 1:
+                return seen
+        start = max(start, self.stop - self.audio.samples(_LONGEST_SEARCH_S))
+        return search(self.audio, self.request, clock, start, self.stop)
 
     def _fresh(self, clock: ClockMap, start: int) -> Estimate | None:
-        start = max(start, self.stop - self.audio.samples(OPEN_S))
-        seen = search(self.audio, self.request, clock.current, start, self.stop)
+        seen = self._search(clock.current, start)
         estimate = self._refine(seen.model) if seen else None
         if seen and estimate and estimate.shows_time and (began := self._began(estimate)):
             return self._refine(replace(seen.model, start=began))

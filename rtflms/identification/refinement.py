@@ -28,6 +28,9 @@ from .search import Request
 OPEN_S = 8.0
 """Until the estimate has settled, this much audio stays open to be solved again."""
 
+# One pass of a sweep stays open for this long. A slower one has too narrow a band at any moment to
+# show where the path ends, and never comes back. So it is solved for all these lags from its peak.
+_OPEN_SWEEP_S, _SLOW_SWEEP_S = 20.0, (-0.25, 3.0)
 _MOST_ROUNDS = 8
 # A window is worth a solve of its own once it is longer or shorter by this factor.
 _RESIZE = 1.5
@@ -62,7 +65,9 @@ def refine(
             continue
         estimate = solved.judged(model, request, may_shrink)
         growth = len(estimate.wanted) / len(model.window)
-        if estimate.wanted == model.window or (purpose is Purpose.STEP and growth < _RESIZE):
+        if estimate.wanted == model.window or (
+            purpose is Purpose.STEP and growth < _RESIZE and not solved.is_slow_sweep
+        ):
             break
         may_shrink &= growth > 1
         model = model.moved(estimate.wanted)
@@ -101,13 +106,18 @@ class _Solve:
         d = audio.microphone(model.start, stop)
         operator = ConvolutionOperator(x, len(window), blocks, block)
         sweep = find_sweep(x[: len(x) - loudest], 2 * block, audio.samplerate)
-        once = sweep is not None and not sweep.repeats
+        once = sweep.band if sweep and not sweep.repeats else None
         fit = least_squares.solve(operator, d, model.guess, model.memory, once)
         return cls(audio, model, operator, d, fit, sweep) if fit else None
 
     @cached_property
     def peak(self) -> int:
         return self.model.window[int(np.argmax(abs(self.fit.taps)))]
+
+    @property
+    def is_slow_sweep(self) -> bool:
+        once = self.sweep is not None and not self.sweep.repeats
+        return once and (self.model.remembers or len(self.d) > self.audio.samples(_OPEN_SWEEP_S))
 
     @property
     def as_before(self) -> bool:
@@ -178,6 +188,10 @@ class _Solve:
         wanted = self._grown(lags, scores, reach) if lags and not unfinished else window
         wanted = extent.limited(wanted, window, longest)
         asked = estimate.shown if request.taps else path
+        if self.is_slow_sweep:
+            asked = extent.hull(
+                asked, range(*(self.peak + self.audio.samples(s) for s in _SLOW_SWEEP_S))
+            )
         tight = extent.hull(extent.with_margins(path), asked)
         shrinks = may_shrink and wanted == window and _RESIZE * len(tight) < len(window)
         wanted = tight if shrinks else extent.hull(wanted, asked)
@@ -193,7 +207,9 @@ class _Solve:
         """The window, and whatever of the path runs out of it or lies apart from it."""
         window, frame = self.model.window, 2 * lags.block
         allowed = linear_cells(lags, self.sweep, self.peak, self.audio.samplerate)
-        wanted = extent.grown(lags, window, scores, allowed)
+        wanted = extent.grown(
+            lags, window, np.maximum(scores, 2 * self.is_slow_sweep or -np.inf), allowed
+        )
         other = strongest_arrival(replace(lags, valid=lags.valid & allowed), reach)
         apart = other.lag not in range(window.start - 2 * frame, window.stop + 2 * frame)
         if other.clarity >= 1 and apart and not self._is_ghost(other.lag):
@@ -220,7 +236,7 @@ class _Solve:
         keep = max(self.audio.samples(OPEN_S), 2 * len(model.window))
         if settled or purpose is Purpose.CLOSE:
             keep = 0
-        elif samples < 1.5 * keep:
+        elif samples < 1.5 * keep or not (estimate.shows_time or self.is_slow_sweep):
             return estimate
         blocks = -(-(samples - keep) // block)
         memory = least_squares.commit(self.operator, self.d, self.fit, estimate.colour, blocks)

@@ -50,9 +50,9 @@ class Sighting:
 
 
 def search(
-    audio: Audio, request: Request, clock: ClockMap, start: int, stop: int
+    audio: Audio, request: Request, clock: ClockMap, start: int, stop: int, least: float = 1.0
 ) -> Sighting | None:
-    """The strongest echo in the microphone from `start` to `stop`, if there is one."""
+    """The strongest echo in the microphone from `start` to `stop`, if it has this clarity."""
     rate, delays = audio.samplerate, request.delays_on(clock, stop)
     block = min(block_size(rate), frame_size(2 * (stop - start) / _LEAST_BLOCKS) // 2)
     start += (stop - start) % block
@@ -66,13 +66,13 @@ def search(
     clarity = arrival.clarity / float(
         np.clip(np.sqrt(audio.samples(_AMPLE_S) / d.size), 1, _MOST_CAUTION)
     )
-    if clarity < 1:
+    if clarity < least:
         return None
     x = audio.reference(clock, start - arrival.lag, stop - arrival.lag)
     if _is_tone(x):
         return None
     sweep = find_sweep(x, 2 * block_size(rate), rate)
-    core = range(arrival.lag - 2 * block, arrival.lag + 2 * block)
+    core = range(arrival.lag - 3 * block, arrival.lag + 2 * block)
     path = extent.widened(lags, core, linear_cells(lags, sweep, arrival.lag, rate))
     longest = min(audio.samples(_FIRST_S), extent.supported_taps(x, sweep))
     window = extent.limited(range(core.start, extent.with_margins(path).stop), core, longest)

@@ -3,18 +3,28 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...dsp.arrays import Samples
+from ...dsp.signals import smoothed
 from .lag_map import LagMap
 
 # An arrival is compared with the other lags, apart from this many frames before and after it.
 _BEFORE, _AFTER = 2, 6
+# There must be this many of them, or this many earlier ones.
+_LEAST_OTHERS, _LEAST_BEFORE = 9, 24
 # A band adds the logarithm of its excess over their spread, as far as it lies between these two.
 # Chance often reaches the first, and the second keeps one coincidence from deciding alone.
 _CHANCE, _MOST = 1.5, 5.0
 # A wide band of steady noise varies little from lag to lag, but is credited with no less than this.
-_LEAST_SPREAD = 0.15
+_LEAST_SPREAD = 0.25
 # The total at which an echo counts. Unrelated speech, music and sweeps stay under it.
-_THRESHOLD = 16.0
+# A reference that has only a few bands needs this much for each.
+_THRESHOLD, _PER_BAND, _FEWEST_BANDS = 16.0, 2.5, 4
+# Two sounds may begin together by chance, so an onset alone needs more.
+_ONSET = 28.0
+# At an onset, the level is already within this factor of what follows.
+_RISEN = 2.0
 
 
 @dataclass(frozen=True)
@@ -32,17 +42,31 @@ def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
     notes match at every lag alike, and so at none.
     """
     levels = lags.relative * lags.valid
-    totals, squares, counts = (_without_neighbours(v) for v in (levels, levels**2, lags.valid))
+    cells = _scores(levels, _rivals(levels, lags.valid, _BEFORE, _AFTER), _LEAST_OTHERS)
+    # A long decay fills the later lags, and shows only as a lasting rise over the earlier ones.
+    whole = smoothed(np.pad(lags.valid, ((0, _AFTER), (0, 0))).T, _AFTER).T[_AFTER:] > 0.99
+    lasting = smoothed(np.pad(levels, ((0, _AFTER), (0, 0))).T, _AFTER).T[_AFTER:] * whole
+    rivals = _rivals(lasting, whole, 2 * _AFTER + _BEFORE, len(levels))
+    onsets = _scores(np.minimum(lasting, _RISEN * levels), rivals, _LEAST_BEFORE)
+    few = np.clip(_PER_BAND * lags.excited.sum(), _FEWEST_BANDS * _PER_BAND, _THRESHOLD)
+    clarity = np.maximum.reduce(
+        [cells.sum(axis=1) / _THRESHOLD, cells @ lags.excited / few, onsets.sum(axis=1) / _ONSET]
+    )
+    clarity[(lags.lags < allowed.start) | (lags.lags >= allowed.stop)] = 0
+    return Arrival(int(lags.lags[np.argmax(clarity)]), float(clarity.max()))
+
+
+def _rivals(levels: Samples, valid: NDArray[np.bool_], before: int, after: int) -> Samples:
+    """For each cell, the sum, the sum of squares and the count of its band's far frames."""
+    terms = np.pad([levels, levels**2, valid], ((0, 0), (before + 1, after), (0, 0)))
+    sums = np.cumsum(terms, axis=1, dtype=float)
+    return sums[:, : len(levels)] + np.maximum(sums[:, -1:] - sums[:, before + 1 + after :], 0)
+
+
+def _scores(levels: Samples, sums: Samples, least: int) -> Samples:
+    """For each cell, how far it stands out from its rivals."""
+    totals, squares, counts = sums
     mean = totals / np.maximum(counts, 1)
     spread = np.sqrt(np.maximum(squares / np.maximum(counts, 1) - mean**2, 0))
-    ratios = 1 + (levels - mean) / (spread.clip(_LEAST_SPREAD * mean, mean) + 1e-9)
-    ratios *= counts > _BEFORE + _AFTER
-    scores = (np.log(ratios.clip(np.exp(_CHANCE), np.exp(_MOST))) - _CHANCE).sum(axis=1)
-    scores[(lags.lags < allowed.start) | (lags.lags >= allowed.stop)] = 0
-    return Arrival(int(lags.lags[np.argmax(scores)]), float(scores.max()) / _THRESHOLD)
-
-
-def _without_neighbours(values: np.ndarray) -> np.ndarray:
-    """For each frame, the sum of all that are not close to it."""
-    sums = np.cumsum(np.pad(values, ((_BEFORE + 1, _AFTER), (0, 0))), axis=0, dtype=float)
-    return np.maximum(sums[-1] - sums[_BEFORE + 1 + _AFTER :] + sums[: len(values)], 0)
+    excess = (levels - mean) / (spread.clip(_LEAST_SPREAD * mean, mean) + 1e-9) * (counts >= least)
+    return np.log((1 + excess).clip(np.exp(_CHANCE), np.exp(_MOST))) - _CHANCE

@@ -57,9 +57,15 @@ def runs(scores: Samples) -> NDArray[np.bool_]:
     return on
 
 
-def widened(lags: LagMap, window: range, allowed: NDArray[np.bool_]) -> range:
-    """The window, and the lags beyond each end to which any band goes on above its noise."""
-    scores = np.where(allowed & lags.valid, evidence(lags.over_floor(), lags.bands), 0)
+def widened(
+    lags: LagMap, window: range, linear: NDArray[np.bool_], bands: NDArray[np.bool_] | bool = True
+) -> range:
+    """The window, and the lags beyond each end to which any band goes on above its noise.
+
+    Cells that are not `linear` may hold distortion. They can carry a decay on, but bridge no gap.
+    """
+    scores = evidence(lags.over_floor(), lags.bands) * (lags.valid & bands)
+    scores = np.where(linear, scores, np.minimum(scores, 0.5))
     before, after = lags.lags < window.start, lags.lags >= window.stop
     early, late = _reach(scores[before][::-1]), _reach(scores[after])
     return range(
@@ -133,9 +139,8 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     held = runs(inside)
     # A path that moves or distorts leaves a little on both sides of any edge, even before it.
     early, late = inside[0] > _RUN / 2, held[-2 - int(_LATE_MARGIN / 2 * len(held)) :].any(axis=0)
-    wider = widened(
-        lags, window, allowed & np.where(lags.lags[:, None] < window.start, early, late)
-    )
+    open_ended = np.where(lags.lags[:, None] < window.start, early, late)
+    wider = widened(lags, window, allowed, open_ended)
     roomy, first, stop, frame = with_margins(wider), window.start, window.stop, 2 * lags.block
     if wider.start < first:
         first = max(roomy.start, first - max(frame, len(window) // 16))

@@ -27,6 +27,8 @@ _BEYOND_S = 0.5
 _REGULARISATION = 1e-5
 # A band with less than this share of it shows nothing.
 _UNEXCITED = 1e-7
+# One with less than this share of the loudest band's power may hold only its leakage.
+_LEAKED = 1e-4
 # The reference's spectrum is smoothed over this share of a bin, which resolves musical notes.
 _SMOOTHING = 0.25
 # A lag counts in a band if the two signals overlap there by this share of the most that they do.
@@ -54,6 +56,8 @@ class LagMap:
     weight: Samples
     """By band: what turns `floor` into the weighted noise that a tap at each lag draws on."""
     bands: BandGrid
+    excited: NDArray[np.bool_]
+    """For each band, whether the reference has more there than other bands leak."""
 
     @property
     def block(self) -> int:
@@ -156,14 +160,20 @@ def _divided(
         usual = np.median((sandwich / (noise + TINY))[overlap.any(axis=1)][::4], axis=0)
         noise = np.maximum(sandwich, usual * noise)
     valid = (overlap > _OVERLAP * overlap.max(axis=0)) & (weight > 1e-12)
-    valid &= bands.mean(regridded(spectrum, block + 1)) > _UNEXCITED * mean(spectrum)
+    density = bands.mean(regridded(spectrum, block + 1))
+    valid &= density > _UNEXCITED * mean(spectrum)
     centres = np.arange(lags.start, lags.stop, block)
     valid[[0, -1]] = False
     valid[(centres >= fitted.start) & (centres < fitted.stop)] = False
     gain = np.where(valid, 1 / np.maximum(noise, TINY), 0).astype(np.float32)
     levels *= bands.spread(gain) / (noise_gain + np.float32(TINY))
     return LagMap(
-        centres, levels, valid, (noise * scale / (total + TINY)).astype(np.float32), bands
+        centres,
+        levels,
+        valid,
+        (noise * scale / (total + TINY)).astype(np.float32),
+        bands,
+        density > _LEAKED * density.max(),
     )
 
 

@@ -34,6 +34,8 @@ _CLEANEST = 1e-13
 # The ridge takes a sweep for no cleaner than 40 dB. That biases it by under -80 dB, and keeps the
 # frequencies that it has only half heard from filling the taps with noise.
 _CLEANEST_SWEEP = 1e-4
+# Outside its band, a sweep has only splashed where it has under this share of its power inside.
+_SPLASH = np.float32(3e-3)
 # Iterations end when what is left to gain is this share of the error that noise gives the taps.
 _TOLERANCE = 0.03
 # A solve that needs more than this many is ill-posed, as in mid-sweep, and the next one goes on.
@@ -42,6 +44,8 @@ _MOST_ITERATIONS, _MOST_ROUNDS = 40, 4
 _UNEVEN = 3.0
 # A sample of a click has this many times the power of the blocks around it: six sigma.
 _CLICK = 36.0
+# A reference is a burst if its peak has this many times its mean power. Speech has about 100.
+_BURST = 400.0
 # Blocks have one weight up to this many times the median power, so as not to modulate rumble.
 _EVEN = 1.5
 # The noise's spectrum comes from frames of this many blocks, which resolve hum to 2 Hz. The ridge
@@ -60,12 +64,12 @@ class Memory:
     scatter: Samples
     """At each frequency, the variance that noise gave to the gradient."""
     energies: Samples
-    """The reference's and the microphone's, which set the prior."""
+    """The reference's and the microphone's, which set the prior, and the residual's."""
 
     @classmethod
     def empty(cls, taps: int) -> "Memory":
         zeros, spectrum = np.zeros(taps, np.float32), np.zeros(_grid(taps) // 2 + 1, np.float32)
-        return cls(zeros, zeros, spectrum, spectrum, np.zeros(2))
+        return cls(zeros, zeros, spectrum, spectrum, np.zeros(3))
 
     def moved(self, first: int, stop: int) -> "Memory":
         """For other taps, counted from today's first. Those that it never had were under noise."""
@@ -116,16 +120,23 @@ class Fit:
     def tap_noise(self, colour: Samples) -> TapNoise:
         """The noise in the taps, given the spectrum of the weighted residual."""
         scatter = self.information * regridded(colour, len(self.ridge)) + self.memory.scatter
-        return TapNoise(scatter / self.precision / self.precision, self.precision, self.ridge)
+        prior = _PRIOR_WIDTH * self.squared_gain / len(self.taps)
+        return TapNoise(
+            scatter / self.precision / self.precision, self.precision, self.ridge, prior
+        )
 
 
 def solve(
-    operator: ConvolutionOperator, d: Samples, guess: Samples, memory: Memory, once: bool = False
+    operator: ConvolutionOperator,
+    d: Samples,
+    guess: Samples,
+    memory: Memory,
+    once: tuple[float, float] | None = None,
 ) -> Fit | None:
     """Fit the taps to `d`, from a guess that has no weight. None if nothing is heard.
 
-    `once` says that each frequency comes only once, as in a sweep. A low weight for a noisy block
-    could then gain nothing, so the weights only say afterwards how well each frequency is known.
+    `once` is the band of a sweep in which each frequency comes only once. A low weight for a noisy
+    block could then gain nothing, so the weights only say afterwards how well each one is known.
     """
     problem, bins = _Problem(operator, d, memory), len(memory.information)
     if not problem.heard.any():
@@ -139,14 +150,22 @@ def solve(
         if done or not once:
             colour = _colour(now.spectrum(weights), bins)
         ridge = problem.ridge * (colour + _LEAST_COLOUR)
+        information = operator.information(weights, 2 * bins - 2)
         if once:
             ridge = np.maximum(
                 ridge, problem.ridge * _CLEANEST_SWEEP * problem.power * weights.max()
             )
-        information = operator.information(weights, 2 * bins - 2)
-        before, w = weights @ now.powers, problem.descend(now, weights, information, ridge)
-        now = problem.residual(w, listen=not done and (once or not guess.any()))
-        if weights @ now.powers > before / _UNEVEN:
+            ridge = ridge + _outside(once, information + memory.information)
+        error = weights @ now.powers
+        before, w = (
+            problem.typical(now.powers, 0.25),
+            problem.descend(now, weights, information, ridge),
+        )
+        now = problem.residual(w, listen=not done and (bool(once) or not guess.any()))
+        if (
+            weights @ now.powers > error / _UNEVEN
+            and problem.typical(now.powers, 0.25) > before / _UNEVEN
+        ):
             break
         noise_powers = now.powers
     if once:
@@ -175,6 +194,7 @@ def commit(
 ) -> Memory:
     """The memory that also holds the first `blocks` blocks of a fit's audio."""
     past, information = fit.memory, fit.information
+    samples = blocks * operator.block
     gradient: Samples
     if blocks < operator.blocks:
         weights = fit.weights * (np.arange(operator.blocks) < blocks)
@@ -188,7 +208,9 @@ def commit(
         past.information + information,
         past.scatter + information * regridded(colour, len(information)),
         past.energies
-        + _energies(operator.x[: blocks * operator.block], d[: blocks * operator.block]),
+        + np.r_[
+            _energies(operator.x[:samples], d[:samples]), energy(fit.residual[:blocks].reshape(-1))
+        ],
     )
 
 
@@ -218,7 +240,12 @@ class _Problem:
         self._tones: list[Tone] = []
         self.heard = heard_blocks(d)
         energies = _energies(operator.x, d[self.heard])
-        reference, microphone = (energies + memory.energies + TINY).tolist()
+        reference, microphone = (energies + memory.energies[:2] + TINY).tolist()
+        # The echo of a burst may itself look like a click.
+        self._declick = (
+            max(operator.x.max(), -operator.x.min()) ** 2
+            < _BURST * energies[0] / len(operator.x) + TINY
+        )
         self.squared_gain = min(microphone / reference, 1 / TINY)
         self.ridge = np.float32(operator.taps / (_PRIOR_WIDTH * self.squared_gain))
         self.power = float(energies[1]) / d.size
@@ -248,8 +275,7 @@ class _Problem:
                 tone.remove(e, weights)
             e.reshape(-1)[self._missing] = 0
         powers = _powers(e)
-        # With no taps yet, a click may be the echo of one.
-        holes = np.r_[_clear_clicks(e, powers), self._missing] if w.any() else self._missing
+        holes = np.r_[_clear_clicks(e, powers), self._missing] if self._declick else self._missing
         return _Residual(w, e, powers, holes)
 
     def unweighted_trial(self, now: _Residual) -> tuple[_Residual, Samples]:
@@ -347,6 +373,18 @@ def _spectrum(e: Samples, weights: Samples) -> Samples:
     size = e.shape[1] * min(_SPECTRUM_BLOCKS, max(len(e) // 4, 1))
     whitened = (e * np.sqrt(weights)[:, None]).reshape(-1)
     return power(rfft(frames(whitened, size, size) * hann_window(size))).sum(axis=0)
+
+
+def _outside(band: tuple[float, float], information: Samples) -> Samples:
+    """A ridge for where a sweep has only splashed, and its harmonics would pass for the path."""
+    ranked = np.sort(information[:: len(information) // 512 + 1])
+    least = (
+        _SPLASH
+        * ranked[np.searchsorted(np.cumsum(ranked, dtype=float), 0.1 * ranked.sum(dtype=float))]
+    )
+    shares = np.linspace(0, 1, len(information))
+    ridge = least * np.minimum(least / (information + np.float32(TINY)), 3) ** 3
+    return ridge * ((shares < band[0]) | (shares > band[1]))
 
 
 def _colour(spectrum: Samples, bins: int) -> Samples:

@@ -23,6 +23,8 @@ class TapNoise:
     """The information in the audio and in the prior together."""
     ridge: Samples
     """The prior's part of that."""
+    prior: float
+    """The variance of a tap where nothing is known."""
     _frames: dict[tuple[int, Window], Samples] = field(default_factory=dict)
 
     @property
@@ -35,8 +37,8 @@ class TapNoise:
 
         The edge of an excited band rings on through all the taps, and that is no arrival.
         """
-        bias = (self.ridge / self.precision) ** 2 / self.precision
-        return TapNoise(self.variance + bias, self.precision, self.ridge)
+        bias = (self.ridge / self.precision) ** 2 * np.float32(self.prior)
+        return TapNoise(self.variance + bias, self.precision, self.ridge, self.prior)
 
     def in_frames(self, size: int, window: Window) -> Samples:
         """The power that a bin of a frame of taps can have with no path in it.
@@ -50,7 +52,7 @@ class TapNoise:
             noise = np.fft.rfft(np.fft.irfft(spectrum) * correlation).real[::2]
             noise = np.maximum(noise, _ROUNDING * size * spectrum.max() + TINY)
             precision, ridge = (regridded(v, len(noise)) for v in (self.precision, self.ridge))
-            unexcited = correlation[0] * (ridge / precision) ** 2 / precision
+            unexcited = correlation[0] * (ridge / precision) ** 2 * self.prior
             self._frames[size, window] = (noise + unexcited).astype(np.float32)
         return self._frames[size, window]
 
