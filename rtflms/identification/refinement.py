@@ -106,7 +106,7 @@ class _Solve:
         d = audio.microphone(model.start, stop)
         operator = ConvolutionOperator(x, len(window), blocks, block)
         sweep = find_sweep(x[: len(x) - loudest], 2 * block, audio.samplerate)
-        once = sweep.band if sweep and not sweep.repeats else None
+        once = sweep.top if sweep and not sweep.repeats else 0.0
         fit = least_squares.solve(operator, d, model.guess, model.memory, once)
         return cls(audio, model, operator, d, fit, sweep) if fit else None
 
@@ -188,12 +188,12 @@ class _Solve:
         wanted = self._grown(lags, scores, reach) if lags and not unfinished else window
         wanted = extent.limited(wanted, window, longest)
         asked = estimate.shown if request.taps else path
-        if self.is_slow_sweep:
+        if self.is_slow_sweep and not model.remembers:
             asked = extent.hull(
                 asked, range(*(self.peak + self.audio.samples(s) for s in _SLOW_SWEEP_S))
             )
         tight = extent.hull(extent.with_margins(path), asked)
-        shrinks = may_shrink and wanted == window and _RESIZE * len(tight) < len(window)
+        shrinks = may_shrink and not self.is_slow_sweep and wanted == window and _RESIZE * len(tight) < len(window)
         wanted = tight if shrinks else extent.hull(wanted, asked)
         return replace(estimate, wanted=wanted)
 
@@ -207,9 +207,10 @@ class _Solve:
         """The window, and whatever of the path runs out of it or lies apart from it."""
         window, frame = self.model.window, 2 * lags.block
         allowed = linear_cells(lags, self.sweep, self.peak, self.audio.samplerate)
-        wanted = extent.grown(
-            lags, window, np.maximum(scores, 2 * self.is_slow_sweep or -np.inf), allowed
-        )
+        if self.is_slow_sweep:  # All that it has heard lately lies at the edge of a band.
+            scores = extent.over_noise(self.fit.taps, self.fit.tap_noise(self.fit.colour), frame)
+            return range(window.start, extent.grown(lags, window, scores, allowed).stop)
+        wanted = extent.grown(lags, window, scores, allowed)
         other = strongest_arrival(replace(lags, valid=lags.valid & allowed), reach)
         apart = other.lag not in range(window.start - 2 * frame, window.stop + 2 * frame)
         if other.clarity >= 1 and apart and not self._is_ghost(other.lag):

@@ -34,8 +34,8 @@ _JUMP_OCTAVES = 1.0
 class Sweep:
     """A reference that is one gliding tone. A burst counts as the fastest sweep of all."""
 
-    band: tuple[float, float]
-    """The frequencies that it has reached, as shares of half the sample rate."""
+    top: float
+    """The highest frequency that it has reached, over half the sample rate."""
     hz: Samples
     octave_s: Samples
     """At each of `hz`, the time that it takes to rise an octave. Negative if it falls."""
@@ -68,7 +68,7 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     loud = levels > _SILENT * levels.max(initial=0)
     span = np.flatnonzero(loud)[[0, -1]] if loud.any() else (0, len(loud))
     if span[1] - span[0] < _BURST_FRAMES < len(loud) - span[1]:
-        return Sweep((0, 1), np.ones(1), np.full(1, np.inf), np.zeros(size // 2 + 1, bool))
+        return Sweep(1.0, np.ones(1), np.full(1, np.inf), np.zeros(size // 2 + 1, bool))
     if loud.sum() < 4:
         return None
     squares = squares[loud] / levels[loud, None]
@@ -93,14 +93,11 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     octave_s = np.copysign(1 / (abs(speed) + 1e-3), np.median(speeds))
     jumps = 1 + np.flatnonzero(np.diff(octaves) * np.sign(octave_s[0]) < -_JUMP_OCTAVES)
     bins = np.log2(np.arange(size // 2 + 1) + 0.5)
-    band = (
-        2 ** octaves.min() / size,
-        min(2 ** (octaves.max() + abs(np.median(np.diff(octaves))) + 0.1) * 2 / size, 1),
-    )
+    top = min(2 ** float(octaves.max() + abs(np.median(np.diff(octaves)))) * 2 / size, 1)
     octaves = octaves[seconds < len(x) / samplerate - _FRAMES_TO_PASS * size / samplerate]
     passes = [
         (bins >= one.min()) & (bins <= one.max())
         for one in np.split(octaves, jumps)
         if len(one) > 4
     ]
-    return Sweep(band, hz, octave_s, np.sum([0 * bins, *passes], axis=0) > 1)
+    return Sweep(top, hz, octave_s, np.sum([0 * bins, *passes], axis=0) > 1)

@@ -34,7 +34,7 @@ _CLEANEST = 1e-13
 # The ridge takes a sweep for no cleaner than 40 dB. That biases it by under -80 dB, and keeps the
 # frequencies that it has only half heard from filling the taps with noise.
 _CLEANEST_SWEEP = 1e-4
-# Outside its band, a sweep has only splashed where it has under this share of its power inside.
+# Above its band, a sweep has only splashed where it has under this share of its power inside.
 _SPLASH = np.float32(3e-3)
 # Iterations end when what is left to gain is this share of the error that noise gives the taps.
 _TOLERANCE = 0.03
@@ -43,7 +43,8 @@ _MOST_ITERATIONS, _MOST_ROUNDS = 40, 4
 # A residual is not steady noise if its mean power is this many times that of its quiet blocks.
 _UNEVEN = 3.0
 # A sample of a click has this many times the power of the blocks around it: six sigma.
-_CLICK = 36.0
+# A click fills no more than this share of a block, a millisecond.
+_CLICK, _LONGEST_CLICK = 36.0, 1 / 16
 # A reference is a burst if its peak has this many times its mean power. Speech has about 100.
 _BURST = 400.0
 # Blocks have one weight up to this many times the median power, so as not to modulate rumble.
@@ -131,12 +132,12 @@ def solve(
     d: Samples,
     guess: Samples,
     memory: Memory,
-    once: tuple[float, float] | None = None,
+    once: float = 0.0,
 ) -> Fit | None:
     """Fit the taps to `d`, from a guess that has no weight. None if nothing is heard.
 
-    `once` is the band of a sweep in which each frequency comes only once. A low weight for a noisy
-    block could then gain nothing, so the weights only say afterwards how well each one is known.
+    For one pass of a sweep, `once` is its top frequency over half the sample rate. A low weight for
+    a noisy block could then gain nothing, so weights only say afterwards how well each is known.
     """
     problem, bins = _Problem(operator, d, memory), len(memory.information)
     if not problem.heard.any():
@@ -155,7 +156,9 @@ def solve(
             ridge = np.maximum(
                 ridge, problem.ridge * _CLEANEST_SWEEP * problem.power * weights.max()
             )
-            ridge = ridge + _outside(once, information + memory.information)
+            ridge = ridge + problem.against_harmonics(
+                once, information + memory.information, weights
+            )
         error = weights @ now.powers
         before, w = (
             problem.typical(now.powers, 0.25),
@@ -295,6 +298,24 @@ class _Problem:
             now = trial
         return now, now.powers
 
+    def against_harmonics(self, top: float, information: Samples, weights: Samples) -> Samples:
+        """A ridge for above a sweep, if the microphone has more there than a linear path explains.
+
+        The sweep has only splashed there, and its harmonics would pass for the path.
+        """
+        above = np.linspace(0, 1, len(information)) > top
+        heard = regridded(_spectrum(self._d, weights), len(information))
+        heard *= (
+            len(self._d) * self.power * weights.max() * self._d.shape[1] / (heard.mean() + TINY)
+        )
+        linear = _PRIOR_WIDTH * self.squared_gain * information
+        excess = smoothed(heard, len(heard) // 64) > _UNEVEN * (linear + self._d.size)
+        if excess[above].sum() <= len(heard) // 16:
+            return np.zeros_like(information)
+        ranked = np.sort(information[:: len(information) // 512 + 1]).astype(float)
+        least = _SPLASH * np.float32(ranked[np.searchsorted(np.cumsum(ranked), 0.1 * ranked.sum())])
+        return least * np.minimum(least / (information + np.float32(TINY)), 3) ** 3 * above
+
     def descend(
         self,
         now: _Residual,
@@ -343,7 +364,8 @@ def _clear_clicks(e: Samples, powers: Samples) -> NDArray[np.intp]:
     loud = np.flatnonzero(np.maximum(e.max(axis=1), -e.min(axis=1)) ** 2 > _CLICK * around)
     squares = e[loud] ** 2
     least = np.maximum(_CLICK * around[loud], 0.1 * squares.max(axis=1))
-    rows, at = np.nonzero(squares > least[:, None])
+    clicks = squares > least[:, None]
+    rows, at = np.nonzero(clicks & (clicks.mean(axis=1, keepdims=True) <= _LONGEST_CLICK))
     e[loud[rows], at] = 0
     powers[loud] = np.mean(e[loud] ** 2, axis=1)
     return loud[rows] * e.shape[1] + at
@@ -373,18 +395,6 @@ def _spectrum(e: Samples, weights: Samples) -> Samples:
     size = e.shape[1] * min(_SPECTRUM_BLOCKS, max(len(e) // 4, 1))
     whitened = (e * np.sqrt(weights)[:, None]).reshape(-1)
     return power(rfft(frames(whitened, size, size) * hann_window(size))).sum(axis=0)
-
-
-def _outside(band: tuple[float, float], information: Samples) -> Samples:
-    """A ridge for where a sweep has only splashed, and its harmonics would pass for the path."""
-    ranked = np.sort(information[:: len(information) // 512 + 1])
-    least = (
-        _SPLASH
-        * ranked[np.searchsorted(np.cumsum(ranked, dtype=float), 0.1 * ranked.sum(dtype=float))]
-    )
-    shares = np.linspace(0, 1, len(information))
-    ridge = least * np.minimum(least / (information + np.float32(TINY)), 3) ** 3
-    return ridge * ((shares < band[0]) | (shares > band[1]))
 
 
 def _colour(spectrum: Samples, bins: int) -> Samples:

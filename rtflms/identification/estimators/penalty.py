@@ -12,8 +12,8 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, energy, power, regridded, sine_window, smoothed
-from ...dsp.spectrogram import band_grid, frame_size, stft
+from ...dsp.signals import TINY, energy, power, regridded, smoothed
+from ...dsp.spectrogram import frame_size
 from ...dsp.transform import fast_size, irfft, rfft
 from ...filters import features
 from ...filters.feature_matrix import Feature, Stencil
@@ -37,8 +37,9 @@ _SPARSER = 0.5
 _MOST_TRIED, _SCREENED_TAPS = 2, 1024
 # The probe is this fraction of the noise. A finite step also sees the jumps of a hard decision.
 _NUDGE = 0.3
-# A step that moves any band by more than this many times its noise has taken some of the path.
-_MOST_CHANGE = 2.0
+# A step that moves a frequency by this many times its noise has taken some of the path. That is
+# judged over this many bins to either side.
+_MOST_CHANGE, _CHANGE_BINS = 4.0, 8
 
 
 @dataclass(frozen=True)
@@ -107,32 +108,37 @@ def _risk(change: Samples, kept: Samples, noise: Samples) -> float:
     return max(energy(change) / chance + 2 * freedom - 1, 0.7 * freedom, 1e-3)
 
 
+def _limited(w: Samples, z: Samples, tap_noise: TapNoise) -> Samples:
+    """The taps `w`, moved back towards `z` at any frequency where they differ by more than noise.
+
+    A step judges whole bands, so one noisy frequency would cost it the well known ones beside it.
+    """
+    variance = tap_noise.with_bias.variance
+    change = rfft(w - z, 2 * len(variance) - 2)
+    allowed = np.float32(_MOST_CHANGE * len(z)) * variance
+    share = allowed / np.maximum(smoothed(power(change), _CHANGE_BINS), allowed + np.float32(TINY))
+    return w if share.min() > 0.5 else w - irfft(change * (1 - share))[: len(z)]
+
+
 def penalise(z: Samples, tap_noise: TapNoise, size: int, thorough: bool) -> Penalised:
     """The step that brings the taps `z` closest to the true path, in frames of up to `size`.
 
-    No step may give up one band for another, as one that follows the noisiest would.
     Unless `thorough`, the first step is taken untried. It is the one that suits a room.
     """
-    if not thorough:
-        return Penalised(shrink_bands(z[None], tap_noise, size)[0], None, 1.0)
-    length = fast_size(len(z) + size)
-    deviation = np.sqrt(regridded(tap_noise.variance, length // 2 + 1))
-    noise = irfft(_probe(length) * deviation)[: len(z)]
-    if not energy(noise) > TINY:
-        return Penalised(z, None, 1.0)
+    length = fast_size(len(z))
+    if not thorough or not tap_noise.per_tap > TINY:
+        return Penalised(
+            _limited(shrink_bands(z[None], tap_noise, size)[0], z, tap_noise), None, 1.0
+        )
+    noise = irfft(_probe(length) * np.sqrt(regridded(tap_noise.variance, length // 2 + 1)))[
+        : len(z)
+    ]
     noise *= np.float32(np.sqrt(len(z) * tap_noise.per_tap / energy(noise)))
-    pair = np.array([z, z + np.float32(_NUDGE) * noise])
-    bands, tried = band_grid(size), list[Penalised]()
-    share = np.minimum(
-        size / len(z) / bands.widths, 1
-    )  # of a band's noise, in one degree of freedom
-    allowed = bands.mean(tap_noise.in_frames(size, sine_window)) * (len(z) / (size / 2))
-    allowed *= _MOST_CHANGE * (1 + 2 * share)
+    pair, tried = np.array([z, z + np.float32(_NUDGE) * noise]), []
     for feature, step in _candidates(z, noise, size):
-        w, nudged = step(pair, tap_noise)
-        change = bands.mean(power(stft(w - z, size)).sum(axis=0))
-        if not tried or (change <= allowed).all():
-            risk = _risk(w - z, (nudged - w) / np.float32(_NUDGE), noise)
-            tried.append(Penalised(w, feature, risk))
+        w, nudged = (
+            _limited(*rows, tap_noise) for rows in zip(step(pair, tap_noise), pair, strict=True)
+        )
+        tried.append(Penalised(w, feature, _risk(w - z, (nudged - w) / np.float32(_NUDGE), noise)))
     best = min(tried, key=lambda one: one.risk / (_SPARSER if one.feature else 1))
     return Penalised(best.taps, best.feature, best.risk, best.risk / tried[0].risk)
