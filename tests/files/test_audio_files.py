@@ -38,6 +38,7 @@ def save(file, samples, rate=16000, subtype="FLOAT", **options):
         ("a.rf64", "FLOAT", 1e-7),
         ("Büro 部屋.au", "PCM_16", 1e-4),
         ("a.ogg", "VORBIS", 5e-2),
+        ("a.mp3", "MPEG_LAYER_III", 5e-2),
     ],
 )
 def test_every_format_gives_the_chosen_channel_at_true_gain(tmp_path, name, subtype, tolerance):

@@ -45,7 +45,6 @@ def length_of(file):
     [
         ("Büro 部屋.m4a", "aac", False),
         ("a.m4a", "alac", False),
-        ("a.mp3", "libmp3lame", False),
         ("a.MP4", "aac", True),
         ("a.mov", "pcm_s16le", True),
         ("a.avi", "pcm_s16le", True),
