@@ -20,7 +20,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S)
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 def command_lines(block):
@@ -59,7 +59,7 @@ def test_examples_run(page, command, echo_files):
         if language == "python":
             exec(compile(block, page.name, "exec"), names)
         elif language == "toml" and (file := re.match(r"# (\S+\.toml)\b", block)):
-            Path(file[1]).write_text(block)
+            Path(file[1]).write_text(block, "utf-8")
         elif language == "console":  # for lines that need the reader's own hardware
             for arguments in command_lines(block):
                 parse(arguments)
@@ -72,7 +72,7 @@ def test_examples_run(page, command, echo_files):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text()):
+    for target in re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists()
 
 
@@ -91,11 +91,15 @@ def settings_rows():
 
 def test_the_reference_has_the_settings_as_they_are_defined():
     table = "\n".join(settings_rows())
-    assert f"|\n{table}\n\n" in (ROOT / "docs/reference.md").read_text(), f"It should be:\n{table}"
+    assert f"|\n{table}\n\n" in (ROOT / "docs/reference.md").read_text("utf-8"), (
+        f"It should be:\n{table}"
+    )
 
 
 def test_the_manual_names_every_preset_output_and_summary_key(command, echo_files):
-    text = (ROOT / "docs/reference.md").read_text() + (ROOT / "docs/formats.md").read_text()
+    text = (ROOT / "docs/reference.md").read_text("utf-8") + (ROOT / "docs/formats.md").read_text(
+        "utf-8"
+    )
     summary = command("replay", *echo_files(), "--json").json
     names = [*presets.names(), *NAMES, *COLUMNS, *summary]
     assert [name for name in names if f"`{name}`" not in text] == []
