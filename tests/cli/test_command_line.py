@@ -58,7 +58,7 @@ def test_the_plain_summary(command, echo_files):
     )
     assert "10.000 ms (80.00 samples)" in outcome.out
     assert [line.split()[0] for line in outcome.out.splitlines() if line.endswith(" dB")] == [
-        *("Echo", "auto", "nlms", "lms")
+        *("Echo", "Return", "auto", "nlms", "lms")
     ]
 
 

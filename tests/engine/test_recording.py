@@ -194,7 +194,8 @@ def test_events_are_not_applied_to_a_recording_that_was_trimmed(old_take):
 def test_a_full_disk_ends_the_recording_but_not_the_run_and_is_an_error(take):
     # A file size limit fails a write half way, just as a full disk does.
     script = """
-import resource
+import resource, sys
+sys.path.append('.')
 from rtflms.cli import main
 from sessions import simulate
 simulate()

@@ -92,7 +92,8 @@ def test_replay_is_identify_on_the_files(tmp_path):
 def test_a_snapshot_tells_the_whole_story():
     snapshot = simulate(compare=("nlms", "auto"), dropout_every=3.0, level=-20.0, snr=30.0)
     assert [trace.result.algorithm for trace in snapshot.traces] == ["auto", "nlms"]
-    assert [(mark.seconds, mark.kind) for mark in snapshot.marks] == [(3.0, "dropout")]
+    marks = sorted((mark.kind, mark.seconds) for mark in snapshot.marks)
+    assert marks == [("dropout", 3.0), ("event", pytest.approx(3.0, abs=0.2))]
     assert (snapshot.dropouts, snapshot.lost_frames, snapshot.notice) == (1, 0, None)
     assert snapshot.reference_meter.rms_dbfs == pytest.approx(-20, abs=1.5)
     error, microphone = snapshot.traces[0].error_power, snapshot.microphone_power
@@ -127,7 +128,7 @@ def test_the_scene_and_the_filter_change_while_running():
     snapshot = stopped(session)
     assert snapshot.traces[0].result.algorithm == "nlms"
     assert len(snapshot.true_path.taps) == 256
-    assert [mark.text for mark in snapshot.marks] == [
+    assert [mark.text for mark in snapshot.marks if mark.kind == "setting"] == [
         "algorithm nlms, taps 400, path steps, snr 50"
     ]
 

@@ -20,7 +20,7 @@ _FIRST_STEP_S = 0.25
 # The strongest arrival is interpolated from this many taps to either side.
 _NEAR_TAPS = 32
 # The gain shows once the predicted echo has this many times the power of the noise, and at the
-# right gain explains this share of the microphone. An echo that has moved would pass for a weak one.
+# right gain explains this share of the microphone. Else a moved echo would pass for a weak one.
 _AUDIBLE, _EXPLAINED = 2.0, 0.5
 
 
