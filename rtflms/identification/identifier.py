@@ -95,9 +95,9 @@ class Identifier:
 
     @property
     def explained_db(self) -> float:
-        """The echo that the last solve accounts for, or 0 with no path. It costs nothing to ask."""
-        estimate = self._pipeline.auto.known.estimate if self._pipeline else None
-        return estimate.explained_db if estimate else 0.0
+        """The echo that the last solve accounts for, or 0 until the path is beyond doubt."""
+        known = self._pipeline.auto.known if self._pipeline else None
+        return known.estimate.explained_db if known and known.estimate and known.sure else 0.0
 
     def restarted(self) -> "Identifier":
         """A new stream with the same settings."""
@@ -349,8 +349,9 @@ def _rehearse() -> None:
     """A short run through a smooth path, and what that does not call, loads every kernel."""
     x = np.random.default_rng(0).standard_normal(4096).astype(np.float32)
     rfft(x)
-    d = np.convolve(resampled(x, -64, 0.0, 0.0, 0, 600), np.ones(40))[:600]
+    length = len(x) - 128
+    d = np.convolve(resampled(x, -64, 0.0, 0.0, 0, length), np.ones(40))[:length]
     stream = Identifier(2 * MIN_SAMPLERATE)
-    stream.process(x[64:664], d + 0.01 * x[-600:])
+    stream.process(x[64:-64], d + 0.01 * x[::-1][:length])
     stream.flush()
     stream.result()
