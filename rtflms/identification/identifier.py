@@ -346,12 +346,13 @@ def checked_signal(name: str, values: ArrayLike) -> Samples:
 
 @cache
 def _rehearse() -> None:
-    """A short run through a smooth path, and what that does not call, loads every kernel."""
+    """A short run with a smooth path and hum, and what that does not call, loads every kernel."""
     x = np.random.default_rng(0).standard_normal(4096).astype(np.float32)
     rfft(x)
     length = len(x) - 128
     d = np.convolve(resampled(x, -64, 0.0, 0.0, 0, length), np.ones(40))[:length]
+    hum = 0.1 * np.sin(0.3 * np.arange(length))
     stream = Identifier(2 * MIN_SAMPLERATE)
-    stream.process(x[64:-64], d + 0.01 * x[::-1][:length])
+    stream.process(x[64:-64], d + hum + 0.01 * x[::-1][:length])
     stream.flush()
     stream.result()
