@@ -21,6 +21,8 @@ from .search import Request, Sighting, search
 
 # A sighting is checked again with every solve, until this much audio has made it this clear.
 _SURE_S, _SURE_CLARITY = 3.0, 1.5
+# Meanwhile a fit that explains this much stands, even if the sighting fades.
+_TRUSTED_DB = 12.0
 # An explanation must leave under this share of what a simpler one does.
 _BETTER = 0.5
 # Silence must do this much better than the old path. A talker hides some of the difference.
@@ -30,8 +32,6 @@ _RECENT_S = 0.5
 _MOST_EVENTS = 1000
 # A slow sweep, or an echo that has this clarity in the latest audio, is sought in up to this much.
 _WORTH_MORE, _LONGEST_SEARCH_S = 0.4, 45.0
-# An echo cannot be said to have begun within fewer blocks of the end than this.
-_LEAST_BLOCKS = 8
 TICK_S = 0.128
 """The errors are reviewed this often. Trouble is timed to within one tick."""
 
@@ -81,8 +81,9 @@ class Investigation:
     def run(self, known: Knowledge, trouble: Trouble | None = None) -> Knowledge:
         if known.estimate is None:
             return self._find(known)
-        if not known.sure and not trouble:
-            checked = self._check(known, known.estimate)
+        trusted = known.estimate.shows_time and known.estimate.explained_db > _TRUSTED_DB
+        if not known.sure and not (trouble and trusted):
+            checked = self._check(known, known.estimate, trusted)
             if checked.estimate is not known.estimate:
                 return checked
             known = replace(known, sure=checked.sure)
@@ -120,14 +121,14 @@ class Investigation:
     def _event(self, at: int, kind: EventKind, size: float | None = None) -> Event:
         return Event(at / self.audio.samplerate, kind, size)
 
-    def _check(self, known: Knowledge, estimate: Estimate) -> Knowledge:
+    def _check(self, known: Knowledge, estimate: Estimate, trusted: bool) -> Knowledge:
         """Look again at a path that may have been a coincidence."""
         model = estimate.model
         if model.remembers:
             return replace(known, sure=True)
         seen = self._search(model.clock, known.start)
         if seen is None:
-            return replace(known, estimate=None)
+            return known if trusted else replace(known, estimate=None)
         if seen.lag not in model.window or estimate.peak not in seen.model.window:
             return replace(known, estimate=self._refine(seen.model))
         seconds = (self.stop - known.start) / self.audio.samplerate
@@ -151,22 +152,11 @@ class Investigation:
     def _fresh(self, clock: ClockMap, start: int) -> Estimate | None:
         seen = self._search(clock.current, start)
         estimate = self._refine(seen.model) if seen else None
-        if seen and estimate and estimate.shows_time and (began := self._began(estimate)):
-            return self._refine(replace(seen.model, start=began))
+        if seen and estimate and estimate.shows_time and (began := _residual_rises(estimate)):
+            later = self._refine(replace(seen.model, start=began))
+            if later and later.fit.error * later.optimism < _BETTER * estimate.error_since(began):
+                return later
         return estimate
-
-    def _began(self, estimate: Estimate) -> int | None:
-        """When the echo began, if the taps fit the audio since then far better than all of it."""
-        e, start = estimate.fit.residual[:-1], estimate.model.start
-        d = self.audio.microphone(start, start + e.size).reshape(e.shape)
-        y = (d - d.mean() - e) * (estimate.fit.weights[:-1, None] > 0)
-        shared, own = (
-            np.cumsum(np.einsum("ij,ij->i", v, y)[::-1], dtype=float)[::-1] for v in (y + e, y)
-        )
-        explained = (shared**2 / (own + TINY))[:-_LEAST_BLOCKS]
-        if not len(explained) or _BETTER * explained.max() <= explained[0]:
-            return None
-        return start + (int(np.argmax(explained)) + 1) * e.shape[1]
 
     def _explain(
         self, known: Knowledge, old: Estimate, joint: Estimate | None, trouble: Trouble
@@ -261,3 +251,16 @@ class Investigation:
             )
             known = self._stopped(known)
         return replace(known, start=start, previous=old, paused=True)
+
+
+def _residual_rises(estimate: Estimate) -> int | None:
+    """The sample from which a fit leaves far more than before, as if the echo began only then."""
+    e = estimate.fit.residual
+    totals = np.cumsum(np.einsum("ij,ij->i", e, e)[::-1], dtype=float)[::-1]
+    scores = totals**2 / np.arange(len(e), 0, -1)
+    block = int(np.argmax(scores))
+    return (
+        estimate.model.start + (block + 1) * e.shape[1]
+        if _BETTER * scores[block] > scores[0]
+        else None
+    )

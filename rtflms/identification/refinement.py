@@ -142,7 +142,7 @@ class _Solve:
 
     @cached_property
     def supported_taps(self) -> float:
-        if self.model.remembers:
+        if self.model.remembers and not (self.sweep and self.sweep.repeats):
             return np.inf
         x = self.operator.x[self.model.window[-1] - self.peak :][: len(self.d)]
         return extent.supported_taps(x, self.sweep)
@@ -163,6 +163,8 @@ class _Solve:
             None if self.as_before else self._map(fit.residual, fit.weights, reach, not self.sweep)
         )
         colour = lags.colour(self.peak) * np.float32(self.optimism) if lags else fit.colour
+        if lags and self.sweep:  # Noise that came as the sweep passed lies before the path too.
+            colour = colour * lags.before(window.start)
         tap_noise = fit.tap_noise(colour)
         scores = extent.over_noise(fit.taps, tap_noise.with_bias, frame)
         inside = extent.support(fit.taps, tap_noise.with_bias, scores, frame)
@@ -193,7 +195,12 @@ class _Solve:
                 asked, range(*(self.peak + self.audio.samples(s) for s in _SLOW_SWEEP_S))
             )
         tight = extent.hull(extent.with_margins(path), asked)
-        shrinks = may_shrink and not self.is_slow_sweep and wanted == window and _RESIZE * len(tight) < len(window)
+        shrinks = (
+            may_shrink
+            and not self.is_slow_sweep
+            and wanted == window
+            and _RESIZE * len(tight) < len(window)
+        )
         wanted = tight if shrinks else extent.hull(wanted, asked)
         return replace(estimate, wanted=wanted)
 

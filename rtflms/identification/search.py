@@ -16,6 +16,7 @@ from .alignment.lag_map import block_size, map_lags
 from .alignment.sweep import find_sweep, linear_cells
 from .estimate import Model
 from .estimators.least_squares import heard_blocks
+from .estimators.tones import find_tones
 
 # Short audio gets shorter blocks, so that it has this many.
 _LEAST_BLOCKS = 24
@@ -61,11 +62,17 @@ def search(
     if heard.sum() < _LEAST_BLOCKS // 2:
         return None
     d = d - np.float32(mean(d[heard].reshape(-1)))
-    lags = map_lags(audio, clock, d, heard.astype(np.float32), start, delays)
+    weights = heard.astype(np.float32)
+    caution = float(np.clip(np.sqrt(audio.samples(_AMPLE_S) / d.size), 1, _MOST_CAUTION))
+    lags = map_lags(audio, clock, d, weights, start, delays)
     arrival = strongest_arrival(lags, delays)
-    clarity = arrival.clarity / float(
-        np.clip(np.sqrt(audio.samples(_AMPLE_S) / d.size), 1, _MOST_CAUTION)
-    )
+    # Hum in both signals begins and ends with them, which looks like an arrival at lag 0.
+    if arrival.clarity >= least * caution and (tones := find_tones(d, weights)):
+        for tone in tones:
+            tone.remove(d, weights)
+        lags = map_lags(audio, clock, d, weights, start, delays)
+        arrival = strongest_arrival(lags, delays)
+    clarity = arrival.clarity / caution
     if clarity < least:
         return None
     x = audio.reference(clock, start - arrival.lag, stop - arrival.lag)

@@ -122,3 +122,10 @@ def test_a_path_that_is_plugged_in_late_or_pulled_out(rng):
     pulled = identify(x, y * ~late + noise, RATE)
     assert misalignment_db(pulled, path, 600) < -48
     assert "echo-stopped" in codes(pulled)
+
+
+def test_hum_that_both_signals_share_is_no_path(rng):
+    angles = 2 * np.pi * 50 / RATE * np.arange(4 * RATE)
+    shared = sum(np.sin(k * angles) / k for k in range(1, 12))
+    x, d = (shared + 0.1 * white(rng, 4) for _ in range(2))
+    assert identify(x, d, RATE).delay is None

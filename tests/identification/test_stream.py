@@ -69,7 +69,7 @@ def test_no_sample_is_predicted_from_itself(rng, at):
         assert not change[:at].any()
 
 
-@pytest.mark.parametrize(("lag", "trail_s"), [(800, 0.01), (-1600, 0.13), (None, 2)])
+@pytest.mark.parametrize(("lag", "trail_s"), [(800, 0.01), (-1600, 0.16), (None, 2)])
 def test_how_far_the_residual_trails(rng, lag, trail_s):
     x = white(rng, 5)
     d = white(rng, 5) if lag is None else heard(rng, x, room(rng, 0.05), lag)

@@ -23,6 +23,11 @@ _ABOVE, _EMPTY = 2.0, 0.4
 _RUN = 6.0
 # A path goes on under the noise. So the filter is longer, at each end, by these shares of it.
 _EARLY_MARGIN, _LATE_MARGIN = 1 / 16, 1 / 4
+# A window begins too late if its first frame has this share of the evidence of its loudest. It ends
+# too soon if a band holds this share of the frames from there to its end.
+_BEGUN, _JOINED = 0.25, 0.7
+# The rest of a sweep's period holds the harmonics of its next pass.
+_OF_PERIOD = 0.9
 # A path of fewer frames than this is looked at again in frames a quarter as long.
 _FEW_FRAMES, _SHORTEST_FRAME = 8, 16
 
@@ -110,11 +115,12 @@ def with_margins(path: range) -> range:
 def supported_taps(x: Samples, sweep: Sweep | None) -> float:
     """How many taps this reference can tell apart, from where it comes within 40 dB of its peak.
 
-    A sweep's frequencies each come at their own time, so it supports taps as far as it was heard.
+    A sweep's frequencies each come at their own time, so it supports taps as far as it was heard,
+    or until it comes again.
     """
     sizes = abs(x - x[0])
     heard = len(x) - int(np.argmax(sizes >= 0.01 * sizes.max()))
-    return heard / (1 if sweep else SAMPLES_PER_TAP)
+    return min(heard, _OF_PERIOD * sweep.period) if sweep else heard / SAMPLES_PER_TAP
 
 
 def limited(wanted: range, held: range, longest: float) -> range:
@@ -136,9 +142,16 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     It grows a step at a time, since a map is blurred by all that has not been fitted yet. A path
     rises far more quickly than it decays.
     """
-    held = runs(inside)
-    # A path that moves or distorts leaves a little on both sides of any edge, even before it.
-    early, late = inside[0] > _RUN / 2, held[-2 - int(_LATE_MARGIN / 2 * len(held)) :].any(axis=0)
+    peak, held = int(np.argmax(inside.sum(axis=1))), runs(inside)
+    # Noise or distortion can lie across an edge too. But it does not begin in most of the path's
+    # bands at once, and is not joined to the path.
+    edge = inside[: min(peak, 2) + 1].min(axis=0)
+    begun = edge.clip(0).sum() > _BEGUN * inside[peak].clip(0).sum()
+    early = begun & (edge > _RUN / 2)
+    margin = max(len(held) - 3 - int(_LATE_MARGIN / 2 * len(held)), peak)
+    late = held[peak : margin + 1].mean(axis=0) > _JOINED
+    late &= held[margin:].any(axis=0)
+    late[0] = False  # Even-order distortion leaves DC there, and bass shows in the next band too.
     open_ended = np.where(lags.lags[:, None] < window.start, early, late)
     wider = widened(lags, window, allowed, open_ended)
     roomy, first, stop, frame = with_margins(wider), window.start, window.stop, 2 * lags.block
@@ -147,7 +160,7 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     if wider.stop > stop:
         stop = min(roomy.stop, stop + 2 * max(frame, len(window)))
     # In a narrow band the last taps make up for what is cut off, and leave little to see beyond.
-    elif (inside[np.argmax(inside.sum(axis=1)) : -1] > _RUN).all(axis=0).any():
+    elif (inside[peak:-1, 1:] > _RUN).all(axis=0).any():
         stop += max(frame, len(window) // 2)
     return range(first, stop)
 

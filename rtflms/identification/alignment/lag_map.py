@@ -36,6 +36,7 @@ _OVERLAP = 0.15
 # At least this share of the lags is taken to hold no path. Lags within the second factor of their
 # level are noise too.
 _EMPTY, _SCATTER = 0.3, 4.0
+_NEAR_FRAMES = 5
 
 
 def block_size(samplerate: int) -> int:
@@ -90,6 +91,12 @@ class LagMap:
         weight = self.weight[np.argmin(abs(self.lags - lag))]
         known = self.bands.spread(self.quiet.any(axis=0) & (weight > 0))
         return np.where(known, self.floor * self.bands.spread(weight), np.float32(1))
+
+    def before(self, lag: int) -> Samples:
+        """By bin: how many times its floor the level is just before this lag, if that is no chance."""
+        near = (self.lags < lag) & (self.lags >= lag - _NEAR_FRAMES * self.block)
+        ratios = np.sort(self.over_floor()[near], axis=0)[np.count_nonzero(near) // 2 :][:1]
+        return self.bands.spread(np.where(ratios > _SCATTER, ratios, 1).prod(axis=0))
 
     def _mean(self, chosen: NDArray[np.bool_]) -> Samples:
         shares = chosen / np.maximum(chosen.sum(axis=0), 1).astype(np.float32)
@@ -152,14 +159,16 @@ def _divided(
     overlap, total = (_correlated(shares, v[:, None], len(lags)) for v in (weights > 0, weights))
     weight = total / (overlap + TINY)
     noise = overlap * weight**2
+    valid = (overlap > _OVERLAP * overlap.max(axis=0)) & (weight > 1e-12)
     if coincident:
         cells = power(stft(weighted[block // 2 : block // 2 + e.size], 2 * block, window))[: len(e)]
         own = bands.mean(cells / (cells.sum(axis=0) + np.float32(TINY)))
         own *= (weights @ weights) / (own.sum(axis=0) + TINY)
         sandwich = _correlated(shares, own, len(lags))
-        usual = np.median((sandwich / (noise + TINY))[overlap.any(axis=1)][::4], axis=0)
+        usual = np.where(valid, sandwich / (noise + TINY), np.inf)
+        usual = np.sort(usual, axis=0)[valid.sum(axis=0) // 2, np.arange(len(valid.T))]
+        usual[~valid.any(axis=0)] = 0
         noise = np.maximum(sandwich, usual * noise)
-    valid = (overlap > _OVERLAP * overlap.max(axis=0)) & (weight > 1e-12)
     density = bands.mean(regridded(spectrum, block + 1))
     valid &= density > _UNEXCITED * mean(spectrum)
     centres = np.arange(lags.start, lags.stop, block)
@@ -171,7 +180,7 @@ def _divided(
         centres,
         levels,
         valid,
-        (noise * scale / (total + TINY)).astype(np.float32),
+        (noise * scale / np.maximum(total, 1e-12)).astype(np.float32),
         bands,
         density > _LEAKED * density.max(),
     )

@@ -41,6 +41,8 @@ class Sweep:
     """At each of `hz`, the time that it takes to rise an octave. Negative if it falls."""
     repeated: NDArray[np.bool_]
     """For each bin of the frames, whether that frequency comes more than once."""
+    period: float = np.inf
+    """In samples, if it repeats."""
 
     @property
     def repeats(self) -> bool:
@@ -100,4 +102,7 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
         for one in np.split(octaves, jumps)
         if len(one) > 4
     ]
-    return Sweep(top, hz, octave_s, np.sum([0 * bins, *passes], axis=0) > 1)
+    # The first and the last pass may be cut short, so the longest gives the period.
+    begins = np.flatnonzero(loud)[np.r_[0, jumps, -1]] * size
+    period = float(np.diff(begins).max()) if len(passes) > 1 else np.inf
+    return Sweep(top, hz, octave_s, np.sum([0 * bins, *passes], axis=0) > 1, period)

@@ -108,4 +108,6 @@ def _octave_mean(values: Samples, share: float = 1 / 3) -> Samples:
 def _relative_error(gain: Samples, error: Samples) -> Samples:
     """A room's notches are as well known as the peaks beside them, so both are smoothed."""
     gain = _octave_mean(gain)
-    return _octave_mean(error, 1 / 6) / (gain + (_NEGLIGIBLE / _SURE) ** 2 * gain.max() + TINY)
+    return _octave_mean(error, 1 / 6) / (
+        gain + (_NEGLIGIBLE / _SURE) ** 2 * gain.max() + 1e-12 * error.max() + TINY
+    )

@@ -209,8 +209,9 @@ def _guard(s: State, d: Samples, y: Samples) -> np.float32:
     dd = dy = yy = _TINY
     for n in range(len(d)):
         dd, dy, yy = dd + d[n] * d[n], dy + d[n] * y[n], yy + y[n] * y[n]
-    share = min(yy / dd, _ONE)
-    s.guard[0] += s.rates[GUARD_RATE] * share * (min(dy / yy, _ONE + _ONE) - s.guard[0])
+    s.guard[0] += min(s.rates[GUARD_RATE] * yy / dd, _ONE) * (
+        min(dy / yy, _ONE + _ONE) - s.guard[0]
+    )
     return gain
 
 

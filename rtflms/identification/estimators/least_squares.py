@@ -15,8 +15,6 @@ from ...dsp.signals import (
     TINY,
     energy,
     frames,
-    hann_window,
-    power,
     quantile,
     regridded,
     smoothed,
@@ -25,7 +23,7 @@ from ...dsp.signals import (
 from ...dsp.transform import fast_size, irfft, rfft
 from .convolution_operator import ConvolutionOperator, Weights
 from .tap_noise import TapNoise
-from .tones import Tone, find_tones
+from .tones import Tone, find_tones, weighted_spectrum
 
 # The prior's variance, over the squared gain that the two signals' levels suggest.
 _PRIOR_WIDTH = 4.0
@@ -49,9 +47,8 @@ _CLICK, _LONGEST_CLICK = 36.0, 1 / 16
 _BURST = 400.0
 # Blocks have one weight up to this many times the median power, so as not to modulate rumble.
 _EVEN = 1.5
-# The noise's spectrum comes from frames of this many blocks, which resolve hum to 2 Hz. The ridge
-# follows it down to this share of its mean.
-_SPECTRUM_BLOCKS, _LEAST_COLOUR = 32, np.float32(0.03)
+# The ridge follows the noise's spectrum down to this share of its mean.
+_LEAST_COLOUR = np.float32(0.03)
 
 
 @dataclass(frozen=True)
@@ -137,7 +134,7 @@ def solve(
     """Fit the taps to `d`, from a guess that has no weight. None if nothing is heard.
 
     For one pass of a sweep, `once` is its top frequency over half the sample rate. A low weight for
-    a noisy block could then gain nothing, so weights only say afterwards how well each is known.
+    a noisy block could then gain nothing, so all have the same.
     """
     problem, bins = _Problem(operator, d, memory), len(memory.information)
     if not problem.heard.any():
@@ -171,10 +168,7 @@ def solve(
         ):
             break
         noise_powers = now.powers
-    if once:
-        even, weights = weights, problem.weights(now.powers)
-        colour, ridge = _colour(now.spectrum(weights), bins), ridge * (weights.max() / even.max())
-        information = operator.information(weights, 2 * bins - 2)
+    colour = _colour(now.spectrum(weights), bins) if once else colour
     noise = problem.typical(now.powers, 0.5)
     return Fit(
         now.taps,
@@ -229,7 +223,7 @@ class _Residual:
     """The samples that were cleared, and have no weight."""
 
     def spectrum(self, weights: Samples) -> Samples:
-        return _spectrum(self.e, weights)
+        return weighted_spectrum(self.e, weights)
 
 
 class _Problem:
@@ -273,7 +267,7 @@ class _Problem:
         if listen or self._tones:
             weights = self.weights(_powers(e))
             if listen:
-                self._tones = find_tones(e, weights, _spectrum(e, weights), self._operator)
+                self._tones = find_tones(e, weights, self._operator)
             for tone in self._tones:
                 tone.remove(e, weights)
             e.reshape(-1)[self._missing] = 0
@@ -304,7 +298,7 @@ class _Problem:
         The sweep has only splashed there, and its harmonics would pass for the path.
         """
         above = np.linspace(0, 1, len(information)) > top
-        heard = regridded(_spectrum(self._d, weights), len(information))
+        heard = regridded(weighted_spectrum(self._d, weights), len(information))
         heard *= (
             len(self._d) * self.power * weights.max() * self._d.shape[1] / (heard.mean() + TINY)
         )
@@ -388,13 +382,6 @@ def _energies(x: Samples, d: Samples) -> Samples:
 
 def _powers(e: Samples) -> Samples:
     return np.einsum("ij,ij->i", e, e) / np.float32(e.shape[1])
-
-
-def _spectrum(e: Samples, weights: Samples) -> Samples:
-    """Of the weighted residual."""
-    size = e.shape[1] * min(_SPECTRUM_BLOCKS, max(len(e) // 4, 1))
-    whitened = (e * np.sqrt(weights)[:, None]).reshape(-1)
-    return power(rfft(frames(whitened, size, size) * hann_window(size))).sum(axis=0)
 
 
 def _colour(spectrum: Samples, bins: int) -> Samples:

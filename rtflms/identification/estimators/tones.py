@@ -7,9 +7,12 @@ from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, smoothed, stretch
+from ...dsp.signals import TINY, frames, hann_window, power, smoothed, stretch
+from ...dsp.transform import rfft
 from .convolution_operator import ConvolutionOperator
 
+# Frames of this many blocks resolve hum to 2 Hz.
+_SPECTRUM_BLOCKS = 32
 # A line has this many times the mean power of the bins around it, itself included.
 _LINE, _AROUND_BINS = 4.0, 8
 # A tone's level and phase may wander over this many blocks, two seconds, to either side.
@@ -62,13 +65,13 @@ class Tone:
 
 
 def find_tones(
-    e: Samples, weights: Samples, spectrum: Samples, operator: ConvolutionOperator
+    e: Samples, weights: Samples, operator: ConvolutionOperator | None = None
 ) -> list[Tone]:
-    """The lines in the `spectrum` of the blocks `e` that hold steady."""
+    """The spectral lines of the blocks `e` that hold steady. Any `operator` has been fitted to them."""
     blocks, size = e.shape
     length, tones = fft.next_fast_len(16 * blocks), []
-    for omega in _lines(spectrum):
-        visible = _visible(operator, omega)
+    for omega in _lines(weighted_spectrum(e, weights)):
+        visible = _visible(operator, omega) if operator else np.ones(blocks)
         turning = abs(fft.fft(_phasors(e, omega) * weights * visible, length))
         tone = Tone(omega + 2 * np.pi * fft.fftfreq(length)[np.argmax(turning)] / size, visible)
         phasors, counted = _phasors(e, tone.omega), weights * visible
@@ -77,6 +80,13 @@ def find_tones(
         if counted @ abs(levels) ** 2 > _STEADY * scatter:
             tones.append(tone)
     return tones
+
+
+def weighted_spectrum(e: Samples, weights: Samples) -> Samples:
+    """The power spectrum of the blocks `e`, each taken over its noise."""
+    size = e.shape[1] * min(_SPECTRUM_BLOCKS, max(len(e) // 4, 1))
+    whitened = (e * np.sqrt(weights)[:, None]).reshape(-1)
+    return power(rfft(frames(whitened, size, size) * hann_window(size))).sum(axis=0)
 
 
 def _lines(spectrum: Samples) -> list[float]:

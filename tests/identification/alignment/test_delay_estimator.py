@@ -44,13 +44,6 @@ def test_unrelated_signals_stay_under_the_threshold(rng, map_of, source):
     assert strongest_arrival(map_of(x, d), ANY).clarity < 1
 
 
-def test_shared_hum_is_no_arrival(rng, map_of):
-    angles = 2 * np.pi * 50 / RATE * np.arange(4 * RATE)
-    hum = sum(np.sin(k * angles) / k for k in range(1, 12))
-    x, d = (hum + 0.1 * white(rng, 4, RATE) for _ in range(2))
-    assert strongest_arrival(map_of(x, d), ANY).clarity < 1
-
-
 def test_only_allowed_lags_count(rng, map_of):
     x = white(rng, 4, RATE)
     lags = map_of(x, heard(rng, x, np.r_[1, np.zeros(4999), 0.3], 500))

@@ -12,7 +12,7 @@ def support(rng, path, deviation):
     """Of this path, 2,000 taps into 16,000 with white noise."""
     taps = np.pad(path, (2000, 14000 - len(path))) + deviation * rng.standard_normal(16000)
     taps, flat = taps.astype(np.float32), np.ones(16001, np.float32)
-    noise = TapNoise(deviation**2 * flat, flat / deviation**2, 0 * flat)
+    noise = TapNoise(deviation**2 * flat, flat / deviation**2, 0 * flat, 1.0)
     return extent.support(taps, noise, extent.over_noise(taps, noise, FRAME), FRAME)
 
 

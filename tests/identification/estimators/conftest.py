@@ -14,6 +14,8 @@ def noisy(rng):
         variance *= np.mean(path**2) / 10 ** (snr_db / 10) / variance.mean()
         noise = np.fft.irfft(np.fft.rfft(rng.standard_normal(2 * length)) * np.sqrt(variance))
         variance = np.float32(variance)
-        return np.float32(path + noise[:length]), TapNoise(variance, 1 / variance, 0 * variance)
+        return np.float32(path + noise[:length]), TapNoise(
+            variance, 1 / variance, 0 * variance, 1.0
+        )
 
     return make

@@ -19,6 +19,6 @@ def test_frames_hold_the_noise_that_is_predicted_with_its_leakage(noisy, window)
 def test_an_unexcited_band_has_the_prior_s_variance():
     ridge = np.full(513, 10, np.float32)
     information = np.where(np.arange(513) < 256, 1e6, 0).astype(np.float32)
-    noise = TapNoise(information / (information + ridge) ** 2, information + ridge, ridge)
+    noise = TapNoise(information / (information + ridge) ** 2, information + ridge, ridge, 0.1)
     assert noise.with_bias.variance[[100, 400]] == pytest.approx([1e-6, 0.1], rel=0.01)
     assert noise.in_frames(64, sine_window)[[6, 26]] / 32 == pytest.approx([1e-6, 0.1], rel=0.01)
