@@ -22,7 +22,8 @@ from .search import Request, Sighting, search
 # A sighting is checked again with every solve, until this much audio has made it this clear.
 _SURE_S, _SURE_CLARITY = 3.0, 1.5
 # Meanwhile a fit that explains this much stands, even if the sighting fades.
-_TRUSTED_DB = 12.0
+# One that explains under this much is made afresh.
+_TRUSTED_DB, _USELESS_DB = 12.0, 1.0
 # An explanation must leave under this share of what a simpler one does.
 _BETTER = 0.5
 # Silence must do this much better than the old path. A talker hides some of the difference.
@@ -129,8 +130,9 @@ class Investigation:
         seen = self._search(model.clock, known.start)
         if seen is None:
             return known if trusted else replace(known, estimate=None)
-        if seen.lag not in model.window or estimate.peak not in seen.model.window:
-            return replace(known, estimate=self._refine(seen.model))
+        elsewhere = seen.lag not in model.window or estimate.peak not in seen.model.window
+        if elsewhere or (estimate.shows_time and estimate.explained_db < _USELESS_DB):
+            return replace(known, estimate=self._from(seen))
         seconds = (self.stop - known.start) / self.audio.samplerate
         return replace(
             known,
@@ -151,12 +153,22 @@ class Investigation:
 
     def _fresh(self, clock: ClockMap, start: int) -> Estimate | None:
         seen = self._search(clock.current, start)
-        estimate = self._refine(seen.model) if seen else None
-        if seen and estimate and estimate.shows_time and (began := _residual_rises(estimate)):
+        return self._from(seen) if seen else None
+
+    def _from(self, seen: Sighting) -> Estimate | None:
+        estimate = self._refine(seen.model)
+        began = _residual_rises(estimate) if estimate and estimate.shows_time else None
+        if estimate and began and self._played(estimate, began):
             later = self._refine(replace(seen.model, start=began))
             if later and later.fit.error * later.optimism < _BETTER * estimate.error_since(began):
                 return later
         return estimate
+
+    def _played(self, estimate: Estimate, before: int) -> bool:
+        """Whether the reference had been on for a while by this sample, and would have been heard."""
+        start, stop = (before - estimate.peak - self.audio.samples(k * _RECENT_S) for k in (2, 1))
+        x = self.audio.reference(estimate.model.clock, start, self.stop - estimate.peak)
+        return bool(x[: stop - start].var() > _BETTER**2 * x.var())
 
     def _explain(
         self, known: Knowledge, old: Estimate, joint: Estimate | None, trouble: Trouble

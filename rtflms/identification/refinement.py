@@ -219,7 +219,9 @@ class _Solve:
             return range(window.start, extent.grown(lags, window, scores, allowed).stop)
         wanted = extent.grown(lags, window, scores, allowed)
         other = strongest_arrival(replace(lags, valid=lags.valid & allowed), reach)
-        apart = other.lag not in range(window.start - 2 * frame, window.stop + 2 * frame)
+        apart = other.lag not in range(
+            window.start - 2 * frame, window.stop + frame * bool(self.sweep)
+        )
         if other.clarity >= 1 and apart and not self._is_ghost(other.lag):
             return extent.hull(wanted, range(other.lag - frame, other.lag + frame))
         return wanted

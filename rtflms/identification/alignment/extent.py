@@ -143,14 +143,15 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     rises far more quickly than it decays.
     """
     peak, held = int(np.argmax(inside.sum(axis=1))), runs(inside)
-    # Noise or distortion can lie across an edge too. But it does not begin in most of the path's
+    # Noise or distortion can lie across an edge too. But it does not fill most of the path's
     # bands at once, and is not joined to the path.
     edge = inside[: min(peak, 2) + 1].min(axis=0)
     begun = edge.clip(0).sum() > _BEGUN * inside[peak].clip(0).sum()
     early = begun & (edge > _RUN / 2)
     margin = max(len(held) - 3 - int(_LATE_MARGIN / 2 * len(held)), peak)
-    late = held[peak : margin + 1].mean(axis=0) > _JOINED
-    late &= held[margin:].any(axis=0)
+    late = held[margin:].any(axis=0)
+    if late.sum() < held[peak].sum() / 2:
+        late &= held[peak : margin + 1].mean(axis=0) > _JOINED
     late[0] = False  # Even-order distortion leaves DC there, and bass shows in the next band too.
     open_ended = np.where(lags.lags[:, None] < window.start, early, late)
     wider = widened(lags, window, allowed, open_ended)

@@ -95,7 +95,7 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     octave_s = np.copysign(1 / (abs(speed) + 1e-3), np.median(speeds))
     jumps = 1 + np.flatnonzero(np.diff(octaves) * np.sign(octave_s[0]) < -_JUMP_OCTAVES)
     bins = np.log2(np.arange(size // 2 + 1) + 0.5)
-    top = min(2 ** float(octaves.max() + abs(np.median(np.diff(octaves)))) * 2 / size, 1)
+    top = min(2 ** float(octaves.max() + abs(np.median(np.diff(octaves))) + 0.1) * 2 / size, 1)
     octaves = octaves[seconds < len(x) / samplerate - _FRAMES_TO_PASS * size / samplerate]
     passes = [
         (bins >= one.min()) & (bins <= one.max())

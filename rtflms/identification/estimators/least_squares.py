@@ -154,7 +154,7 @@ def solve(
                 ridge, problem.ridge * _CLEANEST_SWEEP * problem.power * weights.max()
             )
             ridge = ridge + problem.against_harmonics(
-                once, information + memory.information, weights
+                once, information + memory.information, Weights(weights, now.holes)
             )
         error = weights @ now.powers
         before, w = (
@@ -292,16 +292,16 @@ class _Problem:
             now = trial
         return now, now.powers
 
-    def against_harmonics(self, top: float, information: Samples, weights: Samples) -> Samples:
+    def against_harmonics(self, top: float, information: Samples, weights: Weights) -> Samples:
         """A ridge for above a sweep, if the microphone has more there than a linear path explains.
 
         The sweep has only splashed there, and its harmonics would pass for the path.
         """
         above = np.linspace(0, 1, len(information)) > top
-        heard = regridded(weighted_spectrum(self._d, weights), len(information))
-        heard *= (
-            len(self._d) * self.power * weights.max() * self._d.shape[1] / (heard.mean() + TINY)
-        )
+        clean = weights.blocks.copy()
+        clean[weights.holes // self._operator.block] = 0
+        heard = regridded(weighted_spectrum(self._d, clean), len(information))
+        heard *= len(self._d) * self.power * clean.max() * self._d.shape[1] / (heard.mean() + TINY)
         linear = _PRIOR_WIDTH * self.squared_gain * information
         excess = smoothed(heard, len(heard) // 64) > _UNEVEN * (linear + self._d.size)
         if excess[above].sum() <= len(heard) // 16:
