@@ -93,7 +93,7 @@ class LagMap:
         return np.where(known, self.floor * self.bands.spread(weight), np.float32(1))
 
     def before(self, lag: int) -> Samples:
-        """By bin: how many times its floor the level is just before this lag, if that is no chance."""
+        """By bin: the level just before this lag over the floor, or 1 if that may be chance."""
         near = (self.lags < lag) & (self.lags >= lag - _NEAR_FRAMES * self.block)
         ratios = np.sort(self.over_floor()[near], axis=0)[np.count_nonzero(near) // 2 :][:1]
         return self.bands.spread(np.where(ratios > _SCATTER, ratios, 1).prod(axis=0))

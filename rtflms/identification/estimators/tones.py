@@ -67,7 +67,7 @@ class Tone:
 def find_tones(
     e: Samples, weights: Samples, operator: ConvolutionOperator | None = None
 ) -> list[Tone]:
-    """The spectral lines of the blocks `e` that hold steady. Any `operator` has been fitted to them."""
+    """The spectral lines that hold steady in the blocks `e`, a residual of any `operator`."""
     blocks, size = e.shape
     length, tones = fft.next_fast_len(16 * blocks), []
     for omega in _lines(weighted_spectrum(e, weights)):
