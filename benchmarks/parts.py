@@ -11,6 +11,7 @@ import numpy as np
 
 from rtflms import identify
 from rtflms.identification.alignment.drift import Correction
+from rtflms.identification.estimators.least_squares import _Problem
 from rtflms.identification.estimators.penalty import Penalised
 
 from . import scenes
@@ -77,11 +78,14 @@ def _nothing(*_: Any, **__: Any) -> None:
     return None
 
 
+_weights = _Problem.weights
 _SOLVER = "estimators.least_squares"
-_EQUAL_WEIGHTS = {f"{_SOLVER}._Problem.weights": lambda self, powers: self.even_weights(powers)}
+_EQUAL_WEIGHTS = {
+    f"{_SOLVER}._Problem.weights": lambda self, powers, even=True: _weights(self, powers, True)
+}
 _NO_TRIAL = {f"{_SOLVER}._Problem.unweighted_trial": lambda _, now: (now, now.powers)}
 _NO_TONES = {f"{_SOLVER}.find_tones": lambda *_: []}
-_NO_CLICKS = {f"{_SOLVER}._clear_clicks": lambda *_: np.zeros(0, np.intp)}
+_NO_CLICKS = {f"{_SOLVER}.clear_clicks": lambda *_: np.zeros(0, np.intp)}
 _NO_SWEEPS = {"refinement.find_sweep": _nothing, "search.find_sweep": _nothing}
 _NO_GROWTH = {"refinement._Solve._grown": lambda self, *_: self.model.window}
 _NO_TRACKERS = {"estimators.kalman.KalmanBank.resting": property(lambda _: True, _nothing)}

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-AUDIO = "Audio (*.wav *.flac *.aiff *.aif *.ogg *.mp3 *.w64 *.caf *.bwf);;All files (*)"
+from rtflms.files.audio import EXTENSIONS
+
+AUDIO = f"Audio and video (*.{' *.'.join(sorted(EXTENSIONS))});;All files (*)"
 RESPONSES = "Impulse responses (*.wav *.flac *.aiff *.npy *.txt *.csv);;All files (*)"
 MATRICES = "Feature matrices (*.npy)"
 PRESETS = "Presets (*.toml)"

@@ -11,6 +11,7 @@ from rtflms.settings import Settings
 DEVICE_SETTINGS = (
     "input",
     "output",
+    "host_api",
     "input_channel",
     "output_channel",
     "reference_channel",

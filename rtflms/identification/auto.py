@@ -24,8 +24,6 @@ from .search import Request
 
 # The reference is active at this share of its loudest tick, -40 dB, or when its echo is removed.
 _ACTIVE = 1e-4
-# An estimate has proved itself once it usually leaves under this share of the echo.
-_PROVEN = 0.1
 # Trackers are compared with the steady estimate over this long.
 _LATELY_S = 0.4
 # A path that moves slowly is compared with a fit to this much of the latest audio.
@@ -190,9 +188,7 @@ class Auto:
         purpose = Purpose.CLOSE if schedule.is_idle(now) else Purpose.STEP
         job = Investigation(audio, self.request, now, purpose)
         if schedule.is_due(now, searching=known.estimate is None) or self._is_urgent(job, state):
-            # An estimate that has predicted new audio was no coincidence.
-            proven = self._usual.share < _PROVEN and state is State.STEADY
-            self._adopt(job.run(replace(known, sure=known.sure or proven), self._trouble()))
+            self._adopt(job.run(known, self._trouble()))
         elif known.estimate and schedule.is_idle(now):
             self._skip_audio()
 

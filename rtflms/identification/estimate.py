@@ -10,7 +10,7 @@ from ..dsp.signals import TINY, stretch
 from .alignment.clock_map import ClockMap
 from .alignment.extent import best_place
 from .alignment.sweep import Sweep
-from .estimators.least_squares import Fit, Memory
+from .estimators.fit import Fit, Memory
 from .estimators.penalty import Penalised, penalise
 from .estimators.tap_noise import TapNoise
 

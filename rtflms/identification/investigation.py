@@ -15,15 +15,17 @@ from .alignment.lag_map import block_size
 from .alignment.slip import Slip, find_slip
 from .alignment.sweep import find_sweep
 from .estimate import Estimate, Model
+from .estimators.tones import line_share
 from .refinement import OPEN_S, Purpose, refine
 from .result import Event, EventKind
 from .search import Request, Sighting, search
 
-# A sighting is checked again with every solve, until this much audio has made it this clear.
-_SURE_S, _SURE_CLARITY = 3.0, 1.5
-# Meanwhile a fit that explains this much stands, even if the sighting fades.
-# One that explains under this much is made afresh.
-_TRUSTED_DB, _USELESS_DB = 12.0, 1.0
+# A sighting is checked again with every solve. It is sure once it has stood for this long and its
+# fit explains this much, or else for as long as audio stays open. Such a fit stands even if
+# the sighting fades, as it does when the reference repeats quickly.
+_SURE_S, _TRUSTED_DB = 1.0, 12.0
+# A fit that explains under this much is made afresh.
+_USELESS_DB = 1.0
 # An explanation must leave under this share of what a simpler one does.
 _BETTER = 0.5
 # Silence must do this much better than the old path. A talker hides some of the difference.
@@ -82,7 +84,7 @@ class Investigation:
     def run(self, known: Knowledge, trouble: Trouble | None = None) -> Knowledge:
         if known.estimate is None:
             return self._find(known)
-        trusted = known.estimate.shows_time and known.estimate.explained_db > _TRUSTED_DB
+        trusted = not known.sure and self._is_trusted(known.estimate)
         if not known.sure and not (trouble and trusted):
             checked = self._check(known, known.estimate, trusted)
             if checked.estimate is not known.estimate:
@@ -122,23 +124,28 @@ class Investigation:
     def _event(self, at: int, kind: EventKind, size: float | None = None) -> Event:
         return Event(at / self.audio.samplerate, kind, size)
 
+    def _is_trusted(self, estimate: Estimate) -> bool:
+        """Whether a fit has explained far more than hum in both signals could account for."""
+        if not estimate.shows_time or estimate.explained_db < _TRUSTED_DB:
+            return False
+        toneless = 1 - line_share(self.audio.microphone(estimate.model.start, estimate.stop))
+        return estimate.explained_db + 10 * np.log10(max(toneless, TINY)) > _TRUSTED_DB
+
     def _check(self, known: Knowledge, estimate: Estimate, trusted: bool) -> Knowledge:
         """Look again at a path that may have been a coincidence."""
         model = estimate.model
-        if model.remembers:
-            return replace(known, sure=True)
-        seen = self._search(model.clock, known.start)
+        seconds = (self.stop - known.start) / self.audio.samplerate
+        start = max(known.start, self.stop - self.audio.samples(_LONGEST_SEARCH_S))
+        seen = search(self.audio, self.request, model.clock, start, self.stop)
         if seen is None:
-            return known if trusted else replace(known, estimate=None)
+            return (
+                replace(known, sure=seconds > _SURE_S) if trusted else replace(known, estimate=None)
+            )
         elsewhere = seen.lag not in model.window or estimate.peak not in seen.model.window
         if elsewhere or (estimate.shows_time and estimate.explained_db < _USELESS_DB):
             return replace(known, estimate=self._from(seen))
-        seconds = (self.stop - known.start) / self.audio.samplerate
-        return replace(
-            known,
-            sure=estimate.shows_time
-            and seconds > (_SURE_S if seen.clarity > _SURE_CLARITY else OPEN_S),
-        )
+        sure = seconds > (_SURE_S if trusted else OPEN_S) and estimate.shows_time
+        return replace(known, sure=sure or model.remembers)
 
     def _search(self, clock: ClockMap, start: int) -> Sighting | None:
         """Look in the latest audio. Some echoes take longer to show."""
@@ -165,7 +172,7 @@ class Investigation:
         return estimate
 
     def _played(self, estimate: Estimate, before: int) -> bool:
-        """Whether the reference had been on for a while by this sample, and would have been heard."""
+        """Whether the reference had been on for a while by this sample."""
         start, stop = (before - estimate.peak - self.audio.samples(k * _RECENT_S) for k in (2, 1))
         x = self.audio.reference(estimate.model.clock, start, self.stop - estimate.peak)
         return bool(x[: stop - start].var() > _BETTER**2 * x.var())

@@ -19,9 +19,9 @@ from .alignment.drift import Correction, correct_drift
 from .alignment.lag_map import LagMap, block_size, map_lags
 from .alignment.sweep import Sweep, find_sweep, linear_cells
 from .estimate import Estimate, Model
-from .estimators import least_squares
 from .estimators.convolution_operator import ConvolutionOperator
-from .estimators.least_squares import Fit
+from .estimators.fit import Fit, commit
+from .estimators.least_squares import solve
 from .estimators.shrinkage import shrink_bands
 from .search import Request
 
@@ -107,7 +107,7 @@ class _Solve:
         operator = ConvolutionOperator(x, len(window), blocks, block)
         sweep = find_sweep(x[: len(x) - loudest], 2 * block, audio.samplerate)
         once = sweep.top if sweep and not sweep.repeats else 0.0
-        fit = least_squares.solve(operator, d, model.guess, model.memory, once)
+        fit = solve(operator, d, model.guess, model.memory, once)
         return cls(audio, model, operator, d, fit, sweep) if fit else None
 
     @cached_property
@@ -249,7 +249,7 @@ class _Solve:
         elif samples < 1.5 * keep or not (estimate.shows_time or self.is_slow_sweep):
             return estimate
         blocks = -(-(samples - keep) // block)
-        memory = least_squares.commit(self.operator, self.d, self.fit, estimate.colour, blocks)
+        memory = commit(self.operator, self.d, self.fit, estimate.colour, blocks)
         error = min(self.fit.error * self.optimism**0.5, model.settled_error * _AS_BEFORE or np.inf)
         start = min(model.start + blocks * block, estimate.stop)
         return replace(

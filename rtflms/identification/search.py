@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dsp.arrays import Samples
-from ..dsp.signals import hann_window, mean, power
+from ..dsp.signals import mean
 from ..dsp.spectrogram import frame_size
-from ..dsp.transform import fast_size, rfft
 from .alignment import extent
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
@@ -16,14 +14,14 @@ from .alignment.lag_map import block_size, map_lags
 from .alignment.sweep import find_sweep, linear_cells
 from .estimate import Model
 from .estimators.least_squares import heard_blocks
-from .estimators.tones import find_tones
+from .estimators.tones import find_tones, line_share
 
 # Short audio gets shorter blocks, so that it has this many.
 _LEAST_BLOCKS = 24
 # In less audio than this, one syllable or note can match by chance. The threshold then rises.
 _AMPLE_S, _MOST_CAUTION = 2.0, 1.6
-# A reference with this share of its energy in one line is a tone, which fits every delay.
-_ONE_TONE = 0.995
+# A tone fits every delay. It has this share of its energy in one line, or less if it begins late.
+_ONE_TONE, _LATE_TONE = 0.995, 0.9
 # The first window is no longer than this, since what has not been fitted blurs a map.
 _FIRST_S = 0.25
 
@@ -76,7 +74,8 @@ def search(
     if clarity < least:
         return None
     x = audio.reference(clock, start - arrival.lag, stop - arrival.lag)
-    if _is_tone(x):
+    shares = line_share(x, 1), line_share(audio.microphone(start, stop), 1)
+    if max(shares) > _ONE_TONE and shares[0] > _LATE_TONE:
         return None
     sweep = find_sweep(x, 2 * block_size(rate), rate)
     core = range(arrival.lag - 3 * block, arrival.lag + 2 * block)
@@ -84,9 +83,3 @@ def search(
     longest = min(audio.samples(_FIRST_S), extent.supported_taps(x, sweep))
     window = extent.limited(range(core.start, extent.with_margins(path).stop), core, longest)
     return Sighting(Model.blank(clock, window, start), arrival.lag, clarity)
-
-
-def _is_tone(x: Samples) -> bool:
-    spectrum = power(rfft((x - np.float32(mean(x))) * hann_window(len(x)), fast_size(len(x))))
-    peak = int(np.argmax(spectrum))
-    return bool(spectrum[max(peak - 3, 0) : peak + 4].sum() > _ONE_TONE * spectrum.sum())

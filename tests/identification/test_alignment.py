@@ -109,7 +109,7 @@ def test_unrelated_signals_have_no_path(rng, reference, microphone):
 
 
 def test_an_echo_far_under_the_noise_is_still_found(rng):
-    x, path = white(rng, 10), room(rng, 0.05)
+    x, path = white(rng, 10), room(rng, 0.05, direct=1)
     result = identify(x, heard(rng, x, path, 900, snr_db=-15), RATE)
     assert result.delay == pytest.approx(900 + scenes.peak_at(path), abs=0.5)
 

@@ -11,7 +11,6 @@ from benchmarks.verdict import judge
 from rtflms import identify
 from rtflms.identification import Finding
 
-
 # The manual's limits: a burst in a cathedral, the edge of a band that was swept only in part, and
 # a stop band under speech. A job may leave this list, and none may join it.
 STILL_WRONG = {24, 30, 35, 36, 42, 46}

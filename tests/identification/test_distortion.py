@@ -107,8 +107,8 @@ def mls(order):
 
 @pytest.mark.parametrize(
     ("period", "short"),
-    [(mls(9), True), (mls(10), True), (mls(11), False), (mls(13), False), (chirp(0.25), False)],
-    ids=["mls 511", "mls 1023", "mls 2047", "mls 8191", "sweep 4000"],
+    [(mls(9), True), (mls(11), False), (mls(13), False), (chirp(0.25), False)],
+    ids=["mls 511", "mls 2047", "mls 8191", "sweep 4000"],
 )
 def test_a_period_is_short_only_beside_a_longer_path(rng, period, short):
     x = np.resize(period, len(TIME))

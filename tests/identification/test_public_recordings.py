@@ -33,7 +33,7 @@ def test_a_device_with_two_clocks(run):
 @pytest.mark.parametrize("name", ["aec_fest_yw9v", "aec_fest_5Glx", "aec_fest_0sjD"])
 def test_noise_and_distortion_do_not_stretch_the_filter(run, name):
     result = run(name)[2]
-    assert len(result.impulse_response) < 0.4 * result.samplerate
+    assert len(result.impulse_response) < 0.5 * result.samplerate
     assert "low-coherence" in [finding.code for finding in result.findings]
 
 

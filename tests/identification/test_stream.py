@@ -102,13 +102,13 @@ def test_memory_stays_flat():
     assert max(sizes[28:]) < max(sizes[16:28]) + 100_000
 
 
-@pytest.mark.parametrize("length", [0, 1, 50, 700])
+@pytest.mark.parametrize("length", [0, 1, 50, 2000])
 def test_very_short_signals(rng, length):
     x = rng.standard_normal(length)
     result = identify(x, 0.5 * x, RATE, taps=8)
     assert len(result.residual) == length
     assert len(result.impulse_response) == 8
-    assert result.delay == (0 if length == 700 else None)
+    assert result.delay == (0 if length == 2000 else None)
 
 
 def test_unequal_lengths_lists_and_integers(rng):
@@ -223,5 +223,12 @@ def test_prepare_leaves_nothing_to_compile(tmp_path):
     assert [name for name, signatures in before.items() if signatures > 1] == []
     assert "rtflms.dsp.resampler._interpolate" in before
     # An inlined kernel is never compiled by itself, but each of these is called from Python.
-    called = ("_interpolate", "_folded", "_demodulate", "_subtract", "_moments", "_reweighted")
+    called = (
+        "_interpolate",
+        "_folded",
+        "_demodulate",
+        "_subtract",
+        "drift._moments",
+        "_reweighted",
+    )
     assert [name for name in before if name.endswith(called) and not before[name]] == []

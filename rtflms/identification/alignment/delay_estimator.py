@@ -44,7 +44,7 @@ def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
     levels = lags.relative * lags.valid
     cells = _scores(levels, _rivals(levels, lags.valid, _BEFORE, _AFTER), _LEAST_OTHERS)
     # A long decay fills the later lags, and shows only as a lasting rise over the earlier ones.
-    whole = smoothed(np.pad(lags.valid, ((0, _AFTER), (0, 0))).T, _AFTER).T[_AFTER:] > 0.99
+    whole = smoothed(np.pad(1.0 * lags.valid, ((0, _AFTER), (0, 0))).T, _AFTER).T[_AFTER:] > 0.99
     lasting = smoothed(np.pad(levels, ((0, _AFTER), (0, 0))).T, _AFTER).T[_AFTER:] * whole
     rivals = _rivals(lasting, whole, 2 * _AFTER + _BEFORE, len(levels))
     onsets = _scores(np.minimum(lasting, _RISEN * levels), rivals, _LEAST_BEFORE)

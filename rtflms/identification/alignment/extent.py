@@ -149,7 +149,7 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     begun = edge.clip(0).sum() > _BEGUN * inside[peak].clip(0).sum()
     early = begun & (edge > _RUN / 2)
     margin = max(len(held) - 3 - int(_LATE_MARGIN / 2 * len(held)), peak)
-    late = held[margin:].any(axis=0)
+    late = np.max(held[margin:], axis=0)
     if late.sum() < held[peak].sum() / 2:
         late &= held[peak : margin + 1].mean(axis=0) > _JOINED
     late[0] = False  # Even-order distortion leaves DC there, and bass shows in the next band too.

@@ -8,7 +8,7 @@ from scipy import fft
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
 from ...dsp.signals import TINY, frames, hann_window, power, smoothed, stretch
-from ...dsp.transform import rfft
+from ...dsp.transform import fast_size, rfft
 from .convolution_operator import ConvolutionOperator
 
 # Frames of this many blocks resolve hum to 2 Hz.
@@ -87,6 +87,15 @@ def weighted_spectrum(e: Samples, weights: Samples) -> Samples:
     size = e.shape[1] * min(_SPECTRUM_BLOCKS, max(len(e) // 4, 1))
     whitened = (e * np.sqrt(weights)[:, None]).reshape(-1)
     return power(rfft(frames(whitened, size, size) * hann_window(size))).sum(axis=0)
+
+
+def line_share(signal: Samples, lines: int = _MOST_TONES) -> float:
+    """The share of a signal's energy that this many spectral lines could hold."""
+    spectrum = power(
+        rfft((signal - signal.mean()) * hann_window(len(signal)), fast_size(len(signal)))
+    )
+    bins = min(_AROUND_BINS * lines, len(spectrum))
+    return float(np.partition(spectrum, -bins)[-bins:].sum() / (spectrum.sum() + TINY))
 
 
 def _lines(spectrum: Samples) -> list[float]:

@@ -7,7 +7,8 @@ from scipy import signal
 
 from benchmarks.scenes import db
 from rtflms.identification.estimators.convolution_operator import ConvolutionOperator
-from rtflms.identification.estimators.least_squares import Memory, commit, solve
+from rtflms.identification.estimators.fit import Memory, commit
+from rtflms.identification.estimators.least_squares import solve
 
 TAPS, BLOCK, SAMPLES = 200, 128, 16384
 

@@ -1,0 +1,27 @@
+"""Clicks in a residual."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import frames
+
+# A sample of a click has this many times the power of the blocks around it: six sigma.
+# A click fills no more than this share of a block, a millisecond.
+_CLICK, _LONGEST_CLICK = 36.0, 1 / 16
+
+
+def clear_clicks(e: Samples, powers: Samples) -> NDArray[np.intp]:
+    """Clear the few samples of each click from a residual and its powers, and say which they are.
+
+    A low weight for their block would cost a sweep the frequencies that it holds.
+    """
+    around = np.sort(frames(np.pad(powers, 2, "edge"), 5, 1))[:, 2]
+    loud = np.flatnonzero(np.maximum(e.max(axis=1), -e.min(axis=1)) ** 2 > _CLICK * around)
+    squares = e[loud] ** 2
+    least = np.maximum(_CLICK * around[loud], 0.1 * squares.max(axis=1))
+    clicks = squares > least[:, None]
+    rows, at = np.nonzero(clicks & (clicks.mean(axis=1, keepdims=True) <= _LONGEST_CLICK))
+    e[loud[rows], at] = 0
+    powers[loud] = np.mean(e[loud] ** 2, axis=1)
+    return loud[rows] * e.shape[1] + at
