@@ -142,7 +142,9 @@ class Investigation:
                 replace(known, sure=seconds > _SURE_S) if trusted else replace(known, estimate=None)
             )
         elsewhere = seen.lag not in model.window or estimate.peak not in seen.model.window
-        if elsewhere or (estimate.shows_time and estimate.explained_db < _USELESS_DB):
+        # A reference that repeats is sighted a period away too, so a good fit keeps its place.
+        useless = estimate.shows_time and estimate.explained_db < _USELESS_DB
+        if useless or (elsewhere and estimate.explained_db < _TRUSTED_DB):
             return replace(known, estimate=self._from(seen))
         sure = seconds > (_SURE_S if trusted else OPEN_S) and estimate.shows_time
         return replace(known, sure=sure or model.remembers)

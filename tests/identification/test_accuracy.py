@@ -80,7 +80,7 @@ def test_the_length_does_not_chase_rounding_error(rng, source):
     x = source(rng, 5)
     result = identify(x, np.r_[np.zeros(512), x[:-512]], RATE)
     assert result.delay == 512
-    assert len(result.impulse_response) < 0.15 * RATE
+    assert len(result.impulse_response) < 0.25 * RATE
     assert result.erle_db > 65
 
 

@@ -25,6 +25,7 @@ _THRESHOLD, _PER_BAND, _FEWEST_BANDS = 16.0, 2.5, 4
 _ONSET = 28.0
 # At an onset, the level is already within this factor of what follows.
 _RISEN = 2.0
+_TIED = 0.85
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
         [cells.sum(axis=1) / _THRESHOLD, cells @ lags.excited / few, onsets.sum(axis=1) / _ONSET]
     )
     clarity[(lags.lags < allowed.start) | (lags.lags >= allowed.stop)] = 0
-    return Arrival(int(lags.lags[np.argmax(clarity)]), float(clarity.max()))
+    # Scores level off, and the ghosts of a repeating reference differ from the path only in level.
+    best = np.argmax(levels.sum(axis=1) * (clarity >= _TIED * clarity.max()))
+    return Arrival(int(lags.lags[best]), float(clarity.max()))
 
 
 def _rivals(levels: Samples, valid: NDArray[np.bool_], before: int, after: int) -> Samples:

@@ -7,7 +7,7 @@ from ...dsp.arrays import Samples
 # A peak half way between two taps shows at 64% of its height, so any over this share may be it.
 _MAY_BE_PEAK, _MOST_LOBES = 0.6, 16
 # Two lobes are equal within this many times the taps' noise, or within this share of their height.
-_NOISE_SIGMAS, _EQUAL = 3.0, 0.01
+_NOISE_SIGMAS, _EQUAL = 3.0, 0.005
 _REACH = 32
 
 

@@ -26,6 +26,8 @@ _FRAMES_TO_PASS = 5
 _HARMONIC = 0.7
 # A burst lasts fewer frames than this, and is followed by more of silence.
 _BURST_FRAMES = 5
+# Its distortion stays with its echo. This is further off than any lag that is mapped.
+_NO_HARMONICS_S = 1000.0
 # A new pass begins where the tone jumps back by this many octaves.
 _JUMP_OCTAVES = 1.0
 
@@ -70,7 +72,7 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     loud = levels > _SILENT * levels.max(initial=0)
     span = np.flatnonzero(loud)[[0, -1]] if loud.any() else (0, len(loud))
     if span[1] - span[0] < _BURST_FRAMES < len(loud) - span[1]:
-        return Sweep(1.0, np.ones(1), np.full(1, np.inf), np.zeros(size // 2 + 1, bool))
+        return Sweep(1.0, np.ones(1), np.full(1, _NO_HARMONICS_S), np.zeros(size // 2 + 1, bool))
     if loud.sum() < 4:
         return None
     squares = squares[loud] / levels[loud, None]

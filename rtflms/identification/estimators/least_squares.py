@@ -77,7 +77,7 @@ def solve(
         now = problem.residual(w, listen=not done and (unlearned or not guess.any()))
         noise_powers = now.powers
         quieter = problem.typical(before, 0.25) / problem.typical(now.powers, 0.25)
-        if max(quieter, weights @ before / (weights @ now.powers + TINY)) < _UNEVEN:
+        if max(quieter, float(weights @ before / (weights @ now.powers + TINY))) < _UNEVEN:
             break
     colour = _colour(now.spectrum(weights), bins) if unlearned else colour
     noise = problem.typical(now.powers, 0.5)
