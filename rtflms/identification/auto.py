@@ -108,6 +108,8 @@ class Auto:
         """The residual up to `stop`, which is a whole number of hops on."""
         start, self.position, bank = self.position, stop, self.bank
         bank.frozen = self.frozen or not learn
+        if self.known.estimate and self.known.estimate.amplifier:
+            bank.resting = True  # A tracker would predict the talker from the talker's own past.
         residual = self._bank.process(
             audio, start, audio.microphone(start, stop), bank.history_length
         )

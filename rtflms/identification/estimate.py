@@ -78,6 +78,8 @@ class Estimate:
     """The model with some or all of the open audio folded into its memory."""
     thorough: bool = True
     """Whether every penalty is worth trying."""
+    amplifier: int = 0
+    """In a closed loop, the samples by which the reference follows the microphone. Otherwise 0."""
 
     @cached_property
     def penalised(self) -> Penalised:
@@ -117,6 +119,8 @@ class Estimate:
         first = window.start + best_place(self.fit.taps, inside, taps)
         if taps <= len(window):
             first = min(max(first, window.start), window.stop - taps)
+        if self.amplifier:  # Earlier lags hold the microphone itself.
+            first = max(first, 0)
         return replace(self, shown=range(first, first + taps))
 
     def resuming(self, start: int) -> "Estimate":

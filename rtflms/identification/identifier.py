@@ -24,6 +24,7 @@ from ..settings import FILTER_KEYS, MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettin
 from . import outcome
 from .alignment.audio import Audio, Block, History
 from .diagnosis.levels import Levels
+from .feedback import is_electronic
 from .investigation import Investigation, Knowledge
 from .pipeline import Pipeline
 from .refinement import OPEN_S
@@ -273,7 +274,9 @@ class Identifier:
         recent = self._history.references.read(0, max(now - self._samples(HOLD_BACK_S), 0), now)
         audio = Audio(self._history, range(now), significant_dc(recent) if now else 0.0)
         found = Investigation(audio, self._request, now).run(Knowledge(0))
-        if found.estimate:
+        # A loop takes longer to show than its amplifier, which would cancel the talker meanwhile.
+        can_wait = self._look_at <= self._samples(HOLD_BACK_S) and not self._ended
+        if found.estimate and not (can_wait and is_electronic(audio, found.estimate, now)):
             self._position = start = min(found.estimate.model.start, self._returned)
             self._pipeline = Pipeline(
                 audio,

@@ -16,6 +16,7 @@ from .alignment.slip import Slip, find_slip
 from .alignment.sweep import find_sweep
 from .estimate import Estimate, Model
 from .estimators.tones import line_share
+from .feedback import find_feedback, follow_feedback
 from .refinement import OPEN_S, Purpose, refine
 from .result import Event, EventKind
 from .search import Request, Sighting, search
@@ -82,6 +83,16 @@ class Investigation:
     purpose: Purpose = Purpose.STEP
 
     def run(self, known: Knowledge, trouble: Trouble | None = None) -> Knowledge:
+        job, heard = (self.audio, self.request), range(known.start, self.stop)
+        if known.estimate and known.estimate.amplifier:
+            loop = follow_feedback(*job, known.estimate, heard, self.purpose)
+            return replace(known, estimate=loop) if loop else self._find(Knowledge(known.start))
+        known = self._open_loop(known, trouble)
+        heard = range(known.start, self.stop)
+        loop = known.estimate and find_feedback(*job, known.estimate, heard, self.purpose)
+        return Knowledge(known.start, loop, sure=True) if loop else known
+
+    def _open_loop(self, known: Knowledge, trouble: Trouble | None) -> Knowledge:
         if known.estimate is None:
             return self._find(known)
         trusted = not known.sure and self._is_trusted(known.estimate)

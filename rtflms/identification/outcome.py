@@ -106,6 +106,7 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         superseded=estimate is not known.estimate,
         distortion=inspection.distortion,
         short_period=inspection.short_period,
+        amplifier=estimate.amplifier,
     )
     common = replace(common, findings=findings(common, evidence))
     return tuple(

@@ -41,6 +41,8 @@ class Evidence:
     """Its power over the echo's."""
     short_period: int | None = None
     """The reference's period in samples, if the path is longer."""
+    amplifier: int = 0
+    """In a closed loop, the samples by which the reference follows the microphone."""
 
 
 def findings(result: Result, evidence: Evidence) -> tuple[Finding, ...]:
@@ -136,7 +138,7 @@ def _about_changes(result: Result, evidence: Evidence) -> Iterator[tuple[str, st
             "unsteady-path",
             f"The path changed{times} at {last:.1f} s, and the taps show it {side} that. {advice}",
         )
-    elif evidence.unsteadiness > _UNSTEADY:
+    elif evidence.unsteadiness > _UNSTEADY and not evidence.amplifier:
         yield "unsteady-path", f"The path keeps moving, and the taps show its mean. {advice}"
 
 
@@ -148,6 +150,16 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
             (
                 f"The microphone leads the reference by {-1000 * result.delay / rate:.2f} ms. "
                 "The two may be swapped, or their recordings did not start together."
+            ),
+        )
+    if evidence.amplifier:
+        yield (
+            "closed-loop",
+            (
+                "The reference is the microphone, amplified and "
+                f"{1000 * evidence.amplifier / rate:.2f} ms later. The taps show the feedback path "
+                "from the loudspeaker to the microphone. Speech and music bias them: for a better "
+                "measurement, open the loop and play noise."
             ),
         )
     yield from _about_changes(result, evidence)
@@ -198,7 +210,7 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
                 "to be rid of it, play and record on one device."
             ),
         )
-    if evidence.explained_db < LOW_COHERENCE_DB:
+    if evidence.explained_db < LOW_COHERENCE_DB and not evidence.amplifier:
         rest = (
             "Distortion is part of the rest: try a lower level."
             if evidence.distortion > LEAST_SHARE
