@@ -16,8 +16,6 @@ _UNSTEADY = 1.4
 _LEAST_LEAD = 1.0
 # Less of the path's energy than this, -50 dB, is not worth asking for more taps.
 _LEAST_MISSED = 1e-5
-# Distortion must be this many times stronger to count on a path that moves.
-_MOVING_SHARES = 25
 
 
 @dataclass(frozen=True)
@@ -176,7 +174,7 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         )
     # A path that moves leaves a residual that follows the signal, as distortion does.
     moves = _events(result, "path-change") or evidence.unsteadiness > _UNSTEADY
-    if evidence.distortion > LEAST_SHARE * (_MOVING_SHARES if moves else 1):
+    if evidence.distortion > LEAST_SHARE and not moves:
         yield (
             "distortion",
             (
