@@ -137,9 +137,10 @@ class Investigation:
 
     def _is_trusted(self, estimate: Estimate) -> bool:
         """Whether a fit has explained far more than hum in both signals could account for."""
-        if not estimate.shows_time or estimate.explained_db < _TRUSTED_DB:
+        fitted = self.audio.microphone(estimate.model.start, estimate.stop)  # none after a reset
+        if not (len(fitted) and estimate.shows_time) or estimate.explained_db < _TRUSTED_DB:
             return False
-        toneless = 1 - line_share(self.audio.microphone(estimate.model.start, estimate.stop))
+        toneless = 1 - line_share(fitted)
         return estimate.explained_db + 10 * np.log10(max(toneless, TINY)) > _TRUSTED_DB
 
     def _check(self, known: Knowledge, estimate: Estimate, trusted: bool) -> Knowledge:

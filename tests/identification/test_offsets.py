@@ -90,8 +90,8 @@ def test_a_path_in_the_usual_range_gives_the_bits_of_a_stream(rng, level):
 
 def test_a_clear_path_in_the_usual_range_spares_the_wide_search(rng, monkeypatch):
     monkeypatch.setattr(recordings, "widest_search", lambda *_: pytest.fail("it was searched"))
-    x = noise(rng, 2)
-    assert rtflms.identify(x, heard(rng, x, room(rng), 300, 2), RATE).delay
+    x = noise(rng, 4)
+    assert rtflms.identify(x, heard(rng, x, room(rng), 300, 4), RATE).delay
 
 
 def test_a_stream_looks_as_late_as_it_is_told_to(rng):

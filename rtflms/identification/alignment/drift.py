@@ -29,6 +29,8 @@ MOST_DRIFT = 1100e-6
 # Drift is corrected when it raises J by this much, which is five standard errors, and moves the
 # lag by this many samples. Resampling cuts the top of the band, so it needs a reason.
 _SIGNIFICANT, _LEAST_SAMPLES = 13.0, 0.02
+# Audio with over this many times the known error, such as a last decay, cannot show a new slope.
+_COMPARABLE = 5
 # No cell counts as cleaner than this, so that rounding error is never taken for drift.
 _CLEANEST = 1e-7
 # Far from a loud tone a bin holds only its leakage, which turns at the rate of that tone.
@@ -209,7 +211,8 @@ def correct_drift(
     if remembered and clock.slope:
         # Real clocks wander, so what was known counts as half as precise.
         before = 2 * clock.slope_error
-        share = 1.0 if likelihood.value(best) > _SIGNIFICANT else 1 / (1 + (error / before) ** 2)
+        changed = likelihood.value(best) > _SIGNIFICANT and error < _COMPARABLE * before
+        share = 1.0 if changed else 1 / (1 + (error / before) ** 2)
         best, late, error = share * best, share * likelihood.lateness(best), min(error, before)
     elif drifts and likelihood.value(best) - likelihood.value(still) > _SIGNIFICANT:
         late = likelihood.lateness(best)
