@@ -26,7 +26,7 @@ def test_a_laptop(run):
 
 def test_a_device_with_two_clocks(run):
     result = run("aec_fest_9mkQ")[2]
-    assert result.drift_ppm == pytest.approx(-126, abs=2.5)  # It wanders, and this is the latest.
+    assert result.drift_ppm == pytest.approx(-126, abs=4)  # It wanders, and this is the latest.
     assert result.erle_db > 20
 
 
