@@ -29,8 +29,8 @@ class Outputs:
         self._recorder: Recorder | None = None
         self._ended: dict[Path, Spool] = {}
         self._residual_spool = Spool(source.can_wait)
-        # Each writer that has not failed, and its file if it is a recording's.
-        self._watched: dict[Spool, Path | None] = {self._residual_spool: None}
+        # Each writer that has not failed, and its recorder if it has one.
+        self._watched: dict[Spool, Recorder | None] = {self._residual_spool: None}
         self.cut_short: dict[Path, str] = {}
         """The recordings that end early, each with the reason."""
 
@@ -47,7 +47,7 @@ class Outputs:
             earlier.join()
             self.check()
         self._recorder = Recorder(file, header, self._source)
-        self._watched[self._recorder.spool] = file
+        self._watched[self._recorder.spool] = self._recorder
         self.cut_short.pop(file, None)
 
     def stop_recording(self) -> None:
@@ -79,9 +79,9 @@ class Outputs:
             self.stop_recording()
         for spool in list(self._watched):
             if failure := spool.failure:
-                if file := self._watched.pop(spool):
-                    self.cut_short[file] = failure
-                what = f"The recording {file}" if file else "The residual"
+                if recorder := self._watched.pop(spool):
+                    self.cut_short[recorder.file] = failure
+                what = f"The recording {recorder.draft}" if recorder else "The residual"
                 self._notify(f"{what} ends early: {failure}. What was written before that is kept.")
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..files.atomic import as_input_error
 from ..files.sidecar import Event, Header, encode, sidecar_of
+from ..files.staging import Stage
 from ..files.wav import FloatWavWriter
 from .source import AudioSource
 from .spool import Spool, reason
@@ -39,6 +40,8 @@ class Recorder:
 
     While the worker is busy, the writer thread copies the audio that waits for it, so that a crash
     does not cost the worker's backlog. An orderly end keeps just what the worker took.
+
+    An earlier recording of the same name is replaced only then, and only by one that has audio.
     """
 
     def __init__(self, file: Path, header: Header, source: AudioSource) -> None:
@@ -47,11 +50,15 @@ class Recorder:
         self._source: AudioSource | None = source
         self._frames = 0
         self._unflushed = 0
+        self._names = file.name, sidecar_of(file).name
         try:
             with ExitStack() as files:
                 file.parent.mkdir(parents=True, exist_ok=True)
-                self._audio = files.enter_context(FloatWavWriter(file, header.samplerate, 2))
-                self._sidecar = files.enter_context(sidecar_of(file).open("wb"))
+                self._stage = Stage(file.parent, self._names)
+                self.draft = draft = self._stage.place / file.name
+                """Where the audio lies until the recording has ended in order."""
+                self._audio = files.enter_context(FloatWavWriter(draft, header.samplerate, 2))
+                self._sidecar = files.enter_context(sidecar_of(draft).open("wb"))
                 self._append(header)
                 self.spool = Spool(source.can_wait, files.pop_all().close, self._write_ahead)
         except OSError as error:
@@ -81,6 +88,11 @@ class Recorder:
         self._audio.frames = self._frames
         self._audio.close()
         self._append(Event(self._frames, "end"))
+        self._sidecar.close()
+        if not self._frames and self.draft != self.file:
+            self.draft.unlink()
+            sidecar_of(self.draft).unlink()
+        self._stage.publish(self._names if self._frames else ())
 
     def _write_ahead(self) -> None:
         if self._source:

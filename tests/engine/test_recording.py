@@ -139,6 +139,20 @@ def test_a_run_that_cannot_start_leaves_the_old_recording(old_take):
     assert old_take.read_bytes() == VERSION_1.read_bytes()
 
 
+def test_the_old_recording_stands_until_the_new_one_has_ended(old_take):
+    session = started("simulate", simulation(seconds=None), record=old_take, overwrite=True)
+    until(session, lambda snapshot: snapshot.seconds > 1)
+    assert old_take.read_bytes() == VERSION_1.read_bytes()
+    assert same_taps(stopped(session), replay(old_take))
+    assert sorted(old_take.parent.iterdir()) == [old_take, sidecar_of(old_take)]
+
+
+def test_a_recording_with_no_audio_replaces_nothing(old_take):
+    simulate(Record(old_take, overwrite=True), Record(None))
+    assert old_take.read_bytes() == VERSION_1.read_bytes()
+    assert sorted(old_take.parent.iterdir()) == [old_take, sidecar_of(old_take)]
+
+
 def test_a_replay_cannot_record_over_its_own_input(old_take):
     session = started("replay", Settings(), files=[old_take], record=old_take, overwrite=True)
     assert "cannot also record to it" in str(final(session).error)
