@@ -30,7 +30,7 @@ class Sinc(NamedTuple):
         return self.cutoff * np.sinc(self.cutoff * distance) * window / np.i0(self.kaiser_beta)
 
 
-_FULL_BAND = Sinc(REACH, cutoff=1.0, kaiser_beta=8.5)
+FULL_BAND = Sinc(REACH, cutoff=1.0, kaiser_beta=8.5)
 
 
 @cache
@@ -57,7 +57,7 @@ def _interpolate(
 
 
 def resampled(
-    x: Samples, first: int, lag: float, slope: float, start: int, stop: int, sinc: Sinc = _FULL_BAND
+    x: Samples, first: int, lag: float, slope: float, start: int, stop: int, sinc: Sinc = FULL_BAND
 ) -> Samples:
     """The signal at t - (lag + slope * t) for each t from `start` to `stop`.
 

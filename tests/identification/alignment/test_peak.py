@@ -22,6 +22,12 @@ def test_the_largest_tap_need_not_be_the_strongest_arrival():
     assert strongest(taps, 0) == (pytest.approx(250.5, abs=0.02), -1)
 
 
+@pytest.mark.parametrize("shift", np.arange(10) / 10)
+def test_a_lobe_counts_though_the_next_has_a_larger_tap(shift):
+    taps = 0.7 * arrival(98.6 + shift) - arrival(100 + shift) + 0.8 * arrival(101.45 + shift)
+    assert strongest(taps, 0) == (pytest.approx(100 + shift, abs=0.1), -1)
+
+
 def test_of_equal_arrivals_the_first_counts_whatever_the_noise(rng):
     taps = arrival(100) + arrival(250) + 0.003 * rng.standard_normal(400)
     assert strongest(taps, 0.003) == (pytest.approx(100, abs=0.1), 1)
