@@ -115,15 +115,18 @@ def smoothed(values: Samples, reach: int) -> Samples:
 
 @lru_cache(maxsize=32)
 def _groups(count: int, bins: int) -> tuple[NDArray[np.intp], Samples]:
-    starts = np.ceil((np.arange(bins) - 0.5) * (count - 1) / (bins - 1))
+    centres, width = np.linspace(0, count - 1, bins), (count - 1) / (bins - 1)
+    starts = np.ceil(centres - max(width, 1) / 2)
     starts = np.clip(starts, 0, count - 1).astype(np.intp)
     return starts, (1 / np.maximum(np.diff(starts, append=count), 1)).astype(np.float32)
 
 
 def regridded(spectrum: Samples, bins: int) -> Samples:
     """A power spectrum on another grid of `bins`, averaged where that grid is the coarser."""
+    if bins == len(spectrum):
+        return spectrum
     starts, scale = _groups(len(spectrum), bins)
-    return (np.add.reduceat(spectrum, starts) if bins < len(spectrum) else spectrum[starts]) * scale
+    return np.add.reduceat(spectrum, starts) * scale if bins < len(spectrum) else spectrum[starts]
 
 
 def filtered(signal: Samples, taps: Samples) -> Samples:

@@ -1,5 +1,6 @@
 """Short-time spectra, and their bins grouped into bands."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,10 +9,13 @@ from numpy.typing import NDArray
 from scipy.fft import next_fast_len
 
 from .arrays import Samples, Spectra
-from .signals import frames, sine_window, stretch
+from .signals import TINY, frames, regridded, sine_window, stretch
 from .transform import irfft, rfft
 
+Window = Callable[[int], Samples]
+
 _THIRD_OCTAVE = 2 ** (1 / 3)
+_ROUNDING = 1e-14
 
 
 def frame_size(about: float) -> int:
@@ -35,6 +39,18 @@ def istft(cells: Spectra, length: int) -> Samples:
     parts = irfft(cells) * sine_window(2 * hop)
     whole = parts[..., 1:, :hop] + parts[..., :-1, hop:]
     return whole.reshape(*cells.shape[:-2], -1)[..., :length]
+
+
+def cell_power(spectrum: Samples, size: int, window: Window) -> Samples:
+    """The power that noise with this spectrum gives each bin of a frame, leakage included."""
+    lags = np.fft.irfft(regridded(spectrum, size + 1).astype(float))
+    cells = np.fft.rfft(lags * _autocorrelation(size, window)).real[::2]
+    return np.maximum(cells, _ROUNDING * cells.max() + TINY).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _autocorrelation(size: int, window: Window) -> Samples:
+    return np.fft.irfft(abs(np.fft.rfft(window(size).astype(float), 2 * size)) ** 2)
 
 
 @dataclass(frozen=True)

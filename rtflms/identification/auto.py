@@ -47,16 +47,15 @@ class Auto:
         """Whether the last tick's reference was."""
         self.unsteadiness = 0.0
         """Lately, the steady estimate's error on audio that it has seen, over a tracker's."""
-        dc = significant_dc(audio.microphone(found.start, found.estimate.stop))
+        self._dc = significant_dc(audio.microphone(found.start, found.estimate.stop))
         self._rate, self._loudest = audio.samplerate, 0.0
-        self._bank = Aligned(lambda taps: self._new_bank(taps, dc), _alignment(found.estimate))
+        self._bank = Aligned(self._new_bank, _alignment(found.estimate))
         self._ticks: deque[tuple[int, Samples]] = deque(maxlen=128)
         self._pending: Estimate | None = found.estimate
         self._restart(found.estimate, found.estimate.stop)
 
-    def _new_bank(self, taps: int, dc: float) -> KalmanBank:
-        running = getattr(self, "_bank", None)
-        return KalmanBank(taps, self._rate, running.estimator.microphone_dc if running else dc)
+    def _new_bank(self, taps: int) -> KalmanBank:
+        return KalmanBank(taps, self._rate, self._dc)
 
     def _restart(self, like: Estimate, now: int) -> None:
         """Start the trackers from zero, on a path with the levels of this estimate."""
@@ -114,6 +113,7 @@ class Auto:
             audio, start, audio.microphone(start, stop), bank.history_length
         )
         self._logs.append(bank.log)
+        self._dc = bank.microphone_dc
         return residual
 
     def review(self, audio: Audio) -> None:
@@ -139,7 +139,7 @@ class Auto:
 
     def conclude(self, audio: Audio, stop: int) -> Knowledge:
         """All that can be known as of `stop`. This changes nothing."""
-        if self.frozen or not self._schedule.has_news(stop):
+        if self.frozen or not self._schedule.is_open():
             return self.known
         return Investigation(audio, self.request, stop, Purpose.RESULT).run(
             self.known, self._trouble()
@@ -189,7 +189,8 @@ class Auto:
         known, schedule, now = self.known, self._schedule, self.position
         purpose = Purpose.CLOSE if schedule.is_idle(now) else Purpose.STEP
         job = Investigation(audio, self.request, now, purpose)
-        if schedule.is_due(now, searching=known.estimate is None) or self._is_urgent(job, state):
+        open_from = known.estimate.model.start if known.estimate else None
+        if schedule.is_due(now, open_from) or self._is_urgent(job, state):
             self._adopt(job.run(known, self._trouble()))
         elif known.estimate and schedule.is_idle(now):
             self._skip_audio()
@@ -204,7 +205,9 @@ class Auto:
         estimate = self.known.estimate
         if not state.raised:
             return False
-        if not (estimate and estimate.shows_time and self._schedule.may_examine(self.position)):
+        if not (
+            estimate and self._schedule.may_examine(self.position) and job.shows_time(estimate)
+        ):
             return False
         if state is State.WRONG or (
             state is State.CHANGED and self._schedule.is_affordable(self.position)

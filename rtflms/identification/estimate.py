@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..dsp.arrays import Samples
-from ..dsp.signals import TINY, stretch
+from ..dsp.signals import TINY, energy, stretch
 from .alignment.clock_map import ClockMap
 from .alignment.extent import best_place
 from .alignment.sweep import Sweep
@@ -80,6 +80,10 @@ class Estimate:
     """Whether every penalty is worth trying."""
     amplifier: int = 0
     """In a closed loop, the samples by which the reference follows the microphone. Otherwise 0."""
+    interference: Samples | None = None
+    """For one pass of a sweep, by bin: the factor by which other sound has raised the noise."""
+    slip_error: Samples | None = None
+    """For one with a slip, by bin: the squared relative error that mending it has left."""
 
     @cached_property
     def penalised(self) -> Penalised:
@@ -132,7 +136,11 @@ class Estimate:
         """With the same alignment and no taps, to learn again from `start` on."""
         blank = Model.blank(self.model.clock.current, self.model.window, start)
         fit = replace(
-            self.fit, taps=blank.guess, information=0 * self.fit.information, memory=blank.memory
+            self.fit,
+            taps=blank.guess,
+            information=0 * self.fit.information,
+            memory=blank.memory,
+            microphone=0.0,
         )
         return replace(self, model=blank, fit=fit, stop=start, committed=None)
 
@@ -141,7 +149,12 @@ class Estimate:
         first = self.model.window.start
         return stretch(taps, lags.start - first, lags.stop - first)
 
+    def left_of(self, samples: range) -> float:
+        """The residual's energy in these samples, as far as they are open."""
+        back = (max(self.fit.samples - self.stop + at, 0) for at in (samples.start, samples.stop))
+        return energy(self.fit.residual.reshape(-1)[slice(*back)])
+
     def error_since(self, start: int) -> float:
         """The residual's power from the sample `start` on."""
-        residual = self.fit.residual.reshape(-1)[: self.fit.samples][-max(self.stop - start, 1) :]
-        return float(np.einsum("i,i", residual, residual)) / len(residual)
+        count = min(max(self.stop - start, 1), self.fit.samples)
+        return self.left_of(range(self.stop - count, self.stop)) / count

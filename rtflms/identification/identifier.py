@@ -23,11 +23,13 @@ from ..filters.family import create
 from ..settings import FILTER_KEYS, MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings
 from . import outcome
 from .alignment.audio import Audio, Block, History
+from .alignment.lag_map import block_size
+from .alignment.sweep import find_sweep
 from .diagnosis.levels import Levels
 from .feedback import is_electronic
 from .investigation import Investigation, Knowledge
 from .pipeline import Pipeline
-from .refinement import OPEN_S
+from .refinement import LONGEST_SWEEP_S, OPEN_S, Purpose
 from .result import Event, Output, Result
 from .schedule import search_wait_s
 from .search import Request
@@ -75,10 +77,11 @@ class Identifier:
         self._show_divergence = show_divergence
         self._history = History(self.samplerate, self._samples(_HISTORY_S), 1, 1)
         self._pipeline: Pipeline | None = None
-        self._levels = Levels()
+        self._levels, self._unfound = Levels(), Knowledge(0)
         self._dropouts: list[Event] = []
         self._returned = self._position = self._due = self._scanned = 0
         self._look_at = self._samples(search_wait_s(0))
+        self._sweep_check_at = self._samples(_HISTORY_S / 2)
         self._frozen = self._ended = False
         self._offset: int | None = None
         self._features: dict[str, features.Feature] = {}
@@ -256,6 +259,7 @@ class Identifier:
     def _catch_up(self) -> list[Output]:
         """Do all that the audio so far allows, and note when there will be more to do."""
         self._scan()
+        self._hold_sweep()
         outputs = []
         while not self._pipeline and self._look_at <= self._history.end:
             self._look(self._look_at)
@@ -266,6 +270,15 @@ class Identifier:
         self._due = self._pipeline.due if self._pipeline else self._look_at
         return outputs
 
+    def _hold_sweep(self) -> None:
+        """Before the start of a slow sweep would leave the history, make room for all of it."""
+        history, rate = self._history, self.samplerate
+        while (stop := self._sweep_check_at) <= history.end:
+            self._sweep_check_at += self._samples(_HISTORY_S / 2)
+            x = history.references.read(0, stop - self._samples(OPEN_S), stop)
+            if (sweep := find_sweep(x, 2 * block_size(rate), rate)) and not sweep.repeats:
+                history.reserve(self._samples(LONGEST_SWEEP_S + _HISTORY_S))
+
     def _look(self, now: int) -> None:
         self._look_at = now + self._samples(search_wait_s(now / self.samplerate))
         oldest = now - self._samples(2 * OPEN_S) - self.delays.stop
@@ -273,7 +286,9 @@ class Identifier:
             return
         recent = self._history.references.read(0, max(now - self._samples(HOLD_BACK_S), 0), now)
         audio = Audio(self._history, range(now), significant_dc(recent) if now else 0.0)
-        found = Investigation(audio, self._request, now).run(Knowledge(0))
+        purpose = Purpose.RESULT if self._ended else Purpose.STEP
+        found = Investigation(audio, self._request, now, purpose).run(self._unfound)
+        self._unfound = Knowledge(0, tried=found.tried)
         # A loop takes longer to show than its amplifier, which would cancel the talker meanwhile.
         can_wait = self._look_at <= self._samples(HOLD_BACK_S) and not self._ended
         if found.estimate and not (can_wait and is_electronic(audio, found.estimate, now)):

@@ -17,7 +17,8 @@ from ..dsp.transform import rfft
 from .alignment.audio import Audio, Block, History
 from .alignment.clock_map import ClockMap
 from .alignment.lag_map import block_size
-from .search import Request, search
+from .investigation import Investigation
+from .search import FAINT, Request, search
 
 Read = Callable[[int, int], Samples]
 """The samples of a recording from one index to another. There are fewer only at its end."""
@@ -33,7 +34,7 @@ _TREND_S = 0.25
 _LEAST_OVERLAP_S = 1.0
 # Music repeats itself, so several lags are tried, each on this much audio and this far around it.
 _CANDIDATES, _EXCERPT_S, _AROUND_S = 4, 8.0, 0.5
-# The best of very many lags must be this much clearer than the usual search asks.
+# The best of very many lags must be this much clearer than the usual search asks, or fit well.
 _CLARITY = 1.5
 # A stimulus that repeats matches at many lags. The usual range wins with this share of the best.
 _AS_GOOD = 0.8
@@ -122,5 +123,6 @@ def _confirmed(reference: Read, microphone: Read, rate: int, lag: int, start: in
     history = History(rate, len(d), 1, 1)
     history.append(Block(x[None], d[None]))
     request = Request(None, range(-around, around))
-    seen = search(Audio(history, range(len(d))), request, ClockMap(), 0, len(d))
-    return lag + seen.lag if seen and seen.clarity >= _CLARITY else None
+    job = Investigation(Audio(history, range(len(d))), request, len(d))
+    seen = search(job.audio, request, ClockMap(), 0, len(d), FAINT)
+    return lag + seen.lag if seen and (seen.clarity >= _CLARITY or job.confirmed(seen)) else None

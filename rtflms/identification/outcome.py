@@ -61,8 +61,14 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         return no_path(run)
     # A path that has stopped is reported as of then, and any other as of now.
     now = min(auto.position if quick else end, end) if estimate is known.estimate else estimate.stop
-    clock, shown, meter = estimate.model.clock, estimate.shown, pipeline.meters[AUTO.name]
-    view = (pipeline.last_view.of if quick else view_of)(estimate, rate, run.settings.taps)
+    clock, asked, meter = estimate.model.clock, run.settings.taps, pipeline.meters[AUTO.name]
+    zero = -run.offset - round(clock.lag(now))
+    view = (
+        pipeline.last_view.of(estimate, rate, asked)
+        if quick
+        else view_of(estimate, rate, asked, zero)
+    )
+    shown = view.lags
     taps, offset = on_whole_lags(view.taps, shown, clock, now)
     position = view.position if view.taps.any() else pipeline.arrival - shown.start
     reading = meter.read(quick)
@@ -101,6 +107,7 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         explained_db=max(reading.usual_db, estimate.explained_db),
         settled=not quick or end - known.start > _YOUNG_S * rate,
         missed=view.missed,
+        disturbed_hz=view.disturbed_hz,
         needed_taps=len(estimate.path),
         unsteadiness=auto.unsteadiness,
         superseded=estimate is not known.estimate,

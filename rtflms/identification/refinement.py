@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..dsp.arrays import Samples
+from ..dsp.signals import TINY, mean, regridded
 from .alignment import extent
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
@@ -18,19 +19,21 @@ from .alignment.delay_estimator import strongest_arrival
 from .alignment.drift import Correction, correct_drift
 from .alignment.lag_map import LagMap, block_size, map_lags
 from .alignment.sweep import Sweep, find_sweep, linear_cells
+from .alignment.sweep_slip import slip_error
+from .diagnosis.interference import interference
 from .estimate import Estimate, Model
 from .estimators.convolution_operator import ConvolutionOperator
 from .estimators.fit import Fit, commit
 from .estimators.least_squares import solve
 from .estimators.shrinkage import shrink_bands
-from .search import Request
+from .search import FAINT, Request
 
 OPEN_S = 8.0
 """Until the estimate has settled, this much audio stays open to be solved again."""
 
-# One pass of a sweep stays open for this long. A slower one has too narrow a band at any moment to
-# show where the path ends, and never comes back. So it is solved for all these lags from its peak.
-_OPEN_SWEEP_S, _SLOW_SWEEP_S = 20.0, (-0.25, 3.0)
+LONGEST_SWEEP_S = 300.0
+"""One pass of a sweep stays open for this long, since its frequencies never come back."""
+
 _MOST_ROUNDS = 8
 # A window is worth a solve of its own once it is longer or shorter by this factor.
 _RESIZE = 1.5
@@ -42,6 +45,8 @@ _SETTLED_SAMPLES, _SETTLED_DRIFT = 8, 0.2e-6
 _AS_BEFORE = 1.15
 # A residual this far under the microphone, -50 dB, is clean.
 _CLEAN = 1e-5
+# A path rings until this share of its energy is left, -50 dB.
+_RINGING = 1e-5
 
 
 class Purpose(Enum):
@@ -54,9 +59,9 @@ def refine(
     audio: Audio, request: Request, model: Model, stop: int, purpose: Purpose = Purpose.STEP
 ) -> Estimate | None:
     """Solve the open audio until the clock and the window stand. None if nothing was heard."""
-    may_shrink = True
+    may_shrink, interim = True, purpose is Purpose.STEP
     for rounds_left in reversed(range(_MOST_ROUNDS)):
-        solved = _Solve.of(audio, model, stop)
+        solved = _Solve.of(audio, model, stop, interim)
         if solved is None:
             return None
         correction = solved.correction
@@ -65,9 +70,10 @@ def refine(
             continue
         estimate = solved.judged(model, request, may_shrink)
         growth = len(estimate.wanted) / len(model.window)
-        if estimate.wanted == model.window or (
-            purpose is Purpose.STEP and growth < _RESIZE and not solved.is_slow_sweep
-        ):
+        can_wait = interim and growth < _RESIZE
+        if request.taps and (not interim or request.taps < solved.supported_taps):
+            estimate = replace(estimate, wanted=extent.hull(estimate.wanted, estimate.shown))
+        if estimate.wanted == model.window or can_wait:
             break
         may_shrink &= growth > 1
         model = model.moved(estimate.wanted)
@@ -81,6 +87,21 @@ def refine(
     )
 
 
+def _bridged(d: Samples, predicted: Samples, model: Model) -> Samples:
+    """The microphone, with its prediction in place of it while the path rings across a slip.
+
+    What it holds then depends on which side slipped. A fit would take a sweep's misfit for path.
+    """
+    energies = np.cumsum(model.guess**2, dtype=float)
+    first, last = np.searchsorted(energies, energies[-1] * np.array([_RINGING, 1 - _RINGING]))
+    d, predicted = d.copy(), predicted[: len(d)] + np.float32(mean(d))
+    for at, samples in model.clock.slips:
+        ends = at + model.window.start - model.start + np.array([first, last])
+        ringing = slice(*np.maximum(ends + round(abs(samples)) * np.array([-1, 1]), 0))
+        d[ringing] = predicted[ringing]
+    return d
+
+
 @dataclass
 class _Solve:
     """One fit, with the audio that it was made from."""
@@ -91,9 +112,10 @@ class _Solve:
     d: Samples
     fit: Fit
     sweep: Sweep | None
+    interim: bool
 
     @classmethod
-    def of(cls, audio: Audio, model: Model, stop: int) -> "_Solve | None":
+    def of(cls, audio: Audio, model: Model, stop: int, interim: bool) -> "_Solve | None":
         window, block = model.window, block_size(audio.samplerate)
         # Taps before the largest are small, and can do without the reference that is still to come.
         loudest = int(np.argmax(abs(model.guess)))
@@ -106,18 +128,15 @@ class _Solve:
         d = audio.microphone(model.start, stop)
         operator = ConvolutionOperator(x, len(window), blocks, block)
         sweep = find_sweep(x[: len(x) - loudest], 2 * block, audio.samplerate)
+        if sweep and sweep.repeats and model.clock.slips:
+            d = _bridged(d, operator.predict(model.guess).reshape(-1), model)
         once = sweep.top if sweep and not sweep.repeats else 0.0
-        fit = solve(operator, d, model.guess, model.memory, once)
-        return cls(audio, model, operator, d, fit, sweep) if fit else None
+        fit = solve(operator, d, model.guess, model.memory, once, interim)
+        return cls(audio, model, operator, d, fit, sweep, interim) if fit else None
 
     @cached_property
     def peak(self) -> int:
         return self.model.window[int(np.argmax(abs(self.fit.taps)))]
-
-    @property
-    def is_slow_sweep(self) -> bool:
-        once = self.sweep is not None and not self.sweep.repeats
-        return once and (self.model.remembers or len(self.d) > self.audio.samples(_OPEN_SWEEP_S))
 
     @property
     def as_before(self) -> bool:
@@ -144,8 +163,12 @@ class _Solve:
     def supported_taps(self) -> float:
         if self.model.remembers and not (self.sweep and self.sweep.repeats):
             return np.inf
-        x = self.operator.x[self.model.window[-1] - self.peak :][: len(self.d)]
-        return extent.supported_taps(x, self.sweep)
+        return extent.supported_taps(self.arriving, self.sweep)
+
+    @property
+    def arriving(self) -> Samples:
+        """The reference as its strongest arrival reaches the microphone."""
+        return self.operator.x[self.model.window[-1] - self.peak :][: len(self.d)]
 
     @property
     def optimism(self) -> float:
@@ -163,8 +186,15 @@ class _Solve:
             None if self.as_before else self._map(fit.residual, fit.weights, reach, not self.sweep)
         )
         colour = lags.colour(self.peak) * np.float32(self.optimism) if lags else fit.colour
-        if lags and self.sweep:  # Noise that came as the sweep passed lies before the path too.
-            colour = colour * lags.before(window.start)
+        raised = unsure = None
+        if self.sweep and not self.sweep.repeats:
+            x, e = self.arriving, fit.residual.reshape(-1)[: len(self.d)]
+            other = interference(x, e, frame, window.stop - self.peak, self.sweep.rising)
+            colour = regridded(colour, len(other))
+            raised = 1 + other * fit.weights.max() / (colour + np.float32(TINY))
+            colour = colour * raised
+            for at, _ in model.clock.slips:
+                unsure = slip_error(x, at + self.peak - model.start, frame, self.sweep.rising)
         tap_noise = fit.tap_noise(colour)
         scores = extent.over_noise(fit.taps, tap_noise.with_bias, frame)
         inside = extent.support(fit.taps, tap_noise.with_bias, scores, frame)
@@ -182,6 +212,8 @@ class _Solve:
             window,
             self.sweep,
             self.optimism,
+            interference=raised,
+            slip_error=unsure,
         ).showing(request.taps)
 
         longest = min(self.audio.samples(extent.LONGEST_S), self.supported_taps)
@@ -189,19 +221,9 @@ class _Solve:
         unfinished = not fit.converged and fit.error < _CLEAN * fit.microphone
         wanted = self._grown(lags, scores, reach) if lags and not unfinished else window
         wanted = extent.limited(wanted, window, longest)
-        asked = estimate.shown if request.taps else path
-        if self.is_slow_sweep and not model.remembers:
-            asked = extent.hull(
-                asked, range(*(self.peak + self.audio.samples(s) for s in _SLOW_SWEEP_S))
-            )
-        tight = extent.hull(extent.with_margins(path), asked)
-        shrinks = (
-            may_shrink
-            and not self.is_slow_sweep
-            and wanted == window
-            and _RESIZE * len(tight) < len(window)
-        )
-        wanted = tight if shrinks else extent.hull(wanted, asked)
+        tight = extent.with_margins(path)
+        if may_shrink and wanted == window and _RESIZE * len(tight) < len(window):
+            wanted = tight
         return replace(estimate, wanted=wanted)
 
     def _map(self, e: Samples, weights: Samples, reach: range, coincident: bool) -> LagMap:
@@ -214,15 +236,14 @@ class _Solve:
         """The window, and whatever of the path runs out of it or lies apart from it."""
         window, frame = self.model.window, 2 * lags.block
         allowed = linear_cells(lags, self.sweep, self.peak, self.audio.samplerate)
-        if self.is_slow_sweep:  # All that it has heard lately lies at the edge of a band.
-            scores = extent.over_noise(self.fit.taps, self.fit.tap_noise(self.fit.colour), frame)
-            return range(window.start, extent.grown(lags, window, scores, allowed).stop)
         wanted = extent.grown(lags, window, scores, allowed)
         other = strongest_arrival(replace(lags, valid=lags.valid & allowed), reach)
-        apart = other.lag not in range(
-            window.start - 2 * frame, window.stop + frame * bool(self.sweep)
-        )
-        if other.clarity >= 1 and apart and not self._is_ghost(other.lag):
+        apart = other.lag not in range(window.start - 2 * frame, window.stop)
+        if (
+            other.clarity >= (1 if self.interim else FAINT)
+            and apart
+            and not self._is_ghost(other.lag)
+        ):
             return extent.hull(wanted, range(other.lag - frame, other.lag + frame))
         return wanted
 
@@ -246,7 +267,7 @@ class _Solve:
         keep = max(self.audio.samples(OPEN_S), 2 * len(model.window))
         if settled or purpose is Purpose.CLOSE:
             keep = 0
-        elif samples < 1.5 * keep or not (estimate.shows_time or self.is_slow_sweep):
+        elif samples < (1.5 * keep if estimate.shows_time else self.audio.samples(LONGEST_SWEEP_S)):
             return estimate
         blocks = -(-(samples - keep) // block)
         memory = commit(self.operator, self.d, self.fit, estimate.colour, blocks)

@@ -6,7 +6,7 @@ from .refinement import OPEN_S
 # A solve is due when the active audio has grown by this factor, or after this long. It comes
 # sooner while each one still teaches much.
 _GROWTH, _HURRIED_GROWTH, _MOST_WAIT_S = 3.0, 1.7, 4.0
-# A moving path is solved again after this share of the open audio, which bounds the cost.
+# A moving path or a long sweep is solved after this share of the open audio, to bound the cost.
 _AFFORDABLE = 0.2
 # A search comes after this share of the time so far, and within this long.
 _SEARCH_WAIT, _MOST_SEARCH_WAIT_S = 0.5, 0.5
@@ -24,7 +24,9 @@ class Schedule:
         self._rate, self._start = samplerate, start
         self._age_s = (now - start) / samplerate
         self._due_age_s = _HURRIED_GROWTH * self._age_s
-        self.solved_at = self._active_at = self._trouble_at = self._examine_at = now
+        self._first_look = round(1.5 * TICK_S * samplerate)
+        self.solved_at = self._active_at = self._examine_at = now
+        self._trouble_at = now - self._first_look
 
     def tick(self, now: int, active_s: float) -> None:
         """Take a tick that ends at `now`, and had an active reference for this long."""
@@ -40,25 +42,31 @@ class Schedule:
         """Whether the reference has been off for so long that nothing more can come of it."""
         return now - self._active_at > OPEN_S * self._rate
 
-    def has_news(self, now: int) -> bool:
-        """Whether audio since the last solve may hold some echo."""
-        return now > self.solved_at and not self.is_idle(self.solved_at)
+    def is_open(self) -> bool:
+        """Whether the audio is still open, so that a solve may add to it."""
+        return not self.is_idle(self.solved_at)
 
-    def is_due(self, now: int, searching: bool) -> bool:
+    def is_due(self, now: int, open_from: int | None) -> bool:
+        """For a solve of the audio from this sample on, or with None for a search."""
         waited_s = (now - self.solved_at) / self._rate
-        if searching:
+        if open_from is None:
             return waited_s >= search_wait_s((now - self._start) / self._rate)
         if self.is_idle(now):
-            return self.has_news(now)
+            return self.is_open()
+        if now < self._trouble_at + self._first_look:  # A fit would spoil the evidence.
+            return False
+        open_s = (now - open_from) / self._rate
         grown = self._age_s >= max(self._due_age_s, TICK_S)
-        return grown or (waited_s >= _MOST_WAIT_S and self._active_at > self.solved_at)
+        return grown or (
+            waited_s >= max(_MOST_WAIT_S, _AFFORDABLE * open_s) and self._active_at > self.solved_at
+        )
 
     def is_affordable(self, now: int) -> bool:
         return now - self.solved_at >= _AFFORDABLE * min(self._age_s, OPEN_S) * self._rate
 
     def trouble(self, now: int) -> None:
         """The error has just risen."""
-        self._trouble_at, self._examine_at = now, now + round(1.5 * TICK_S * self._rate)
+        self._trouble_at, self._examine_at = now, now + self._first_look
 
     def may_examine(self, now: int) -> bool:
         """Whether trouble is due for a look. If so, the next is when it is twice as old."""

@@ -11,10 +11,13 @@ from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
 from .alignment.delay_estimator import strongest_arrival
 from .alignment.lag_map import block_size, map_lags
-from .alignment.sweep import find_sweep, linear_cells
+from .alignment.sweep import Sweep, find_sweep, linear_cells
 from .estimate import Model
 from .estimators.least_squares import heard_blocks
 from .estimators.tones import find_tones, line_share
+
+FAINT = 0.5
+"""A sighting with this clarity is worth trying by a fit."""
 
 # Short audio gets shorter blocks, so that it has this many.
 _LEAST_BLOCKS = 24
@@ -46,6 +49,7 @@ class Sighting:
     lag: int
     clarity: float
     """1 at the threshold of detection."""
+    sweep: Sweep | None
 
 
 def search(
@@ -82,4 +86,4 @@ def search(
     path = extent.widened(lags, core, linear_cells(lags, sweep, arrival.lag, rate))
     longest = min(audio.samples(_FIRST_S), extent.supported_taps(x, sweep))
     window = extent.limited(range(core.start, extent.with_margins(path).stop), core, longest)
-    return Sighting(Model.blank(clock, window, start), arrival.lag, clarity)
+    return Sighting(Model.blank(clock, window, start), arrival.lag, clarity, sweep)

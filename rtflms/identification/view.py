@@ -12,13 +12,13 @@ from .alignment.clock_map import ClockMap
 from .alignment.peak import strongest
 from .diagnosis import uncertainty
 from .estimate import Estimate
+from .estimators.causality import without_first
 from .result import Bands
 
 
 @dataclass(frozen=True)
 class View:
-    """Taps are at the lags that the estimate shows."""
-
+    lags: range
     taps: Samples
     unpenalised: Samples
     position: float
@@ -28,6 +28,8 @@ class View:
     confidence: float
     missed: float
     """The share of the path's energy that lies outside the taps that were asked for."""
+    disturbed_hz: list[tuple[float, float]]
+    """The bands that other sound has spoilt during a sweep."""
     feature: str | None
     risk: float
     """The error of the taps over that of the unpenalised ones."""
@@ -52,10 +54,19 @@ class LastView:
         return self._kept[2]
 
 
-def view_of(estimate: Estimate, samplerate: int, asked: int | None) -> View:
-    """`asked` is the number of taps that the user has set, if any."""
+def view_of(
+    estimate: Estimate, samplerate: int, asked: int | None, zero: int | None = None
+) -> View:
+    """`asked` is the number of taps that the user has set, if any.
+
+    Given the lag `zero` at which the reference is played, earlier taps go if they can.
+    """
     whole, hz = estimate.penalised.taps, uncertainty.frequencies(samplerate)
     fit, window, shown = estimate.fit, estimate.model.window, estimate.shown
+    if zero is not None and not asked and shown.start < zero < estimate.peak:
+        causal = without_first(whole, zero - window.start, estimate.tap_noise, len(estimate.path))
+        if causal is not None:
+            whole, shown = causal, range(zero, shown.stop)
     taps = estimate.cut(whole, shown)
     outside = whole - stretch(taps, window.start - shown.start, window.stop - shown.start)
     gain = uncertainty.squared_gain(whole, samplerate)
@@ -77,6 +88,7 @@ def view_of(estimate: Estimate, samplerate: int, asked: int | None) -> View:
     echo = played * power(rfft(whole, 2 * len(played) - 2))
     colour = regridded(fit.colour, len(played)) + TINY
     return View(
+        shown,
         taps,
         estimate.cut(fit.taps, shown),
         position,
@@ -84,6 +96,7 @@ def view_of(estimate: Estimate, samplerate: int, asked: int | None) -> View:
         Bands(hz, 0 * hz, measured, np.sqrt(error)),
         confidence,
         missed,
+        uncertainty.gaps_hz(~uncertainty.disturbed(estimate, gain, error, samplerate), samplerate),
         estimate.penalised.feature,
         estimate.penalised.risk,
         float(10 * np.log10(played.sum() / echo.sum())) if echo.any() else None,

@@ -13,7 +13,7 @@ def solves_s(seconds, active=lambda _: True, searching=False, hurry=False):
     schedule, times = Schedule(RATE, 0, 0), []
     for now in range(TICK, seconds * RATE, TICK):
         schedule.tick(now, TICK_S * active(now / RATE))
-        if schedule.is_due(now, searching):
+        if schedule.is_due(now, None if searching else max(now - round(OPEN_S * RATE), 0)):
             schedule.solved(now, hurry)
             times.append(now / RATE)
     return np.array(times)

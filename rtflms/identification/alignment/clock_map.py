@@ -44,6 +44,11 @@ class ClockMap:
         """With a line that passes through `lag` at `at`, looking back too."""
         return replace(self, origin=float(lag - slope * at), slope=float(slope))
 
+    def amended(self, samples: float) -> "ClockMap":
+        """With the last slip later by this much."""
+        *kept, (at, size) = self.slips
+        return replace(self, origin=self.origin + samples, slips=(*kept, (at, size + samples)))
+
     def slipped(self, at: int, samples: float, forget_before: int) -> "ClockMap":
         """With a jump to a later lag at this sample."""
         kept = tuple(slip for slip in self.slips if forget_before < slip[0] < at)

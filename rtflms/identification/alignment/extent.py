@@ -116,11 +116,13 @@ def supported_taps(x: Samples, sweep: Sweep | None) -> float:
     """How many taps this reference can tell apart, from where it comes within 40 dB of its peak.
 
     A sweep's frequencies each come at their own time, so it supports taps as far as it was heard,
-    or until it comes again.
+    or until it comes again. Any reference supports them for as long as it has since been silent.
     """
     sizes = abs(x - x[0])
-    heard = len(x) - int(np.argmax(sizes >= 0.01 * sizes.max()))
-    return min(heard, _OF_PERIOD * sweep.period) if sweep else heard / SAMPLES_PER_TAP
+    least = 0.01 * sizes.max()
+    heard = len(x) - int(np.argmax(sizes >= least))
+    silent = int(np.argmax(abs(x - x[-1])[::-1] >= least))
+    return min(heard, _OF_PERIOD * sweep.period) if sweep else max(heard / SAMPLES_PER_TAP, silent)
 
 
 def limited(wanted: range, held: range, longest: float) -> range:

@@ -13,7 +13,7 @@ from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, hann_window, mean, power, regridded, smoothed, stretch
-from ...dsp.spectrogram import BandGrid, band_grid, frame_size, stft
+from ...dsp.spectrogram import BandGrid, band_grid, cell_power, frame_size, stft
 from ...dsp.transform import fast_size, irfft, rfft
 from .audio import Audio
 from .clock_map import ClockMap
@@ -36,7 +36,6 @@ _OVERLAP = 0.15
 # At least this share of the lags is taken to hold no path. Lags within the second factor of their
 # level are noise too.
 _EMPTY, _SCATTER = 0.3, 4.0
-_NEAR_FRAMES = 5
 
 
 def block_size(samplerate: int) -> int:
@@ -92,12 +91,6 @@ class LagMap:
         known = self.bands.spread(self.quiet.any(axis=0) & (weight > 0))
         return np.where(known, self.floor * self.bands.spread(weight), np.float32(1))
 
-    def before(self, lag: int) -> Samples:
-        """By bin: the level just before this lag over the floor, or 1 if that may be chance."""
-        near = (self.lags < lag) & (self.lags >= lag - _NEAR_FRAMES * self.block)
-        ratios = np.sort(self.over_floor()[near], axis=0)[np.count_nonzero(near) // 2 :][:1]
-        return self.bands.spread(np.where(ratios > _SCATTER, ratios, 1).prod(axis=0))
-
     def _mean(self, chosen: NDArray[np.bool_]) -> Samples:
         shares = chosen / np.maximum(chosen.sum(axis=0), 1).astype(np.float32)
         return np.einsum("ij,ij->j", self.levels, self.bands.spread(shares))
@@ -152,7 +145,7 @@ def _divided(
     heard = rfft(weighted)
     division = irfft(reference * heard.conj())[span::-1]
     levels = power(stft(division, 2 * block, window)[: len(lags)])
-    noise_gain = regridded(spectrum * inverse * inverse, block + 1) * (0.75 * block)
+    noise_gain = cell_power(spectrum * inverse * inverse, 2 * block, hann_window)
 
     cells = power(stft(x, 2 * block, window))
     shares = bands.mean(cells / (cells.sum(axis=0) + np.float32(TINY)))

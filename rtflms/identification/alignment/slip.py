@@ -1,11 +1,11 @@
 """Finding the path again after a lost block or a stall has moved all of it at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, energy, filtered, mean, power, sine_window, smoothed
+from ...dsp.signals import TINY, filtered, mean, power, sine_window, smoothed
 from ...dsp.transform import fast_size, irfft, rfft
 from .audio import Audio
 from .clock_map import ClockMap
@@ -25,6 +25,8 @@ class Slip:
     """Positive if the path has become later."""
     error: float
     """The power that the taps leave of the microphone at their new lag."""
+    share: float
+    """The same over the microphone's."""
 
 
 def find_slip(audio: Audio, clock: ClockMap, w: Samples, first: int, start: int, stop: int) -> Slip:
@@ -40,21 +42,37 @@ def find_slip(audio: Audio, clock: ClockMap, w: Samples, first: int, start: int,
     fractions, errors, energies = np.array([_compare(*pair) for pair in halves]).T
     shares = energies / (energies.sum() + TINY)
     fraction = float(fractions @ shares)
+    left = float(errors.sum() / (energies.sum() + TINY)) if energies.any() else 1.0
+    # What is left may be the taps' own error, which in the bass is worth a sample or more.
+    matched = y[at:][: len(d)]
+    slack = max(_WHOLE, np.sqrt(left * matched.var() / (np.diff(matched).var() + TINY)) / 2)
     # A half that is mostly a pause has no say.
-    agree = np.ptp(fractions) < 2 * _WHOLE or shares.min() < _PAUSE
-    left = float(errors.sum() / (energies.sum() + TINY)) if agree and energies.any() else 1.0
-    return Slip(later - at + (fraction if abs(fraction) > _WHOLE else 0.0), left * float(d.var()))
+    if np.ptp(fractions) > 2 * slack and shares.min() > _PAUSE:
+        left = 1.0
+    samples = later - at + (fraction if abs(fraction) > slack else 0.0)
+    return Slip(samples, left * float(d.var()), left)
+
+
+def slip_time(
+    audio: Audio, clock: ClockMap, w: Samples, first: int, samples: float, heard: range
+) -> int:
+    """The sample, among those `heard`, from which the taps `w` fit better when this much later."""
+    d = audio.microphone(heard.start, heard.stop)
+    span = heard.start - first - len(w) + 1, heard.stop - first
+    before, after = (
+        d - mean(d) - filtered(audio.reference(one, *span), w)
+        for one in (clock, replace(clock.current, origin=clock.origin + samples))
+    )
+    return heard[int(np.argmin(np.cumsum(before**2 - after**2, dtype=float)))]
 
 
 def _best_match(d: Samples, y: Samples) -> int:
-    """Where in the longer `y` the signal `d` is. Whitening keeps a vowel from matching anywhere."""
+    """Where the longer `y` differs least from `d`."""
     size = fast_size(len(y))
-    heard = rfft(d, size)
-    level = smoothed(power(heard), size // 128)
-    cross = rfft(y, size) * heard.conj() / (level + 1e-3 * level.mean() + TINY) ** np.float32(0.7)
     totals = np.concatenate([[0], np.cumsum(y**2, dtype=np.float64)])
-    loudness = totals[len(d) :] - totals[: -len(d)]
-    return int(np.argmax(irfft(cross)[: len(loudness)] / np.sqrt(loudness + energy(d) + TINY)))
+    energies = totals[len(d) :] - totals[: -len(d)]
+    products = irfft(rfft(y, size) * rfft(d, size).conj())[: len(energies)]
+    return int(np.argmin(energies - 2 * products))
 
 
 def _compare(d: Samples, y: Samples) -> tuple[float, float, float]:

@@ -50,6 +50,10 @@ class Sweep:
     def repeats(self) -> bool:
         return bool(self.repeated.any())
 
+    @property
+    def rising(self) -> bool:
+        return bool(self.octave_s[0] > 0)
+
     def harmonic_lag_s(self, hz: Samples) -> Samples:
         """Where the second harmonic lies at these frequencies, from the path's own lag."""
         return -np.interp(hz / np.sqrt(2), self.hz, self.octave_s)

@@ -1,6 +1,6 @@
 """Why a result is limited, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..result import Event, EventKind, Finding, Result
@@ -31,6 +31,8 @@ class Evidence:
     """Whether it is late enough to judge the path that was found."""
     missed: float = 0.0
     """The share of the path's energy that lies outside the filter."""
+    disturbed_hz: Sequence[tuple[float, float]] = ()
+    """The bands that other sound has spoilt during a sweep."""
     needed_taps: int = 0
     unsteadiness: float = 0.0
     superseded: bool = False
@@ -140,6 +142,10 @@ def _about_changes(result: Result, evidence: Evidence) -> Iterator[tuple[str, st
         yield "unsteady-path", f"The path keeps moving, and the taps show its mean. {advice}"
 
 
+def _named(bands: Sequence[tuple[float, float]]) -> str:
+    return ", ".join(f"{low:,.0f}-{high:,.0f} Hz" for low, high in bands)
+
+
 def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
     rate = result.samplerate
     if result.delay is not None and result.delay < -_LEAST_LEAD:
@@ -191,8 +197,16 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
                 "energy. Ask for more taps, or leave the length unset."
             ),
         )
+    if evidence.disturbed_hz:
+        yield (
+            "interference",
+            (
+                f"Other sound came as the sweep passed {_named(evidence.disturbed_hz)}, and the "
+                "response is less sure there. Measure again in quiet, or let the sweep repeat."
+            ),
+        )
     if gaps := gaps_hz(result.bands.measured, rate):
-        named = ", ".join(f"{low:,.0f}-{high:,.0f} Hz" for low, high in gaps)
+        named = _named(gaps)
         yield (
             "weak-excitation",
             (

@@ -16,6 +16,8 @@ _STEP_HZ, _STEPS_PER_OCTAVE = 1.0, 48
 # A frequency is measured if its error is under this share of its gain, about 3 dB either way. A
 # stop band is measured too, once its error is this far under the largest gain.
 _SURE, _NEGLIGIBLE = 0.3, 0.01
+# Other sound spoils a frequency if it raises its noise by 10 dB, and its error to 0.25 dB.
+_RAISED, _SPOILT = 10.0, 0.03
 # Only the audio band matters, up to where converters begin to cut it off.
 _LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
 _LEAST_GAP_OCTAVES = 1 / 3
@@ -69,7 +71,19 @@ def squared_error(estimate: Estimate, samplerate: int) -> Samples:
     shown = on_frequencies((1 - lost) ** 2, samplerate)
     seen = _octave_mean(squared_gain(estimate.penalised.taps, samplerate))
     path = (seen + _UNSEEN * fit.squared_gain) / (_octave_mean(shown) + _UNSEEN)
+    if estimate.slip_error is not None:
+        noise += on_frequencies(estimate.slip_error, samplerate) * seen
     return noise + on_frequencies(lost**2, samplerate) * path
+
+
+def disturbed(
+    estimate: Estimate, gain: Samples, error: Samples, samplerate: int
+) -> NDArray[np.bool_]:
+    """Whether other sound during a sweep has spoilt each frequency."""
+    if estimate.interference is None or estimate.slip_error is not None:
+        return np.zeros(len(gain), bool)
+    raised = _octave_mean(on_frequencies(estimate.interference, samplerate)) > _RAISED
+    return raised & (_relative_error(gain, error) > _SPOILT**2)
 
 
 def measured(gain: Samples, error: Samples) -> NDArray[np.bool_]:

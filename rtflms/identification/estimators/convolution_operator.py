@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
-from ...dsp.signals import frames, mean, power, smoothed, stretch
+from ...dsp.signals import frames, mean, power, regridded, smoothed, stretch
 from ...dsp.spectrogram import stft
 from ...dsp.transform import fast_size, irfft, rfft
 
@@ -107,6 +107,15 @@ class ConvolutionOperator:
         gain = (gains[:-1, None] + np.diff(gains)[:, None] * ramp).reshape(-1)
         first = (3 * reach + 1) * self.block + self.block // 2 - self.taps // 2
         return power(stft(self.x * gain[first:][: len(self.x)], size)).sum(axis=0)
+
+    def divide(self, y: Samples, ridge: Samples) -> Samples:
+        """Taps that predict the outputs `y`, by spectral division with this ridge."""
+        size = fast_size(len(self.x))
+        played = rfft(self.x, size)
+        heard = rfft(stretch(y.reshape(-1), 1 - self.taps, size + 1 - self.taps))
+        heard *= played.conj()
+        heard /= power(played) + regridded(ridge, len(played))
+        return irfft(heard)[: self.taps]
 
     def _convolve(self, w: Samples) -> None:
         _multiply(self._spectra, rfft(w, self._signals.shape[1]), self._work)

@@ -16,8 +16,8 @@ from ...dsp.signals import (
     regridded,
     smoothed,
 )
-from ...dsp.transform import irfft, rfft
 from .clicks import clear_clicks
+from .conjugate_gradients import descend
 from .convolution_operator import ConvolutionOperator, Weights
 from .fit import PRIOR_WIDTH, Fit, Memory, energies_of, toeplitz_product
 from .tones import Tone, find_tones, weighted_spectrum
@@ -31,8 +31,10 @@ _CLEANEST_SWEEP = 1e-4
 _SPLASH = np.float32(3e-3)
 # Iterations end when what is left to gain is this share of the error that noise gives the taps.
 _TOLERANCE = 0.03
-# A solve that needs more than this many is ill-posed, as in mid-sweep, and the next one goes on.
-_MOST_ITERATIONS, _MOST_ROUNDS = 48, 4
+# A solve that needs more steps is ill-posed, as in mid-sweep. Until the last, the next one goes on.
+_MOST_STEPS, _INTERIM_STEPS = 48, 24
+# Each round has half the steps that are left, and no fewer than this.
+_MOST_ROUNDS, _LEAST_STEPS = 4, 8
 # Powers that differ by this factor are not the same steady noise.
 _UNEVEN = 3.0
 # A reference is a burst if its peak has this many times its mean power. Speech has about 100.
@@ -49,13 +51,16 @@ def solve(
     guess: Samples,
     memory: Memory,
     once: float = 0.0,
+    interim: bool = False,
 ) -> Fit | None:
     """Fit the taps to `d`, from a guess that has no weight. None if nothing is heard.
 
     For one pass of a sweep, `once` is its top frequency over half the sample rate. A low weight for
-    a noisy block could then gain nothing, so all have the same.
+    a noisy block could then gain nothing, so all have the same. An `interim` fit is followed by
+    another, and so need not converge.
     """
-    problem, bins = _Problem(operator, d, memory), len(memory.information)
+    problem = _Problem(operator, d, memory, _INTERIM_STEPS if interim else _MOST_STEPS)
+    bins = len(memory.information)
     if not problem.heard.any():
         return None
     now = problem.residual(guess, listen=bool(guess.any()))
@@ -63,7 +68,7 @@ def solve(
     if not once:
         now, noise_powers = problem.unweighted_trial(now)
     for done in range(_MOST_ROUNDS):
-        weights = problem.weights(noise_powers, even=bool(once))
+        weights, before = problem.weights(noise_powers, even=bool(once)), now.powers
         # Echo that is not learned yet is no noise, so it must not set the colour.
         unlearned = bool(once) and not done
         colour = np.ones(bins, np.float32) if unlearned else _colour(now.spectrum(weights), bins)
@@ -71,8 +76,11 @@ def solve(
         information = operator.information(weights, 2 * bins - 2)
         if once:
             ridge = ridge.clip(problem.ridge * _CLEANEST_SWEEP * problem.power * weights.max())
-            ridge += problem.against_harmonics(once, information + memory.information, now)
-        before = now.powers
+            cleaned = operator.predict(now.taps) + now.e  # of tones and clicks
+            ridge += problem.against_harmonics(once, information, cleaned, weights)
+            if not (interim or memory.energies.any()):
+                # Steps are slow at the edges of the band, where division is exact.
+                now = problem.residual(operator.divide(cleaned, ridge / weights.max()))
         w = problem.descend(now, weights, information, ridge)
         now = problem.residual(w, listen=not done and (unlearned or not guess.any()))
         noise_powers = now.powers
@@ -115,11 +123,13 @@ class _Residual:
 class _Problem:
     """One microphone's part of a solve."""
 
-    def __init__(self, operator: ConvolutionOperator, d: Samples, memory: Memory) -> None:
+    def __init__(
+        self, operator: ConvolutionOperator, d: Samples, memory: Memory, most_steps: int
+    ) -> None:
         self._missing = np.arange(len(d), operator.blocks * operator.block)
         d = np.pad(d, (0, len(self._missing)), "edge").reshape(operator.blocks, -1)
         self._operator, self._d, self._memory = operator, d, memory
-        self._iterations, self.converged = _MOST_ITERATIONS, False
+        self._steps_left, self.converged = most_steps, False
         self._tones: list[Tone] = []
         self.heard = heard_blocks(d)
         energies = energies_of(operator.x, d[self.heard])
@@ -177,21 +187,19 @@ class _Problem:
             return trial, trial.powers
         return now, np.minimum(now.powers, trial.powers)
 
-    def against_harmonics(self, top: float, information: Samples, now: _Residual) -> Samples:
+    def against_harmonics(
+        self, top: float, information: Samples, d: Samples, weights: Samples
+    ) -> Samples:
         """A ridge for above a sweep, if the microphone has more there than a linear path explains.
 
         The sweep has only splashed there, and its harmonics would pass for the path.
         """
-        above, weights = (
-            np.linspace(0, 1, len(information)) > top,
-            self.weights(now.powers, even=True),
-        )
+        above = np.linspace(0, 1, len(information)) > top
         total = self._d.size * self.power * weights.max()
-        weights[now.holes // self._operator.block] = 0
-        heard = regridded(weighted_spectrum(self._d, weights), len(information))
+        heard = regridded(weighted_spectrum(d, weights), len(information))
         heard *= total / (heard.mean() + TINY)
-        linear = PRIOR_WIDTH * self.squared_gain * information
-        excess = smoothed(heard, len(heard) // 64) > _UNEVEN * (linear + self._d.size)
+        linear = PRIOR_WIDTH * self.squared_gain * information + self._d.size
+        excess = smoothed(heard - _UNEVEN * linear, len(heard) // 64) > 0
         if excess[above].sum() <= len(heard) // 16:
             return np.zeros_like(information)
         ranked = np.sort(information[:: len(information) // 512 + 1]).astype(float)
@@ -208,28 +216,20 @@ class _Problem:
         """Conjugate gradients from the taps that left this residual."""
         w, e, powers, weights = now.taps, now.e, now.powers, Weights(block_weights, now.holes)
         operator, held = self._operator, self._memory.information + ridge
-        inverse = 1 / _with_leakage(held + information, len(w))
         gradient = operator.correlate(e, weights) + self._memory.gradient_at(w)
         gradient -= toeplitz_product(w, ridge)
-        error, samples = (
-            float(weights.blocks @ powers) * operator.block,
-            self.heard.sum() * operator.block,
+        error = float(weights.blocks @ powers) * operator.block
+        share = _TOLERANCE * len(w) / (self.heard.sum() * operator.block)
+        most_steps = max(self._steps_left // 2, _LEAST_STEPS)
+        change, steps = descend(
+            lambda v: operator.normal(v, weights) + toeplitz_product(v, held),
+            gradient,
+            held + information,
+            most_steps,
+            lambda gained: share * max(error - gained, 1e-3 * error),
         )
-        direction, last, gained = np.zeros_like(w), np.inf, 0.0
-        for iteration in range(max(self._iterations // 2, 2)):
-            step = toeplitz_product(gradient, inverse)
-            promise = float(np.einsum("i,i", gradient, step))
-            noise = max(error - gained, 1e-3 * error) / samples
-            self.converged = promise <= (_TOLERANCE * len(w) * noise if iteration else 0)
-            if self.converged:
-                break
-            direction = step + np.float32(promise / last) * direction
-            curve = operator.normal(direction, weights) + toeplitz_product(direction, held)
-            length = np.float32(promise / (float(np.einsum("i,i", direction, curve)) + TINY))
-            w, gradient = w + length * direction, gradient - length * curve
-            gained, last = gained + float(length) * promise, promise
-            self._iterations -= 1
-        return w
+        self._steps_left, self.converged = self._steps_left - steps, steps < most_steps
+        return w + change
 
 
 def heard_blocks(d: Samples) -> NDArray[np.bool_]:
@@ -244,14 +244,3 @@ def _powers(e: Samples) -> Samples:
 def _colour(spectrum: Samples, bins: int) -> Samples:
     colour = regridded(smoothed(spectrum, 4), bins)
     return colour / (colour.mean() + np.float32(TINY))
-
-
-def _with_leakage(spectrum: Samples, taps: int) -> Samples:
-    """A preconditioner's spectrum, no lower anywhere than what the filter's two ends leak there.
-
-    Without that floor, a tone or a sweep would have its leakage amplified, and take many steps.
-    """
-    lags = irfft(spectrum)
-    distance = np.arange(len(lags), dtype=np.float32)
-    lags *= np.maximum(1 - np.minimum(distance, len(lags) - distance) / np.float32(taps), 0)
-    return np.maximum(spectrum, np.abs(rfft(lags).real))

@@ -13,6 +13,7 @@ from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, energy, mean, power, power_of_two, quantile, regridded, smoothed
 from ...dsp.spectrogram import istft, stft
 from ...dsp.transform import irfft, rfft
+from .conjugate_gradients import descend
 from .convolution_operator import ConvolutionOperator, Weights
 from .fit import Fit, Memory, toeplitz_product
 from .least_squares import heard_blocks
@@ -110,18 +111,12 @@ class _Problem:
 
     def descend(self, gradient: Samples, held: Samples) -> Samples:
         """The change of the taps, by conjugate gradients. `held` is what is known already."""
-        change, direction, last = 0 * gradient, 0 * gradient, np.inf
-        for _ in range(_MOST_STEPS):
-            step = toeplitz_product(gradient, 1 / (held + self.information))
-            promise = float(np.einsum("i,i", gradient, step))
-            if promise <= _TOLERANCE * len(step):
-                break
-            direction = step + np.float32(promise / last) * direction
-            curve = self.correlate(self._operator.predict(direction).reshape(-1))
-            curve += toeplitz_product(direction, held)
-            length = np.float32(promise / (float(np.einsum("i,i", direction, curve)) + TINY))
-            change, gradient, last = change + length * direction, gradient - length * curve, promise
-        return change
+
+        def product(w: Samples) -> Samples:
+            return self.correlate(self._operator.predict(w).reshape(-1)) + toeplitz_product(w, held)
+
+        enough = _TOLERANCE * len(gradient)
+        return descend(product, gradient, held + self.information, _MOST_STEPS, lambda _: enough)[0]
 
     def excess_scatter(self, e: Samples) -> Samples:
         """At each frequency, the variance of the gradient over what a white talker would give."""

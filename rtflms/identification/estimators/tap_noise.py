@@ -1,17 +1,13 @@
 """How much noise least squares has left in the taps, at each frequency."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, mean, regridded
-
-Window = Callable[[int], Samples]
-
-_ROUNDING = 1e-14
+from ...dsp.signals import energy, mean, regridded
+from ...dsp.spectrogram import Window, cell_power
 
 
 @dataclass(frozen=True)
@@ -47,16 +43,8 @@ class TapNoise:
         never excited the prior's variance.
         """
         if (size, window) not in self._frames:
-            correlation = _autocorrelation(size, window)
-            spectrum = regridded(self.variance, size + 1).astype(float)
-            noise = np.fft.rfft(np.fft.irfft(spectrum) * correlation).real[::2]
-            noise = np.maximum(noise, _ROUNDING * size * spectrum.max() + TINY)
+            noise = cell_power(self.variance, size, window)
             precision, ridge = (regridded(v, len(noise)) for v in (self.precision, self.ridge))
-            unexcited = correlation[0] * (ridge / precision) ** 2 * self.prior
+            unexcited = energy(window(size)) * (ridge / precision) ** 2 * self.prior
             self._frames[size, window] = (noise + unexcited).astype(np.float32)
         return self._frames[size, window]
-
-
-@lru_cache(maxsize=16)
-def _autocorrelation(size: int, window: Window) -> Samples:
-    return np.fft.irfft(abs(np.fft.rfft(window(size).astype(float), 2 * size)) ** 2)

@@ -1,0 +1,41 @@
+"""Other sound during one pass of a sweep.
+
+The taps take up all of it that came with the sweep's own frequency, and leave none of that to see.
+But just ahead of the sweep there is no echo yet, and no harmonic. So its level is read there.
+"""
+
+import numpy as np
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY, hann_window, power, smoothed, stretch
+from ...dsp.spectrogram import stft
+
+# The frequencies that are ahead, as multiples of the sweep's, and past this many bins of leakage.
+_AHEAD, _LEAKED_BINS = (1.1, 1.6), 2
+# The sweep is playing while it is within 30 dB of its loudest.
+_PLAYING = 1e-3
+# Steady noise seldom has this many times its median power in a cell.
+_CHANCE = 8.0
+# A click is over within fewer frames than this to either side, and spoils next to nothing.
+_LASTING_FRAMES = 3
+
+
+def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) -> Samples:
+    """By bin, the power of such sound in the residual `e`, while the sweep `x` rang for `taps`."""
+    played, left = (power(stft(v, frame, hann_window(frame))) for v in (x, e))
+    pitch, bins = np.argmax(played, axis=1)[:, None], np.arange(played.shape[1])
+    low, high = (pitch, bins) if rising else (bins, pitch)
+    ahead = (high > _AHEAD[0] * low + _LEAKED_BINS) & (high < _AHEAD[1] * low + 3 * _LEAKED_BINS)
+    ahead &= played.max(axis=1, keepdims=True) > _PLAYING * played.max()
+    excess = np.maximum(left - _CHANCE * np.median(left[:: len(left) // 256 + 1], axis=0), 0)
+    level = np.einsum("ij,ij->i", excess, ahead) / np.maximum(ahead.sum(axis=1), 1)
+    around = np.array(
+        [stretch(level, k, k + len(level)) for k in range(-_LASTING_FRAMES, _LASTING_FRAMES + 1)]
+    )
+    level = np.median(around, axis=0) / np.float32(0.375 * frame)
+    # The level while it lasted, which is what stands out among the taps.
+    unit, reach = level.max() + np.float32(TINY), taps // frame + 1
+    ringing = stretch(level / unit, 0, len(level) + reach)
+    squares, sums = smoothed(np.array([ringing**2, ringing]), reach + 1)[:, reach:]
+    shares = played / (played.sum(axis=0) + np.float32(TINY))
+    return unit * np.einsum("i,ij->j", squares / (sums + np.float32(TINY)), shares)

@@ -1,0 +1,40 @@
+"""Nothing arrives before it is played, unless the audio says otherwise.
+
+Where the excited band ends sharply, as at the start of a sweep, the taps ring before the path.
+Cutting that off would spoil the frequencies beside the edge. So the other taps make up for it, by
+taking on whatever gain in the unexcited band a causal path must have.
+"""
+
+import numpy as np
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY
+from .conjugate_gradients import descend
+from .fit import toeplitz_product
+from .tap_noise import TapNoise
+
+# The response may move by this share of its own squared error.
+_MOST_CHANGE = 0.1
+_MOST_STEPS = 40
+
+
+def without_first(taps: Samples, count: int, noise: TapNoise, kept: int) -> Samples | None:
+    """The same response with its first `count` taps at zero, or None if it needs them.
+
+    Its error is that of `kept` taps with this noise.
+    """
+    precision = 1 / (noise.with_bias.variance + np.float32(TINY))
+    early, allowed = taps * (np.arange(len(taps)) < count), _MOST_CHANGE * kept
+    pull = toeplitz_product(early, precision)
+    if np.einsum("i,i", early, pull) < allowed:
+        return taps - early
+    rest, _ = descend(
+        lambda w: toeplitz_product(w, precision),
+        pull[count:],
+        precision,
+        _MOST_STEPS,
+        lambda _: allowed / _MOST_STEPS,
+    )
+    change = np.concatenate([-taps[:count], rest])
+    cost = np.einsum("i,i", change, toeplitz_product(change, precision))
+    return taps + change if cost < allowed else None
