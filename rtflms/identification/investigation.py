@@ -35,8 +35,10 @@ _SILENCE_BETTER = 0.8
 _RECENT_S = 0.5
 # A slip can go unnoticed for this long, as in a pause or in the bass of a sweep.
 _UNNOTICED_S = 2.0
-# No driver loses fewer samples than this. A smaller step may be drift that has built up.
+# No driver loses fewer samples than this.
 _LEAST_BLOCK = 16
+# Two crystals seldom differ by more than this, nor a measured drift by so many standard errors.
+_USUAL_DRIFT, _SIGMAS = 300e-6, 5
 _MOST_EVENTS = 1000
 # Trying a faint echo costs far more than a search, so it waits for the audio to grow by this share.
 _FAINT_WAIT = 0.5
@@ -111,7 +113,7 @@ class Investigation:
         old = known.estimate
         slip = self.slip(old, trouble) if trouble and self.shows_time(old) else None
         # A fit can follow a sweep through any slip, so it must not be given the chance.
-        if trouble and slip and abs(slip.samples) >= _LEAST_BLOCK and slip.share < _BETTER**3:
+        if trouble and slip and abs(slip.samples) >= self._least_slip(old) and slip.share < _BETTER**3:
             return self._reopened(known, old, trouble.start, slip)
         joint = self._refine(old.onward(self.stop))
         if trouble and (joint or old).shows_time:
@@ -142,6 +144,11 @@ class Investigation:
             if slip.error < trouble.expected / _BETTER**2 and slip.share < _BETTER:
                 return slip
         return None
+
+    def _least_slip(self, estimate: Estimate) -> float:
+        """A smaller step may be drift that has built up unseen, as between two passes of a sweep."""
+        unknown = min(_USUAL_DRIFT, _SIGMAS * estimate.model.clock.slope_error)
+        return max(_LEAST_BLOCK, unknown * (self.stop - estimate.model.start))
 
     def _remeasured(self, known: Knowledge) -> Knowledge:
         """With the size of a sweep's last slip measured again, since its bass times it poorly."""

@@ -26,6 +26,8 @@ _EARLY_MARGIN, _LATE_MARGIN = 1 / 16, 1 / 4
 # A window begins too late if its first frame has this share of the evidence of its loudest. It ends
 # too soon if a band holds this share of the frames from there to its end.
 _BEGUN, _JOINED = 0.25, 0.7
+# A band decays if its evidence falls by this much from the middle third of it to the last.
+_FALLING = 0.5
 # The rest of a sweep's period holds the harmonics of its next pass.
 _OF_PERIOD = 0.9
 # A path of fewer frames than this is looked at again in frames a quarter as long.
@@ -165,7 +167,15 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     # In a narrow band the last taps make up for what is cut off, and leave little to see beyond.
     elif (inside[peak:-1, 1:] > _RUN).all(axis=0).any():
         stop += max(frame, len(window) // 2)
+    # A decay that has nearly reached the noise is too faint for the map.
+    elif np.diff(_by_thirds(inside[peak:-1, late]))[-1] < -_FALLING * late.sum():
+        stop = with_margins(window).stop
     return range(first, stop)
+
+
+def _by_thirds(scores: Samples) -> list[float]:
+    """The evidence in a frame, over all these bands, for each third of the frames."""
+    return [part.sum() / max(len(part), 1) for part in np.array_split(scores, 3)]
 
 
 def best_place(taps: Samples, path: range, length: int) -> int:

@@ -24,7 +24,7 @@ _LEAST_GAP_OCTAVES = 1 / 3
 # Where the ridge lets less than this share of the path's power through, its gain is anyone's guess.
 _UNSEEN = 0.01
 # A decay is cut at about twice its noise, both before and after its peak.
-_CUT = 4.0
+_CUT = 6.0
 # The resampler that follows drift is flat up to this share of the sample rate.
 _RESAMPLED = 0.455
 
