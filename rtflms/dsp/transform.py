@@ -66,9 +66,9 @@ def _folded(
 
 @lru_cache(maxsize=12)
 def _turns(size: int) -> Spectra:
-    angles = np.outer(np.arange(_FOLD), np.arange(size // _FOLD // 2 + 1)) * (-2 * np.pi / size)
-    angles = angles.astype(np.float32)
-    return (np.cos(angles) + 1j * np.sin(angles)).astype(np.complex64)
+    bins = np.arange(size // _FOLD // 2 + 1) * (-2 * np.pi / size)
+    angles = np.outer(np.arange(_FOLD, dtype=np.float32), bins.astype(np.float32))
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1).view(np.complex64)[..., 0]
 
 
 def _transform(signals: Samples, spectra: Spectra, forward: bool) -> None:

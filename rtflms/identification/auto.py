@@ -116,8 +116,8 @@ class Auto:
         self._dc = bank.microphone_dc
         return residual
 
-    def review(self, audio: Audio) -> None:
-        """End a tick."""
+    def review(self, audio: Audio) -> Powers:
+        """End a tick, and give its powers."""
         log = self._logs[0] if len(self._logs) == 1 else np.concatenate(self._logs)
         start, means = self._tick_start, np.einsum("ij->j", log) / len(log)
         now, seconds = Powers.of(means.tolist()), (self.position - start) / self._rate
@@ -136,6 +136,7 @@ class Auto:
         elif self.known.estimate and self.position - self.known.estimate.stop > OPEN_S * self._rate:
             self._skip_audio()
         self._start_tick()
+        return now
 
     def conclude(self, audio: Audio, stop: int) -> Knowledge:
         """All that can be known as of `stop`. This changes nothing."""
@@ -189,8 +190,7 @@ class Auto:
         known, schedule, now = self.known, self._schedule, self.position
         purpose = Purpose.CLOSE if schedule.is_idle(now) else Purpose.STEP
         job = Investigation(audio, self.request, now, purpose)
-        open_from = known.estimate.model.start if known.estimate else None
-        if schedule.is_due(now, open_from) or self._is_urgent(job, state):
+        if schedule.is_due(now, known.estimate) or self._is_urgent(job, state):
             self._adopt(job.run(known, self._trouble()))
         elif known.estimate and schedule.is_idle(now):
             self._skip_audio()

@@ -102,6 +102,11 @@ class Estimate:
         return replace(model, guess=self.penalised.taps).moved(self.wanted)
 
     @property
+    def settled(self) -> bool:
+        """Whether its window and its drift stand, so that none of its audio stays open."""
+        return bool(self.committed and self.committed.settled_error)
+
+    @property
     def shows_time(self) -> bool:
         """Whether the reference can show drift, a slip or a change."""
         return self.sweep is None or self.sweep.repeats

@@ -113,7 +113,12 @@ class Investigation:
         old = known.estimate
         slip = self.slip(old, trouble) if trouble and self.shows_time(old) else None
         # A fit can follow a sweep through any slip, so it must not be given the chance.
-        if trouble and slip and abs(slip.samples) >= self._least_slip(old) and slip.share < _BETTER**3:
+        if (
+            trouble
+            and slip
+            and abs(slip.samples) >= self._least_slip(old)
+            and slip.share < _BETTER**3
+        ):
             return self._reopened(known, old, trouble.start, slip)
         joint = self._refine(old.onward(self.stop))
         if trouble and (joint or old).shows_time:

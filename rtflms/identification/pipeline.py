@@ -8,7 +8,6 @@ from ..filters.features import Feature
 from ..settings import FilterSettings
 from .alignment.audio import Audio, lead
 from .auto import Auto
-from .diagnosis.error_classifier import Powers
 from .diagnosis.meter import Meter
 from .diagnosis.timeline import TimelineLog
 from .estimate import Estimate
@@ -45,7 +44,6 @@ class Pipeline:
         assert found.estimate
         self.arrival = float(found.estimate.peak)
         """The lag of the strongest arrival at the last reset, which zero taps cannot show."""
-        self._logs: list[Samples] = []
         self._inspected: tuple[int, Inspection] | None = None
         self._show_divergence = show_divergence
         self._microphone_dc = self.auto.bank.significant_dc()
@@ -105,8 +103,9 @@ class Pipeline:
             stop = min(auto.position + (1 + spare // hop) * hop, auto.tick_end)
             parts.append(self._run(stop, stop))
             if stop == auto.tick_end:
-                self._log_tick()
-                auto.review(self.audio_until(stop + self._lead()))
+                predicting = auto.known.estimate
+                powers = auto.review(self.audio_until(stop + self._lead()))
+                self.timeline.tick(stop, predicting, powers, self.meters)
                 self._microphone_dc = auto.bank.significant_dc()
                 for running in self.filters.values():
                     running.aligned.follow(auto.alignment)
@@ -141,11 +140,6 @@ class Pipeline:
             if now - stop > self._found_in.samples(_UNHEARD_S):
                 self._inspected = stop, self.inspection(known, estimate, now)
 
-    def _log_tick(self) -> None:
-        log, self._logs = np.concatenate(self._logs), []
-        powers = Powers.of((np.einsum("ij->j", log) / len(log)).tolist())
-        self.timeline.tick(self.auto.position, self.auto.known.estimate, powers, self.meters)
-
     def _lead(self) -> int:
         alignment = self.auto.alignment
         return lead(alignment.clock, alignment.lags.start, self.auto.tick_end)
@@ -158,7 +152,6 @@ class Pipeline:
             for name, f in self.filters.items()
         }
         rows[AUTO.name] = auto.run(audio, whole_hops, learn)[: stop - start]
-        self._logs.append(auto.bank.log)
         complete = max(min(stop, audio.known.stop - self._lead()) - start, 0)
         for name, meter in self.meters.items():
             meter.residual.append(rows[name][:complete])

@@ -155,7 +155,7 @@ class _Solve:
         taps = shrink_bands(fit.taps[None], fit.tap_noise(fit.colour), frame)[0]
         heard = (fit.weights > 0)[:, None]
         y = (self.operator.predict(taps) * heard).reshape(-1)[: len(self.d)]
-        e = (fit.residual + self.operator.predict(fit.taps - taps) * heard).reshape(-1)[: len(y)]
+        e = (fit.residual + fit.predicted * heard).reshape(-1)[: len(y)] - y
         start = model.start - self.peak
         return correct_drift(y, e, 2 * frame, self.sweep, model.clock, start, model.remembers)
 
@@ -238,7 +238,7 @@ class _Solve:
         allowed = linear_cells(lags, self.sweep, self.peak, self.audio.samplerate)
         wanted = extent.grown(lags, window, scores, allowed)
         other = strongest_arrival(replace(lags, valid=lags.valid & allowed), reach)
-        apart = other.lag not in range(window.start - 2 * frame, window.stop)
+        apart = other.lag not in extent.hull(wanted, range(window.start - 2 * frame, window.stop))
         if (
             other.clarity >= (1 if self.interim else FAINT)
             and apart
@@ -251,7 +251,7 @@ class _Solve:
         """Whether the reference repeats, so that any misfit of the path shows at this lag too."""
         near = range(lag - self.operator.block, lag + self.operator.block + 1)
         heard = (self.fit.weights > 0).astype(np.float32)
-        lags = self._map(self.operator.predict(self.fit.taps), heard, near, False)
+        lags = self._map(self.fit.predicted, heard, near, False)
         return strongest_arrival(lags, near).clarity >= 0.5
 
     def committed(self, estimate: Estimate, purpose: Purpose) -> Estimate:
@@ -261,7 +261,6 @@ class _Solve:
             not self.sweep
             and model.clock.slope_error < _SETTLED_DRIFT
             and estimate.wanted.stop <= model.window.stop
-            and estimate.path.stop < model.window.stop - len(estimate.path) // 16
             and samples >= _SETTLED_SAMPLES * len(model.window) / (1 + model.remembers)
         )
         keep = max(self.audio.samples(OPEN_S), 2 * len(model.window))

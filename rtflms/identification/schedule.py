@@ -1,10 +1,11 @@
 """When the slow work is due. It comes less often as the estimate gets older and surer."""
 
+from .estimate import Estimate
 from .investigation import TICK_S
 from .refinement import OPEN_S
 
-# A solve is due when the active audio has grown by this factor, or after this long. It comes
-# sooner while each one still teaches much.
+# A solve is due when the active audio has grown by this factor, or after this long until the
+# estimate has settled. It comes sooner while each one still teaches much.
 _GROWTH, _HURRIED_GROWTH, _MOST_WAIT_S = 3.0, 1.7, 4.0
 # A moving path or a long sweep is solved after this share of the open audio, to bound the cost.
 _AFFORDABLE = 0.2
@@ -46,20 +47,19 @@ class Schedule:
         """Whether the audio is still open, so that a solve may add to it."""
         return not self.is_idle(self.solved_at)
 
-    def is_due(self, now: int, open_from: int | None) -> bool:
-        """For a solve of the audio from this sample on, or with None for a search."""
+    def is_due(self, now: int, estimate: Estimate | None) -> bool:
+        """For a solve that goes on from this estimate, or with None for a search."""
         waited_s = (now - self.solved_at) / self._rate
-        if open_from is None:
+        if estimate is None:
             return waited_s >= search_wait_s((now - self._start) / self._rate)
         if self.is_idle(now):
             return self.is_open()
         if now < self._trouble_at + self._first_look:  # A fit would spoil the evidence.
             return False
-        open_s = (now - open_from) / self._rate
+        wait_s = OPEN_S if estimate.settled else _MOST_WAIT_S
+        wait_s = max(wait_s, _AFFORDABLE * (now - estimate.model.start) / self._rate)
         grown = self._age_s >= max(self._due_age_s, TICK_S)
-        return grown or (
-            waited_s >= max(_MOST_WAIT_S, _AFFORDABLE * open_s) and self._active_at > self.solved_at
-        )
+        return grown or (waited_s >= wait_s and self._active_at > self.solved_at)
 
     def is_affordable(self, now: int) -> bool:
         return now - self.solved_at >= _AFFORDABLE * min(self._age_s, OPEN_S) * self._rate

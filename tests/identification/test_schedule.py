@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -9,11 +11,15 @@ RATE = 8000
 TICK = round(TICK_S * RATE)
 
 
+def open_estimate(now):
+    return SimpleNamespace(settled=False, model=SimpleNamespace(start=max(now - OPEN_S * RATE, 0)))
+
+
 def solves_s(seconds, active=lambda _: True, searching=False, hurry=False):
     schedule, times = Schedule(RATE, 0, 0), []
     for now in range(TICK, seconds * RATE, TICK):
         schedule.tick(now, TICK_S * active(now / RATE))
-        if schedule.is_due(now, None if searching else max(now - round(OPEN_S * RATE), 0)):
+        if schedule.is_due(now, None if searching else open_estimate(now)):
             schedule.solved(now, hurry)
             times.append(now / RATE)
     return np.array(times)

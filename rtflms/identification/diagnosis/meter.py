@@ -72,7 +72,7 @@ class Meter:
         end = self.residual.end
         start = min(max(start, self._born, end - self.residual.keep), end - 1)
         parts = (buffer.read(0, start, end) for buffer in (self._microphone, self.residual))
-        return np.array([(end - start) * part.var(dtype=float) for part in parts])
+        return np.array([energy(part - np.float32(mean(part))) for part in parts])
 
     def _spans(self) -> list[tuple[int, int]]:
         ticks = [*self._active]

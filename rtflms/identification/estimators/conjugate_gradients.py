@@ -12,8 +12,8 @@ from ...dsp.signals import TINY
 from ...dsp.transform import fast_size, irfft, rfft
 
 # The preconditioner's order is this many times the root of the taps, so that finding it costs
-# about as much as one step.
-_ORDER = 20
+# about as much as one step. A spectrum with less range than this needs a lower one.
+_ORDER, _WIDE_DB = 20, 40.0
 
 
 def descend(
@@ -71,7 +71,9 @@ def _toeplitz_inverse(spectrum: Samples, taps: int) -> Callable[[Samples], Sampl
     One over the spectrum would do only for an endless filter. With speech or a sweep, what the two
     ends leak into the weak frequencies would then take most of the steps.
     """
-    order, unit = min(taps - 1, round(_ORDER * taps**0.5)), float(spectrum.max())
+    unit = float(spectrum.max())
+    width = min(10 * np.log10(unit / (spectrum.min() + TINY)) / _WIDE_DB, 1)
+    order = min(taps - 1, round(_ORDER * taps**0.5 * width**2))
     a, b = np.zeros((2, order + 1))
     error = unit * _levinson(fft.irfft(spectrum.astype(float) / unit)[: order + 1], a, b)
     columns = np.zeros((2, fast_size(taps + order)), np.float32)

@@ -84,7 +84,7 @@ class ConvolutionOperator:
     def predict(self, w: Samples) -> Samples:
         """X w, with a row for each block."""
         self._convolve(w)
-        return self._signals[:, self._overlap :].reshape(-1, self.block)[: self.blocks]
+        return self._signals[:, self._overlap :].copy().reshape(-1, self.block)[: self.blocks]
 
     def correlate(self, e: Samples, weights: Weights) -> Samples:
         """Xᵀ W e."""

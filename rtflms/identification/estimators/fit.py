@@ -50,8 +50,9 @@ class Fit:
     """The outcome of one solve. Spectra are on one grid, whose mean is the value for one tap."""
 
     taps: Samples
+    predicted: Samples
     residual: Samples
-    """With a row for each block, and no DC offset."""
+    """It has no DC offset. Both have a row for each block."""
     samples: int
     """How many it has. The last block is filled up with zeros."""
     weights: Samples

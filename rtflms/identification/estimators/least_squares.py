@@ -76,7 +76,7 @@ def solve(
         information = operator.information(weights, 2 * bins - 2)
         if once:
             ridge = ridge.clip(problem.ridge * _CLEANEST_SWEEP * problem.power * weights.max())
-            cleaned = operator.predict(now.taps) + now.e  # of tones and clicks
+            cleaned = now.y + now.e  # of tones and clicks
             ridge += problem.against_harmonics(once, information, cleaned, weights)
             if not (interim or memory.energies.any()):
                 # Steps are slow at the edges of the band, where division is exact.
@@ -91,6 +91,7 @@ def solve(
     noise = problem.typical(now.powers, 0.5)
     return Fit(
         now.taps,
+        now.y,
         now.e,
         len(d),
         weights,
@@ -110,6 +111,8 @@ class _Residual:
     """What some taps leave, less its DC offset, its steady tones and its clicks."""
 
     taps: Samples
+    y: Samples
+    """Their prediction."""
     e: Samples
     powers: Samples
     """In each block."""
@@ -158,7 +161,8 @@ class _Problem:
 
     def residual(self, w: Samples, listen: bool = False) -> _Residual:
         """With `listen`, steady tones are sought anew."""
-        e = self._d - self._operator.predict(w)
+        y = self._operator.predict(w) if w.any() else 0 * self._d
+        e = self._d - y
         e -= np.float32(quantile(np.einsum("ij->i", e)[self.heard], 0.5) / e.shape[1])
         e[~self.heard] = e.reshape(-1)[self._missing] = 0
         if listen or self._tones:
@@ -170,7 +174,7 @@ class _Problem:
             e.reshape(-1)[self._missing] = 0
         powers = _powers(e)
         holes = np.r_[clear_clicks(e, powers), self._missing] if self._declick else self._missing
-        return _Residual(w, e, powers, holes)
+        return _Residual(w, y, e, powers, holes)
 
     def unweighted_trial(self, now: _Residual) -> tuple[_Residual, Samples]:
         """Tell a talker from echo that is not learned yet. Both make loud blocks.

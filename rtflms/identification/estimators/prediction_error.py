@@ -65,10 +65,12 @@ def solve(
         problem.whiten(e, order, len(ridge))
         gradient = problem.correlate(e) + memory.gradient_at(w) - ridge[0] * w
         w = w + problem.descend(gradient, memory.information + ridge)
-    e = (d.reshape(operator.blocks, -1) - operator.predict(w)) * heard[:, None]
+    y = operator.predict(w)
+    e = (d.reshape(operator.blocks, -1) - y) * heard[:, None]
     noise = quantile(np.mean(e[heard] ** 2, axis=1), 0.5)
     return Fit(
         taps=w,
+        predicted=y,
         residual=e,
         samples=len(d),
         weights=heard / np.float32(noise + TINY),
