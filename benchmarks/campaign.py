@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rtflms import identify
 
 from .jobs import PATHS, STIMULI, make_job
 from .measure import Row, print_table
-from .verdict import Verdict, judge
+from .verdict import EXACT_DB, Verdict, judge
 
 SEEDS = range(3 * len(PATHS) * len(STIMULI))
 QUICK_SEEDS = range(4 * len(STIMULI))
@@ -34,6 +35,12 @@ def wrong_answers(verdicts: dict[int, Verdict]) -> list[str]:
     ]
 
 
+def excess_db(verdicts: dict[int, Verdict]) -> NDArray[np.float64]:
+    """The true error over the stated one, in each octave whose error is large enough to matter."""
+    octaves = [octave for verdict in verdicts.values() for octave in verdict.octaves]
+    return np.array([one.ours_db - one.stated_db for one in octaves if one.ours_db > EXACT_DB])
+
+
 def rows(verdicts: dict[int, Verdict]) -> Iterator[Row]:
     every = list(verdicts.values())
     wrong = 100 * float(np.mean([bool(verdict.faults) for verdict in every]))
@@ -42,7 +49,7 @@ def rows(verdicts: dict[int, Verdict]) -> Iterator[Row]:
         yield Row(f"Wrong answers: {kind}", count)
     gains = [v.overall.division_db - v.overall.ours_db for v in every]
     yield Row("Closer than spectral division", float(np.median(gains)), "dB median", ">= 0")
-    under = np.array([octave.ours_db - octave.stated_db for v in every for octave in v.octaves])
+    under = excess_db(verdicts)
     yield Row("Stated error from the true one", float(np.median(abs(under))), "dB median", "<= 4")
     yield Row("Octaves that understate it by 6 dB", 100 * float(np.mean(under > 6)), "%", "<= 10")
 

@@ -19,7 +19,7 @@ Spectrum = NDArray[np.complex128]
 # How much more error than the division's is wrong, over all excited bins and within one octave.
 _WORSE_DB, _WORSE_IN_OCTAVE_DB = 3.0, 6.0
 # An error this far under the path is right, whatever the division achieves.
-_EXACT_DB, _EXACT_IN_OCTAVE_DB = -50.0, -30.0
+EXACT_DB, _EXACT_IN_OCTAVE_DB = -50.0, -30.0
 # An octave this far under the path's strongest is a stop band, and is judged against that level.
 _STOP_BAND = 1e-4
 # The reference's power over its mean, in the bins that count as excited and as unexcited.
@@ -121,7 +121,7 @@ def _faults(seen: _Comparison, overall: Errors, octaves: list[Errors]) -> Iterat
         yield "no path", f"division has an error of {overall.division_db:.1f} dB"
         return
     for kind, bands, margin_db, exact_db in (
-        ("taps", [overall], _WORSE_DB, _EXACT_DB),
+        ("taps", [overall], _WORSE_DB, EXACT_DB),
         ("octave", octaves, _WORSE_IN_OCTAVE_DB, _EXACT_IN_OCTAVE_DB),
     ):
         if worse := [

@@ -17,10 +17,10 @@ from .estimate import Estimate
 from .estimators.kalman import KalmanBank
 from .estimators.kalman_kernel import COLUMNS, ERROR
 from .estimators.protocol import Aligned, Alignment
-from .investigation import TICK_S, Investigation, Knowledge, Trouble
-from .refinement import OPEN_S, Purpose
 from .schedule import Schedule
-from .search import Request
+from .solving.investigation import investigate, shows_time
+from .solving.job import OPEN_S, TICK_S, Job, Knowledge, Purpose, Request, Trouble
+from .solving.slips import slip_for
 
 # The reference is active at this share of its loudest tick, -40 dB, or when its echo is removed.
 _ACTIVE = 1e-4
@@ -142,9 +142,8 @@ class Auto:
         """All that can be known as of `stop`. This changes nothing."""
         if self.frozen or not self._schedule.is_open():
             return self.known
-        return Investigation(audio, self.request, stop, Purpose.RESULT).run(
-            self.known, self._trouble()
-        )
+        job = Job(audio, self.request, stop, Purpose.RESULT)
+        return investigate(job, self.known, self._trouble())
 
     def _start_tick(self) -> None:
         hop = self.bank.hop
@@ -189,9 +188,9 @@ class Auto:
     def _learn(self, audio: Audio, state: State) -> None:
         known, schedule, now = self.known, self._schedule, self.position
         purpose = Purpose.CLOSE if schedule.is_idle(now) else Purpose.STEP
-        job = Investigation(audio, self.request, now, purpose)
+        job = Job(audio, self.request, now, purpose)
         if schedule.is_due(now, known.estimate) or self._is_urgent(job, state):
-            self._adopt(job.run(known, self._trouble()))
+            self._adopt(investigate(job, known, self._trouble()))
         elif known.estimate and schedule.is_idle(now):
             self._skip_audio()
 
@@ -200,13 +199,13 @@ class Auto:
         assert self.known.estimate
         self.known = replace(self.known, estimate=self.known.estimate.resuming(self._tick_start))
 
-    def _is_urgent(self, job: Investigation, state: State) -> bool:
+    def _is_urgent(self, job: Job, state: State) -> bool:
         """Whether the error shows something that should not wait for the next solve."""
         estimate = self.known.estimate
         if not state.raised:
             return False
         if not (
-            estimate and self._schedule.may_examine(self.position) and job.shows_time(estimate)
+            estimate and self._schedule.may_examine(self.position) and shows_time(job, estimate)
         ):
             return False
         if state is State.WRONG or (
@@ -214,7 +213,7 @@ class Auto:
         ):
             return True
         trouble = self._trouble()
-        slip = trouble and job.slip(estimate, trouble)
+        slip = trouble and slip_for(job, estimate, trouble)
         return bool(slip and abs(slip.samples) > 0.5)
 
     def _adopt(self, known: Knowledge) -> None:

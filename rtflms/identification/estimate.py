@@ -71,8 +71,8 @@ class Estimate:
     """The lags that the filters hold: the window, or as many of its taps as were asked for."""
     wanted: range
     """The window for the next solve."""
-    sweep: Sweep | None
-    optimism: float
+    sweep: Sweep | None = None
+    optimism: float = 1.0
     """How much more the taps would leave of new audio than they leave of their own."""
     committed: Model | None = None
     """The model with some or all of the open audio folded into its memory."""

@@ -26,13 +26,12 @@ from .alignment.audio import Audio, Block, History
 from .alignment.lag_map import block_size
 from .alignment.sweep import find_sweep
 from .diagnosis.levels import Levels
-from .feedback import is_electronic
-from .investigation import Investigation, Knowledge
 from .pipeline import Pipeline
-from .refinement import LONGEST_SWEEP_S, OPEN_S, Purpose
 from .result import Event, Output, Result
 from .schedule import search_wait_s
-from .search import Request
+from .solving.feedback import is_electronic
+from .solving.investigation import investigate
+from .solving.job import LONGEST_SWEEP_S, OPEN_S, Job, Knowledge, Purpose, Request
 
 HOLD_BACK_S = 2.0
 """The most audio that waits for the path to be found, so as to be gone over again."""
@@ -287,7 +286,7 @@ class Identifier:
         recent = self._history.references.read(0, max(now - self._samples(HOLD_BACK_S), 0), now)
         audio = Audio(self._history, range(now), significant_dc(recent) if now else 0.0)
         purpose = Purpose.RESULT if self._ended else Purpose.STEP
-        found = Investigation(audio, self._request, now, purpose).run(self._unfound)
+        found = investigate(Job(audio, self._request, now, purpose), self._unfound)
         self._unfound = Knowledge(0, tried=found.tried)
         # A loop takes longer to show than its amplifier, which would cancel the talker meanwhile.
         can_wait = self._look_at <= self._samples(HOLD_BACK_S) and not self._ended

@@ -17,8 +17,9 @@ from ..dsp.transform import rfft
 from .alignment.audio import Audio, Block, History
 from .alignment.clock_map import ClockMap
 from .alignment.lag_map import block_size
-from .investigation import Investigation
-from .search import FAINT, Request, search
+from .solving.acquisition import confirmed
+from .solving.job import Job, Request
+from .solving.search import FAINT, search
 
 Read = Callable[[int, int], Samples]
 """The samples of a recording from one index to another. There are fewer only at its end."""
@@ -123,6 +124,6 @@ def _confirmed(reference: Read, microphone: Read, rate: int, lag: int, start: in
     history = History(rate, len(d), 1, 1)
     history.append(Block(x[None], d[None]))
     request = Request(None, range(-around, around))
-    job = Investigation(Audio(history, range(len(d))), request, len(d))
-    seen = search(job.audio, request, ClockMap(), 0, len(d), FAINT)
-    return lag + seen.lag if seen and (seen.clarity >= _CLARITY or job.confirmed(seen)) else None
+    job = Job(Audio(history, range(len(d))), request, len(d))
+    seen = search(job, ClockMap(), 0, FAINT)
+    return lag + seen.lag if seen and (seen.clarity >= _CLARITY or confirmed(job, seen)) else None

@@ -12,9 +12,9 @@ from .diagnosis.findings import Evidence, findings
 from .diagnosis.levels import Levels
 from .estimate import Estimate
 from .inspection import Inspection
-from .investigation import Knowledge
 from .pipeline import Pipeline
 from .result import Bands, Event, Result
+from .solving.job import Knowledge
 from .view import lag_of, on_whole_lags, view_of
 
 # Findings that may yet go away wait for this much audio, and so do the taps of a new path.

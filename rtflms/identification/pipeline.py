@@ -13,8 +13,7 @@ from .diagnosis.timeline import TimelineLog
 from .estimate import Estimate
 from .estimators.sample_wise import SampleWise
 from .inspection import Inspection, inspect
-from .investigation import Knowledge
-from .search import Request
+from .solving.job import Knowledge, Request
 from .view import LastView, view_of
 
 # A path that has not been heard for this long is inspected, before its audio leaves the history.

@@ -1,8 +1,7 @@
 """When the slow work is due. It comes less often as the estimate gets older and surer."""
 
 from .estimate import Estimate
-from .investigation import TICK_S
-from .refinement import OPEN_S
+from .solving.job import OPEN_S, TICK_S
 
 # A solve is due when the active audio has grown by this factor, or after this long until the
 # estimate has settled. It comes sooner while each one still teaches much.

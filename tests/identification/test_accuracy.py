@@ -81,7 +81,7 @@ def test_the_length_does_not_chase_rounding_error(rng, source):
     result = identify(x, np.r_[np.zeros(512), x[:-512]], RATE)
     assert result.delay == 512
     assert len(result.impulse_response) < 0.25 * RATE
-    assert result.erle_db > 65
+    assert result.erle_db > 100
 
 
 def test_an_arrival_long_before_the_strongest_is_covered(rng):

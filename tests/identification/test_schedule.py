@@ -3,9 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rtflms.identification.investigation import TICK_S
-from rtflms.identification.refinement import OPEN_S
 from rtflms.identification.schedule import Schedule, search_wait_s
+from rtflms.identification.solving.job import OPEN_S, TICK_S
 
 RATE = 8000
 TICK = round(TICK_S * RATE)

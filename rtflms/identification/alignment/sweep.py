@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, frames, hann_window, power, quantile
+from ...dsp.spectrogram import istft, stft
 from ...dsp.transform import rfft
 from .lag_map import LagMap
 
@@ -67,6 +68,18 @@ def linear_cells(
         return lags.valid
     hz = (lags.bands.starts + 0.5) * (samplerate / 2 / lags.block)
     return (lags.lags[:, None] - peak) / (sweep.harmonic_lag_s(hz) * samplerate) < _HARMONIC
+
+
+def heard_part(taps: Samples, x: Samples, size: int) -> Samples:
+    """The taps, less each frequency at the lags whose echo has not come yet, in frames of `size`.
+
+    `x` is one pass of a sweep, as far as the first tap has met it. Nothing binds a fit there.
+    """
+    played, cells = power(stft(x, size, hann_window(size))), stft(taps, size)
+    unheard = np.cumsum(played[: -len(cells) - 1 : -1], axis=0) / (played.sum(axis=0) + TINY)
+    heard = np.zeros(cells.shape, np.float32)
+    heard[: len(unheard)] = np.minimum(2 - 2 * unheard, 1)
+    return istft(cells * heard, len(taps))
 
 
 def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:

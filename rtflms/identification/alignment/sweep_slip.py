@@ -38,10 +38,7 @@ def find_sweep_slip(
     for at in _clicks(e, frame):
         if (cycles := _frequency(x, at, frame)) and _is_break(e, at, cycles, rising):
             low, high = (_arrival(spectrum, cycles, side) for side in (-1, 1))
-            if low is None or high is None:
-                continue
-            # With no frequencies far ahead, a click that the taps have half taken up may pass.
-            if abs(high - low) * cycles > _LEAST_PERIODS * (not rising or cycles * 2**_FAR > 0.5):
+            if low is not None and high is not None and abs(high - low) * cycles > _LEAST_PERIODS:
                 return at, high - low if rising else low - high
     return None
 

@@ -4,6 +4,8 @@ The taps take up all of it that came with the sweep's own frequency, and leave n
 But just ahead of the sweep there is no echo yet, and no harmonic. So its level is read there.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...dsp.arrays import Samples
@@ -20,8 +22,17 @@ _CHANCE = 8.0
 _LASTING_FRAMES = 3
 
 
-def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) -> Samples:
-    """By bin, the power of such sound in the residual `e`, while the sweep `x` rang for `taps`."""
+@dataclass(frozen=True)
+class Interference:
+    """Its power, as if it were white."""
+
+    by_block: Samples
+    by_bin: Samples
+    """While each frequency of the sweep rang."""
+
+
+def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) -> Interference:
+    """In the residual `e` of the sweep `x`, which rings for this many taps."""
     played, left = (power(stft(v, frame, hann_window(frame))) for v in (x, e))
     pitch, bins = np.argmax(played, axis=1)[:, None], np.arange(played.shape[1])
     low, high = (pitch, bins) if rising else (bins, pitch)
@@ -38,4 +49,5 @@ def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) ->
     ringing = stretch(level / unit, 0, len(level) + reach)
     squares, sums = smoothed(np.array([ringing**2, ringing]), reach + 1)[:, reach:]
     shares = played / (played.sum(axis=0) + np.float32(TINY))
-    return unit * np.einsum("i,ij->j", squares / (sums + np.float32(TINY)), shares)
+    by_bin = unit * np.einsum("i,ij->j", squares / (sums + np.float32(TINY)), shares)
+    return Interference(np.maximum(level[:-1], level[1:]), by_bin)

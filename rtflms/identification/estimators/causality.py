@@ -14,7 +14,7 @@ from .fit import toeplitz_product
 from .tap_noise import TapNoise
 
 # The response may move by this share of its own squared error.
-_MOST_CHANGE = 0.1
+_MOST_CHANGE = 0.5
 _MOST_STEPS = 40
 
 
@@ -28,7 +28,7 @@ def without_first(taps: Samples, count: int, noise: TapNoise, kept: int) -> Samp
     pull = toeplitz_product(early, precision)
     if np.einsum("i,i", early, pull) < allowed:
         return taps - early
-    rest, _ = descend(
+    rest = descend(
         lambda w: toeplitz_product(w, precision),
         pull[count:],
         precision,

@@ -22,8 +22,8 @@ def descend(
     spectrum: Samples,
     most_steps: int,
     tolerance: Callable[[float], float],
-) -> tuple[Samples, int]:
-    """The change of the taps whose `product` is the `gradient`, and the steps that it took.
+) -> Samples:
+    """The change of the taps whose `product` is the `gradient`.
 
     `spectrum` is that of a Toeplitz matrix near the product's, and its inverse is the
     preconditioner. Steps end once no more is left to gain than the `tolerance` of the gain so far.
@@ -34,13 +34,13 @@ def descend(
         step = inverse(gradient)
         promise = float(np.einsum("i,i", gradient, step))
         if promise <= (tolerance(gained) if steps else 0):
-            return change, steps
+            break
         direction = step + np.float32(promise / last) * direction
         curve = product(direction)
         length = np.float32(promise / (float(np.einsum("i,i", direction, curve)) + TINY))
         change, gradient = change + length * direction, gradient - length * curve
         gained, last = gained + float(length) * promise, promise
-    return change, most_steps
+    return change
 
 
 @kernel

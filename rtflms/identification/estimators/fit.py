@@ -13,6 +13,8 @@ from .tap_noise import TapNoise
 
 PRIOR_WIDTH = 4.0
 """The prior's variance, over the squared gain that the two signals' levels suggest."""
+ROUNDING = 1e-11
+"""An error this far under the signal, -110 dB, may be single precision's own."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,6 @@ class Fit:
     """The power of the open audio."""
     squared_gain: float
     """The microphone's power over the reference's."""
-    converged: bool
 
     @cached_property
     def error(self) -> float:
@@ -84,9 +85,8 @@ class Fit:
         """The noise in the taps, given the spectrum of the weighted residual."""
         scatter = self.information * regridded(colour, len(self.ridge)) + self.memory.scatter
         prior = PRIOR_WIDTH * self.squared_gain / len(self.taps)
-        return TapNoise(
-            scatter / self.precision / self.precision, self.precision, self.ridge, prior
-        )
+        variance = scatter / self.precision / self.precision + np.float32(ROUNDING * prior)
+        return TapNoise(variance, self.precision, self.ridge, prior)
 
 
 def commit(

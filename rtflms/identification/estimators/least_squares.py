@@ -16,6 +16,7 @@ from ...dsp.signals import (
     regridded,
     smoothed,
 )
+from ..alignment.sweep import Sweep
 from .clicks import clear_clicks
 from .conjugate_gradients import descend
 from .convolution_operator import ConvolutionOperator, Weights
@@ -32,9 +33,7 @@ _SPLASH = np.float32(3e-3)
 # Iterations end when what is left to gain is this share of the error that noise gives the taps.
 _TOLERANCE = 0.03
 # A solve that needs more steps is ill-posed, as in mid-sweep. Until the last, the next one goes on.
-_MOST_STEPS, _INTERIM_STEPS = 48, 24
-# Each round has half the steps that are left, and no fewer than this.
-_MOST_ROUNDS, _LEAST_STEPS = 4, 8
+_MOST_STEPS, _INTERIM_STEPS, _MOST_ROUNDS = 24, 8, 4
 # Powers that differ by this factor are not the same steady noise.
 _UNEVEN = 3.0
 # A reference is a burst if its peak has this many times its mean power. Speech has about 100.
@@ -50,17 +49,16 @@ def solve(
     d: Samples,
     guess: Samples,
     memory: Memory,
-    once: float = 0.0,
+    sweep: Sweep | None = None,
     interim: bool = False,
 ) -> Fit | None:
     """Fit the taps to `d`, from a guess that has no weight. None if nothing is heard.
 
-    For one pass of a sweep, `once` is its top frequency over half the sample rate. A low weight for
-    a noisy block could then gain nothing, so all have the same. An `interim` fit is followed by
-    another, and so need not converge.
+    In one pass of a `sweep` a low weight for a noisy block could gain nothing, so all have the
+    same. An `interim` fit is followed by another, and so need not converge.
     """
     problem = _Problem(operator, d, memory, _INTERIM_STEPS if interim else _MOST_STEPS)
-    bins = len(memory.information)
+    bins, once = len(memory.information), sweep is not None and not sweep.repeats
     if not problem.heard.any():
         return None
     now = problem.residual(guess, listen=bool(guess.any()))
@@ -68,16 +66,17 @@ def solve(
     if not once:
         now, noise_powers = problem.unweighted_trial(now)
     for done in range(_MOST_ROUNDS):
-        weights, before = problem.weights(noise_powers, even=bool(once)), now.powers
+        weights, before = problem.weights(noise_powers, even=once), now.powers
         # Echo that is not learned yet is no noise, so it must not set the colour.
-        unlearned = bool(once) and not done
+        unlearned = once and not done
         colour = np.ones(bins, np.float32) if unlearned else _colour(now.spectrum(weights), bins)
         ridge = problem.ridge * (colour + _LEAST_COLOUR)
         information = operator.information(weights, 2 * bins - 2)
-        if once:
+        if sweep:
             ridge = ridge.clip(problem.ridge * _CLEANEST_SWEEP * problem.power * weights.max())
+        if sweep and once:
             cleaned = now.y + now.e  # of tones and clicks
-            ridge += problem.against_harmonics(once, information, cleaned, weights)
+            ridge += problem.against_harmonics(sweep.top, information, cleaned, weights)
             if not (interim or memory.energies.any()):
                 # Steps are slow at the edges of the band, where division is exact.
                 now = problem.residual(operator.divide(cleaned, ridge / weights.max()))
@@ -102,7 +101,6 @@ def solve(
         noise,
         problem.power,
         problem.squared_gain,
-        problem.converged,
     )
 
 
@@ -132,7 +130,7 @@ class _Problem:
         self._missing = np.arange(len(d), operator.blocks * operator.block)
         d = np.pad(d, (0, len(self._missing)), "edge").reshape(operator.blocks, -1)
         self._operator, self._d, self._memory = operator, d, memory
-        self._steps_left, self.converged = most_steps, False
+        self._most_steps = most_steps
         self._tones: list[Tone] = []
         self.heard = heard_blocks(d)
         energies = energies_of(operator.x, d[self.heard])
@@ -224,16 +222,13 @@ class _Problem:
         gradient -= toeplitz_product(w, ridge)
         error = float(weights.blocks @ powers) * operator.block
         share = _TOLERANCE * len(w) / (self.heard.sum() * operator.block)
-        most_steps = max(self._steps_left // 2, _LEAST_STEPS)
-        change, steps = descend(
+        return w + descend(
             lambda v: operator.normal(v, weights) + toeplitz_product(v, held),
             gradient,
             held + information,
-            most_steps,
+            self._most_steps,
             lambda gained: share * max(error - gained, 1e-3 * error),
         )
-        self._steps_left, self.converged = self._steps_left - steps, steps < most_steps
-        return w + change
 
 
 def heard_blocks(d: Samples) -> NDArray[np.bool_]:

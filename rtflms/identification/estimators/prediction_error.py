@@ -81,7 +81,6 @@ def solve(
         noise=noise,
         microphone=energies[1] / len(d),
         squared_gain=squared_gain,
-        converged=True,
     )
 
 
@@ -118,7 +117,7 @@ class _Problem:
             return self.correlate(self._operator.predict(w).reshape(-1)) + toeplitz_product(w, held)
 
         enough = _TOLERANCE * len(gradient)
-        return descend(product, gradient, held + self.information, _MOST_STEPS, lambda _: enough)[0]
+        return descend(product, gradient, held + self.information, _MOST_STEPS, lambda _: enough)
 
     def excess_scatter(self, e: Samples) -> Samples:
         """At each frequency, the variance of the gradient over what a white talker would give."""

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dsp.signals import mean
-from ..dsp.spectrogram import frame_size
-from .alignment import extent
-from .alignment.audio import Audio
-from .alignment.clock_map import ClockMap
-from .alignment.delay_estimator import strongest_arrival
-from .alignment.lag_map import block_size, map_lags
-from .alignment.sweep import Sweep, find_sweep, linear_cells
-from .estimate import Model
-from .estimators.least_squares import heard_blocks
-from .estimators.tones import find_tones, line_share
+from ...dsp.signals import mean
+from ...dsp.spectrogram import frame_size
+from ..alignment import extent
+from ..alignment.clock_map import ClockMap
+from ..alignment.delay_estimator import strongest_arrival
+from ..alignment.lag_map import block_size, map_lags
+from ..alignment.sweep import Sweep, find_sweep, linear_cells
+from ..estimate import Model
+from ..estimators.least_squares import heard_blocks
+from ..estimators.tones import find_tones, line_share
+from .job import Job
 
 FAINT = 0.5
 """A sighting with this clarity is worth trying by a fit."""
@@ -30,20 +30,6 @@ _FIRST_S = 0.25
 
 
 @dataclass(frozen=True)
-class Request:
-    """What the user has asked for."""
-
-    taps: int | None
-    delays: range
-    """The lags at which a path is sought, behind the reference itself."""
-
-    def delays_on(self, clock: ClockMap, at: int) -> range:
-        """The same behind the aligned reference."""
-        lag = round(clock.lag(at))
-        return range(self.delays.start - lag, self.delays.stop - lag)
-
-
-@dataclass(frozen=True)
 class Sighting:
     model: Model
     lag: int
@@ -52,11 +38,10 @@ class Sighting:
     sweep: Sweep | None
 
 
-def search(
-    audio: Audio, request: Request, clock: ClockMap, start: int, stop: int, least: float = 1.0
-) -> Sighting | None:
-    """The strongest echo in the microphone from `start` to `stop`, if it has this clarity."""
-    rate, delays = audio.samplerate, request.delays_on(clock, stop)
+def search(job: Job, clock: ClockMap, start: int, least: float = 1.0) -> Sighting | None:
+    """The strongest echo in the microphone from `start` on, if it has this clarity."""
+    audio, stop = job.audio, job.stop
+    rate, delays = audio.samplerate, job.request.delays_on(clock, stop)
     block = min(block_size(rate), frame_size(2 * (stop - start) / _LEAST_BLOCKS) // 2)
     start += (stop - start) % block
     d = audio.microphone(start, stop).reshape(-1, block)

@@ -1,0 +1,1 @@
+"""The slow work, as pure functions of frozen audio: find the path, solve it and explain it."""

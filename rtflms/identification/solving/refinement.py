@@ -1,0 +1,76 @@
+"""Solving again until the clock and the window stand.
+
+Nothing is decided for good. Each solve asks anew where the path begins and ends in each band, and
+what the drift is.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..alignment import extent
+from ..estimate import Estimate, Model
+from ..estimators.fit import commit
+from .job import LONGEST_SWEEP_S, OPEN_S, Job, Purpose
+from .placement import placed
+from .solution import AS_BEFORE, Solution
+
+_MOST_ROUNDS = 8
+# A window is worth a solve of its own once it is longer or shorter by this factor.
+_RESIZE = 1.5
+# So is a clock, once it removes this share of the error that noise gives the taps.
+_WORTH_SOLVING = 0.3
+# An estimate has settled on this many samples for each tap, with its drift known this well.
+_SETTLED_SAMPLES, _SETTLED_DRIFT = 8, 0.2e-6
+
+
+def refine(job: Job, model: Model) -> Estimate | None:
+    """The estimate from the model's open audio. None if nothing was heard."""
+    may_shrink, asked = True, job.request.taps
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        solved = Solution.of(job, model)
+        if solved is None:
+            return None
+        correction, window = solved.correction(), model.window
+        model = replace(model, guess=solved.fit.taps, clock=correction.clock)
+        if correction.gain > _WORTH_SOLVING * len(window) / len(solved.d) and rounds_left:
+            continue
+        estimate = placed(job, solved, model)
+        wanted, tight = estimate.wanted, extent.with_margins(estimate.path)
+        if may_shrink and wanted == window and _RESIZE * len(tight) < len(window):
+            wanted = tight
+        growth = len(wanted) / len(window)
+        if asked and (not job.interim or asked < solved.supported_taps):
+            wanted = extent.hull(wanted, estimate.shown)
+        estimate = replace(estimate, wanted=wanted)
+        if wanted == window or (job.interim and growth < _RESIZE):
+            break
+        may_shrink &= growth > 1
+        model = model.moved(wanted)
+    assert solved
+    if job.purpose is Purpose.RESULT:
+        shown = range(max(tight.start, window.start), min(tight.stop, window.stop))
+        return estimate if asked else replace(estimate, shown=shown)
+    short = len(estimate.path) < 2 * estimate.frame
+    return replace(estimate, thorough=short, committed=_committed(job, solved, estimate))
+
+
+def _committed(job: Job, solved: Solution, estimate: Estimate) -> Model | None:
+    """The model, with the audio that need no longer be open folded into its memory."""
+    model, block, samples = estimate.model, solved.operator.block, len(solved.d)
+    settled = (
+        not solved.sweep
+        and model.clock.slope_error < _SETTLED_DRIFT
+        and estimate.wanted.stop <= model.window.stop
+        and samples >= _SETTLED_SAMPLES * len(model.window) / (1 + model.remembers)
+    )
+    keep = max(job.audio.samples(OPEN_S), 2 * len(model.window))
+    if settled or job.purpose is Purpose.CLOSE:
+        keep = 0
+    elif samples < (job.audio.samples(LONGEST_SWEEP_S) if solved.single_pass else 1.5 * keep):
+        return None
+    blocks = -(-(samples - keep) // block)
+    memory = commit(solved.operator, solved.d, solved.fit, estimate.colour, blocks)
+    error = min(solved.fit.error * solved.optimism**0.5, model.settled_error * AS_BEFORE or np.inf)
+    start = min(model.start + blocks * block, estimate.stop)
+    return replace(model, start=start, memory=memory, settled_error=error * settled)

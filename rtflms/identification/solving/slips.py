@@ -1,0 +1,93 @@
+"""Following the path through a jump of its delay, with its taps kept."""
+
+from dataclasses import replace
+
+from ...dsp.signals import filtered
+from ..alignment.slip import Slip, find_slip, slip_time
+from ..alignment.sweep_slip import find_sweep_slip
+from ..estimate import Estimate
+from .job import BETTER, RECENT_S, Job, Knowledge, Trouble
+from .refinement import refine
+
+# A slip can go unnoticed for this long, as in a pause or in the bass of a sweep.
+_UNNOTICED_S = 2.0
+# No driver loses fewer samples than this.
+_LEAST_BLOCK = 16
+# Two crystals seldom differ by more than this, nor a measured drift by so many standard errors.
+_USUAL_DRIFT, _SIGMAS = 300e-6, 5
+# Taps that leave under this share of the microphone, -9 dB, are at the right lag.
+_FITS = 0.125
+
+
+def slip_for(job: Job, estimate: Estimate, trouble: Trouble) -> Slip | None:
+    """The jump of the whole path that explains the trouble, if there is one."""
+    recent = job.audio.samples(RECENT_S)
+    # After a slip that makes the microphone lead, only older audio has its reference yet.
+    for stop in (job.stop, job.stop - recent):
+        if stop - trouble.start < recent // 4:
+            break
+        slip = _measured(job, estimate, max(trouble.start, stop - recent), stop)
+        if slip.error < trouble.expected / BETTER**2 and slip.share < BETTER:
+            return slip
+    return None
+
+
+def is_certain(job: Job, estimate: Estimate, slip: Slip) -> bool:
+    """A small one may be drift that has built up unseen, as between two passes of a sweep."""
+    unknown = min(_USUAL_DRIFT, _SIGMAS * estimate.model.clock.slope_error)
+    least = max(_LEAST_BLOCK, unknown * (job.stop - estimate.model.start))
+    return abs(slip.samples) >= least and slip.share < _FITS
+
+
+def reopened(job: Job, known: Knowledge, old: Estimate, start: int, slip: Slip) -> Knowledge:
+    """The old path goes on from `start`, perhaps at another lag."""
+    model, at = (old.resuming(start) if known.paused else old).onward(job.stop), start
+    if abs(slip.samples) > 0.5:
+        if not known.paused:
+            heard = range(max(start - job.audio.samples(_UNNOTICED_S), 0), job.stop)
+            taps, first = old.penalised.taps, old.model.window.start
+            at = slip_time(job.audio, model.clock, taps, first, slip.samples, heard)
+        known = known.noting(job.event(at, "delay-jump", slip.samples))
+        clock = model.clock.slipped(at - old.peak, slip.samples, model.start - model.window.stop)
+        model = replace(model, clock=clock)
+    unsolved = replace(old, model=model.moved(old.model.window), committed=None)
+    estimate = refine(job, model) or unsolved
+    return replace(known, estimate=estimate, sure=True, previous=None, paused=False)
+
+
+def remeasured(job: Job, known: Knowledge, old: Estimate) -> Knowledge:
+    """With the size of a sweep's last slip measured again, since its bass times it poorly."""
+    clock, recent = old.model.clock, job.ago(RECENT_S)
+    if not (old.sweep and old.shows_time and clock.slips):
+        return known
+    if not old.model.start < clock.slips[-1][0] < recent - old.model.window.stop:
+        return known
+    slip = _measured(job, old, recent, job.stop)
+    if not (0 < abs(slip.samples) < _LEAST_BLOCK and slip.share < _FITS):
+        return known
+    model = replace(old.model, clock=clock.amended(slip.samples))
+    known = known.revising(replace(known.events[-1], size=model.clock.slips[-1][1]))
+    return replace(known, estimate=replace(old, model=model, committed=None))
+
+
+def mended(job: Job, known: Knowledge) -> Knowledge:
+    """With a slip taken out of one pass of a sweep, where no prediction could have shown it."""
+    estimate, audio = known.estimate, job.audio
+    if job.interim or not (estimate and estimate.sweep) or estimate.shows_time:
+        return known
+    model, window, rising = estimate.model, estimate.model.window, estimate.sweep.rising
+    x = audio.reference(model.clock, model.start - window[-1], estimate.stop - window.start)
+    e = audio.microphone(model.start, estimate.stop) - filtered(x, estimate.fit.taps)
+    arriving, taps = x[window[-1] - estimate.peak :], estimate.penalised.taps
+    if not (found := find_sweep_slip(arriving, e, taps, estimate.frame, rising)):
+        return known
+    at, samples = model.start + found[0], found[1]
+    clock = model.clock.slipped(at - estimate.peak, samples, 0)
+    both = range(window.start - max(samples, 0), window.stop - min(samples, 0))
+    estimate = refine(job, replace(model.moved(both), clock=clock))
+    return replace(known, estimate=estimate).noting(job.event(at, "delay-jump", samples))
+
+
+def _measured(job: Job, estimate: Estimate, start: int, stop: int) -> Slip:
+    model, taps = estimate.model, estimate.penalised.taps
+    return find_slip(job.audio, model.clock, taps, model.window.start, start, stop)

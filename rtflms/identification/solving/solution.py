@@ -1,0 +1,132 @@
+"""One least-squares fit of the open audio, and the drift that it shows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import mean
+from ..alignment import extent
+from ..alignment.audio import Audio
+from ..alignment.clock_map import ClockMap
+from ..alignment.drift import Correction, correct_drift
+from ..alignment.lag_map import block_size
+from ..alignment.sweep import Sweep, find_sweep, heard_part
+from ..estimate import Model
+from ..estimators.convolution_operator import ConvolutionOperator
+from ..estimators.fit import Fit
+from ..estimators.least_squares import solve
+from ..estimators.shrinkage import shrink_bands
+from .job import Job
+
+AS_BEFORE = 1.15
+"""A residual under this many times the last one's holds no new arrival and no drift."""
+
+# A path rings until this share of its energy is left, -50 dB.
+_RINGING = 1e-5
+
+
+def open_audio(audio: Audio, model: Model, stop: int) -> tuple[ConvolutionOperator, Samples]:
+    """The reference as an operator on the model's taps, and the microphone up to `stop`."""
+    window, block = model.window, block_size(audio.samplerate)
+    blocks = -(-(stop - model.start) // block)
+    end = model.start + blocks * block
+    x = audio.reference(model.clock, model.start - window[-1], end - window.start)
+    return ConvolutionOperator(x, len(window), blocks, block), audio.microphone(model.start, stop)
+
+
+@dataclass
+class Solution:
+    """A fit, with the audio that it was made from."""
+
+    model: Model
+    operator: ConvolutionOperator
+    d: Samples
+    fit: Fit
+    sweep: Sweep | None
+
+    @classmethod
+    def of(cls, job: Job, model: Model) -> "Solution | None":
+        """None if nothing was heard."""
+        audio, frame = job.audio, 2 * block_size(job.audio.samplerate)
+        # Taps before the largest are small, and can do without the reference that is still to come.
+        loudest = int(np.argmax(abs(model.guess)))
+        stop = audio.reachable(model.clock, model.window[loudest], job.stop)
+        if stop - model.start < frame // 2:
+            return None
+        operator, d = open_audio(audio, model, stop)
+        sweep = find_sweep(operator.x[: len(operator.x) - loudest], frame, audio.samplerate)
+        if sweep and sweep.repeats and model.clock.slips:
+            d = _bridged(d, operator.predict(model.guess).reshape(-1), model)
+        fit = solve(operator, d, model.guess, model.memory, sweep, job.interim)
+        if fit and sweep and not (sweep.repeats or model.remembers):
+            met = operator.x[operator.taps - 1 :][: len(d)]
+            fit = replace(fit, taps=heard_part(fit.taps, met, frame))
+        return cls(model, operator, d, fit, sweep) if fit else None
+
+    @property
+    def frame(self) -> int:
+        return 2 * self.operator.block
+
+    @cached_property
+    def peak(self) -> int:
+        return self.model.window[int(np.argmax(abs(self.fit.taps)))]
+
+    @property
+    def single_pass(self) -> Sweep | None:
+        """The sweep, if none of it has come twice."""
+        return self.sweep if self.sweep and not self.sweep.repeats else None
+
+    @property
+    def arriving(self) -> Samples:
+        """The reference as its strongest arrival reaches the microphone."""
+        return self.operator.x[self.model.window[-1] - self.peak :][: len(self.d)]
+
+    @property
+    def as_before(self) -> bool:
+        """Whether a settled estimate fits the new audio as well as it did the old."""
+        return self.fit.error < AS_BEFORE * self.model.settled_error
+
+    @cached_property
+    def supported_taps(self) -> float:
+        if self.model.remembers and not (self.sweep and self.sweep.repeats):
+            return np.inf
+        return extent.supported_taps(self.arriving, self.sweep)
+
+    @property
+    def optimism(self) -> float:
+        """Taps that are many beside the samples are noisier, and leave less of the noise to see."""
+        share = len(self.fit.taps) / (extent.SAMPLES_PER_TAP * self.supported_taps + 1)
+        return 1.0 if self.sweep else 1 / (1 - min(share, 0.5)) ** 2
+
+    def correction(self) -> Correction:
+        """The clock that explains the residual best."""
+        fit, model = self.fit, self.model
+        if self.single_pass:
+            unfounded = model.clock.slope and not model.remembers
+            return Correction(ClockMap(), np.inf) if unfounded else Correction(model.clock)
+        if self.as_before and model.clock.exact:
+            return Correction(model.clock)
+        # Taps that hold only noise have fitted it on today's clock, and would speak for that one.
+        taps = shrink_bands(fit.taps[None], fit.tap_noise(fit.colour), self.frame)[0]
+        heard = (fit.weights > 0)[:, None]
+        y = (self.operator.predict(taps) * heard).reshape(-1)[: len(self.d)]
+        e = (fit.residual + fit.predicted * heard).reshape(-1)[: len(y)] - y
+        start = model.start - self.peak
+        return correct_drift(y, e, 2 * self.frame, self.sweep, model.clock, start, model.remembers)
+
+
+def _bridged(d: Samples, predicted: Samples, model: Model) -> Samples:
+    """The microphone, with its prediction in place of it while the path rings across a slip.
+
+    What it holds then depends on which side slipped. A fit would take a sweep's misfit for path.
+    """
+    energies = np.cumsum(model.guess**2, dtype=float)
+    first, last = np.searchsorted(energies, energies[-1] * np.array([_RINGING, 1 - _RINGING]))
+    d, predicted = d.copy(), predicted[: len(d)] + np.float32(mean(d))
+    for at, samples in model.clock.slips:
+        ends = at + model.window.start - model.start + np.array([first, last])
+        ringing = slice(*np.maximum(ends + round(abs(samples)) * np.array([-1, 1]), 0))
+        d[ringing] = predicted[ringing]
+    return d

@@ -1,0 +1,102 @@
+"""What a sweep needs beyond noise: each frequency comes once, at its own time."""
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from benchmarks import scenes
+from benchmarks.scenes import db, echo, heard, noise_under, room
+from rtflms import Response, identify
+from rtflms.audio.stimulus import make_stimulus
+from rtflms.settings import Settings
+
+RATE, LAG = 8000, 700
+HZ = np.geomspace(50, 3000, 600)
+
+
+def one_pass(seconds, rate=RATE, top=0.45):
+    t = np.arange(seconds * rate) / rate
+    x = signal.chirp(t, 20, seconds, top * rate, "log", phi=-90)
+    return np.pad(0.1 * x * signal.windows.tukey(len(t), 0.02 / seconds), (0, rate // 2))
+
+
+def our_sweep(seconds):
+    table, count = make_stimulus(Settings(stimulus="sweep"), RATE).table, seconds * RATE
+    return 0.1 * np.resize(table, count) * np.minimum(np.arange(count) / RATE, 1)
+
+
+def errors(result, path, lag, hz=HZ):
+    """The true response, the error in it, and the stated error."""
+    truth = Response(path, result.samplerate, lag).at(hz)
+    stated = np.interp(hz, result.bands.frequencies_hz, result.bands.uncertainty)
+    return abs(truth), abs(result.response.at(hz) - truth), stated
+
+
+def codes(result):
+    return {finding.code for finding in result.findings}
+
+
+def losing(rng, x, path, at, samples):
+    """A microphone that drops this many samples at one moment."""
+    y = np.r_[echo(x, path, LAG)[:at], echo(x, path, LAG - samples)[at:]]
+    return y + noise_under(rng, y, 45)
+
+
+def test_our_sweep_shows_drift_within_one_pass(rng):
+    x, path, ppm = our_sweep(4), room(rng, 0.1, RATE), rng.uniform(20, 120) * rng.choice([-1, 1])
+    y = scenes.drifting(echo(x, path, LAG), ppm)
+    assert identify(x, y + noise_under(rng, y, 45), RATE).drift_ppm == pytest.approx(ppm, abs=1)
+
+
+@pytest.mark.parametrize(("seconds", "least_db"), [(4, 30), (9, 45)])
+def test_our_sweep_is_mended_after_a_lost_block(rng, seconds, least_db):
+    x, path = our_sweep(seconds), room(rng, 0.1, RATE)
+    at, samples = round(rng.uniform(1.5, seconds - 1) * RATE), int(rng.choice([64, 240, -128]))
+    result = identify(x, losing(rng, x, path, at, samples), RATE)
+    (jump,) = result.events
+    assert (jump.kind, jump.size) == ("delay-jump", -samples)
+    assert jump.seconds == pytest.approx(at / RATE, abs=0.1)
+    assert db(*errors(result, path, LAG - samples)[:2]) > least_db
+
+
+def test_a_block_lost_in_a_single_sweep_is_named_and_its_band_marked(rng):
+    x, path = one_pass(4), room(rng, 0.1, RATE, direct=2)
+    at = round(rng.uniform(2.2, 3) * RATE)
+    result = identify(x, losing(rng, x, path, at, 160), RATE)
+    (jump,) = result.events
+    assert (jump.kind, jump.seconds) == ("delay-jump", pytest.approx(at / RATE, abs=0.01))
+    assert jump.size == pytest.approx(-160, abs=40)
+    assert {"dropout", "weak-excitation"} <= codes(result)
+    assert db(*errors(result, path, LAG - 160, HZ[HZ > 1500])[:2]) > 30
+    assert db(*errors(result, path, LAG - 160)[1:]) < 6
+
+
+def test_clicks_in_a_hall_are_no_lost_block(rng):
+    x, path = one_pass(4), room(rng, 0.4, RATE, direct=0)
+    d = heard(rng, x, path, LAG, 50)
+    d[rng.integers(0, len(d), 12)] += 0.2
+    assert not identify(x, d, RATE).events
+
+
+def test_talk_during_a_sweep_is_named_and_counted_in_the_uncertainty(rng):
+    x, path = one_pass(4), room(rng, 0.1, RATE)
+    d, at = heard(rng, x, path, LAG, 50), round(rng.uniform(1.6, 2.4) * RATE)
+    talk = signal.lfilter([1], [1, -0.8], rng.standard_normal(RATE // 2))
+    d[at : at + len(talk)] += talk * d.std() / talk.std()
+    result = identify(x, d, RATE)
+    assert "interference" in codes(result)
+    assert abs(db(*errors(result, path, LAG)[1:])) < 8
+
+
+def test_a_sweep_that_outlasts_the_usual_history_keeps_its_bass_and_begins_at_lag_0(rng):
+    rate, hz = 2000, np.geomspace(30, 800, 300)
+    x, path = one_pass(100, rate), room(rng, 0.2, rate)
+    result = identify(x, heard(rng, x, path, 40, 40), rate)
+    assert db(*errors(result, path, 40, hz)[:2]) > 50
+    assert result.offset >= 0
+
+
+def test_taps_before_lag_0_stay_if_they_are_real(rng):
+    x, path = one_pass(2), np.r_[0.01, np.zeros(99), 0.5]
+    result = identify(x, heard(rng, x, path, -60, 50), RATE)
+    assert db(*errors(result, path, -60)[:2]) > 45
