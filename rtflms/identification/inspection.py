@@ -38,7 +38,9 @@ def inspect(audio: Audio, estimate: Estimate, heard: range) -> Inspection:
     x = audio.reference(estimate.model.clock, start - lags[-1], stop - lags.start)
     d = audio.microphone(start, stop)
     repeats = len(d) / period if period else 1
-    distortion = distortion_share(x, d, estimate.cut(taps, lags), estimate.frame, repeats)
+    distortion = distortion_share(
+        x, d, estimate.cut(estimate.fit.taps, lags), estimate.frame, repeats
+    )
     # The harmonics of a train of sweeps fill its period too.
     blurred = estimate.sweep is not None and distortion > LEAST_SHARE
     short = period and not blurred and outlasts(estimate.cut(taps, path), period)

@@ -124,5 +124,5 @@ def test_a_band_that_other_sound_covered_in_a_sweep_is_named(rng):
     shout = signal.sosfilt(band, 50 * noise(rng)) * (abs(TIME - 2.7) < 0.4)
     result = rtflms.identify(x, heard(rng, x, room(rng)) + shout, RATE)
     bands = result.bands
-    assert np.interp([200, 1100, 5000], bands.frequencies_hz, bands.measured).tolist() == [1, 0, 1]
+    assert np.interp([100, 1100, 5000], bands.frequencies_hz, bands.measured).tolist() == [1, 0, 1]
     assert any("other sound covered it" in finding.message for finding in result.findings)

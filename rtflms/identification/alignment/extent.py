@@ -168,14 +168,15 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     elif (inside[peak:-1, 1:] > _RUN).all(axis=0).any():
         stop += max(frame, len(window) // 2)
     # A decay that has nearly reached the noise is too faint for the map.
-    elif np.diff(_by_thirds(inside[peak:-1, late]))[-1] < -_FALLING * late.sum():
+    elif margin > peak + _FEW_FRAMES and _is_falling(inside[peak:-1, late]):
         stop = with_margins(window).stop
     return range(first, stop)
 
 
-def _by_thirds(scores: Samples) -> list[float]:
-    """The evidence in a frame, over all these bands, for each third of the frames."""
-    return [part.sum() / max(len(part), 1) for part in np.array_split(scores, 3)]
+def _is_falling(scores: Samples) -> bool:
+    """Whether these bands have less evidence in the last third of the frames than in the middle."""
+    _, middle, last = (part.mean(axis=0).sum() for part in np.array_split(scores, 3))
+    return bool(last < middle - _FALLING * scores.shape[1])
 
 
 def best_place(taps: Samples, path: range, length: int) -> int:

@@ -14,6 +14,8 @@ LEAST_DRIFT_PPM = 1.0
 _UNSTEADY = 1.4
 # A band-limited path rings before its arrival, and may seem to start this many samples early.
 _LEAST_LEAD = 1.0
+# A voice crosses a sweep's harmonics, so with one, distortion needs this many times the power.
+_UNDER_TALK = 10
 # Less of the path's energy than this, -50 dB, is not worth asking for more taps.
 _LEAST_MISSED = 1e-5
 
@@ -180,7 +182,8 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
         )
     # A path that moves leaves a residual that follows the signal, as distortion does.
     moves = _events(result, "path-change") or evidence.unsteadiness > _UNSTEADY
-    if evidence.distortion > LEAST_SHARE and not moves:
+    least = LEAST_SHARE * (_UNDER_TALK if evidence.disturbed_hz else 1)
+    if evidence.distortion > least and not moves:
         yield (
             "distortion",
             (

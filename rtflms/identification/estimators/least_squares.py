@@ -80,7 +80,7 @@ def solve(
             if not (interim or memory.energies.any()):
                 # Steps are slow at the edges of the band, where division is exact.
                 now = problem.residual(operator.divide(cleaned, ridge / weights.max()))
-        w = problem.descend(now, weights, information, ridge)
+        w = problem.descend(now, weights, information, ridge, quantile(colour, 0.5))
         now = problem.residual(w, listen=not done and (unlearned or not guess.any()))
         noise_powers = now.powers
         quieter = problem.typical(before, 0.25) / problem.typical(now.powers, 0.25)
@@ -214,14 +214,15 @@ class _Problem:
         block_weights: Samples,
         information: Samples,
         ridge: Samples,
+        colour: float = 1.0,
     ) -> Samples:
-        """Conjugate gradients from the taps that left this residual."""
+        """From the taps that left this residual. Most frequencies have `colour` of its power."""
         w, e, powers, weights = now.taps, now.e, now.powers, Weights(block_weights, now.holes)
         operator, held = self._operator, self._memory.information + ridge
         gradient = operator.correlate(e, weights) + self._memory.gradient_at(w)
         gradient -= toeplitz_product(w, ridge)
         error = float(weights.blocks @ powers) * operator.block
-        share = _TOLERANCE * len(w) / (self.heard.sum() * operator.block)
+        share = _TOLERANCE * colour * len(w) / (self.heard.sum() * operator.block)
         return w + descend(
             lambda v: operator.normal(v, weights) + toeplitz_product(v, held),
             gradient,

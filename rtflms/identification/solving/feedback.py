@@ -30,7 +30,7 @@ _STILL_CLEAR = 0.6
 # The window's first length and its greatest. The talker is as loud as the echo, and hides the rest.
 _FIRST_S, _LONGEST_S = 0.2, 1.0
 # The talker's own ripple biases about this much of the taps.
-_BIAS_S = 0.1
+_BIAS_S = 0.04
 # Past audio fades with this time constant, since no tracker can follow the path under a talker.
 _MEMORY_S = 60.0
 

@@ -64,7 +64,9 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     wanted = window
     if lags and fit.error > ROUNDING * fit.microphone:
         longest = min(job.audio.samples(extent.LONGEST_S), solved.supported_taps)
-        wanted = extent.limited(_grown(job, solved, lags, scores, reach), window, longest)
+        wanted = extent.limited(
+            _grown(job, solved, lags, scores, estimate.path, reach), window, longest
+        )
     return replace(
         estimate,
         wanted=wanted,
@@ -91,11 +93,15 @@ def _map(
     )
 
 
-def _grown(job: Job, solved: Solution, lags: LagMap, scores: Samples, reach: range) -> range:
+def _grown(
+    job: Job, solved: Solution, lags: LagMap, scores: Samples, path: range, reach: range
+) -> range:
     """The window, and whatever of the path runs out of it or lies apart from it."""
     window, frame = solved.model.window, solved.frame
     allowed = linear_cells(lags, solved.sweep, solved.peak, job.audio.samplerate)
     wanted = extent.grown(lags, window, scores, allowed)
+    if extent.with_margins(path).stop <= window.stop:
+        wanted = range(wanted.start, window.stop)
     other = strongest_arrival(replace(lags, valid=lags.valid & allowed), reach)
     covered = other.lag in extent.hull(wanted, range(window.start - 2 * frame, window.stop))
     if covered or other.clarity < (1 if job.interim else FAINT):
