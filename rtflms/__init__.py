@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from . import analysis
     from .analysis import Response
     from .errors import DivergenceError, InputError, RtflmsError
+    from .files.text_curve import read_calibration
     from .filters import LMS, NLMS, PLMS, FeatureLMS, features
     from .identification import Event, Finding, Identifier, Result, identify
     from .settings import FilterSettings
@@ -31,9 +32,10 @@ __all__ = [
     "analysis",
     "features",
     "identify",
+    "read_calibration",
 ]
 
-_HOMES = (".errors", ".settings", ".analysis", ".filters", ".identification")
+_HOMES = (".errors", ".settings", ".analysis", ".files.text_curve", ".filters", ".identification")
 
 
 def __getattr__(name: str) -> Any:

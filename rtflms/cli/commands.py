@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from .analyse import analyse
 from .devices import devices
 from .experiment import experiment
 from .flags import Place, RunCommand, headless_flag, output_flags, run_flags
+from .stimulus import stimulus
 
 
 @click.group(
@@ -99,5 +101,7 @@ def replay(files: tuple[Path, ...], **flags: Any) -> int:
     return run("replay", files=files, headless=not flags.pop("gui"), **flags)
 
 
+rtflms.add_command(analyse)
 rtflms.add_command(devices)
 rtflms.add_command(experiment)
+rtflms.add_command(stimulus)

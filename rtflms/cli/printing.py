@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from collections.abc import Iterable
 
 import click
 
@@ -30,7 +31,12 @@ def print_summary(snapshot: Snapshot, as_json: bool) -> None:
     if len(snapshot.traces) > 1:
         click.echo()
         print_table(comparison(snapshot))
+    print_findings(remarks(snapshot))
+
+
+def print_findings(findings: Iterable[tuple[str, str]]) -> None:
+    """Each message under its code."""
     width = min(shutil.get_terminal_size().columns, _MOST_COLUMNS)
-    for code, message in remarks(snapshot):
+    for code, message in findings:
         text = textwrap.fill(f"{code}: {message}", width, subsequent_indent="  ")
         click.echo("\n" + click.style(text[: len(code)], fg="yellow") + text[len(code) :])

@@ -1,36 +1,17 @@
 """Reading a signal between its samples, at a slowly moving position."""
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Samples
 from .compiled import kernel
+from .sinc import FULL_BAND, Sinc
 
-REACH = 32
-"""Samples used on each side. The error is under -80 dB up to 0.91 of the Nyquist frequency."""
+REACH = FULL_BAND.reach
+"""Samples used on each side."""
 
 _PHASES = 128
-
-
-class Sinc(NamedTuple):
-    """An interpolation filter: a sinc under a Kaiser window."""
-
-    reach: int
-    """Samples used on each side of a position."""
-    cutoff: float
-    """As a share of the Nyquist frequency."""
-    kaiser_beta: float
-
-    def weights(self, fraction: float | Samples) -> Samples:
-        """Those of samples 1 - reach to reach, for the position `fraction` after sample 0."""
-        distance = np.arange(1 - self.reach, self.reach + 1) - fraction
-        window = np.i0(self.kaiser_beta * np.sqrt(np.maximum(1 - (distance / self.reach) ** 2, 0)))
-        return self.cutoff * np.sinc(self.cutoff * distance) * window / np.i0(self.kaiser_beta)
-
-
-_FULL_BAND = Sinc(REACH, cutoff=1.0, kaiser_beta=8.5)
 
 
 @cache
@@ -57,7 +38,7 @@ def _interpolate(
 
 
 def resampled(
-    x: Samples, first: int, lag: float, slope: float, start: int, stop: int, sinc: Sinc = _FULL_BAND
+    x: Samples, first: int, lag: float, slope: float, start: int, stop: int, sinc: Sinc = FULL_BAND
 ) -> Samples:
     """The signal at t - (lag + slope * t) for each t from `start` to `stop`.
 

@@ -1,7 +1,7 @@
 """Write files whole or not at all, and never over one that the user has not given up."""
 
 import os
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -88,6 +88,21 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
             for back, moved in reversed(moves[:done]):
                 moved.replace(back)
             raise
+
+
+def write_all(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:
+    """Write each name's file in a folder that need not exist yet: all of them, or none."""
+    drafts = {folder / name: draft_of(folder / name) for name in writers}
+    with as_input_error(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            for write, draft in zip(writers.values(), drafts.values(), strict=True):
+                write(draft)
+                sync(draft)
+            replace_all(drafts)
+        finally:
+            for draft in drafts.values():
+                draft.unlink(missing_ok=True)
 
 
 def kept_apart(error: OSError, folder: Path) -> InputError:

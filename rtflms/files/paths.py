@@ -1,9 +1,6 @@
 """From the `path` setting to a response: a built-in path, a paper's system, or a file."""
 
-import math
 from pathlib import Path
-
-import numpy as np
 
 from ..analysis import Response
 from ..errors import InputError
@@ -31,11 +28,6 @@ def load_path(name: str, samplerate: int | None) -> Response:
 
 
 def _from_file(file: Path, samplerate: int | None) -> Response:
-    """A file's taps.
-
-    Resampling keeps the path's gain at each frequency. It also spreads each tap both ways, so
-    the first lag is then earlier.
-    """
     taps, own_rate, offset = read_placed_response(file)
     if not own_rate or not samplerate or own_rate == samplerate:
         return Response(taps, samplerate or own_rate or DEFAULT_SAMPLERATE, offset)
@@ -44,11 +36,4 @@ def _from_file(file: Path, samplerate: int | None) -> Response:
             f"{file} has {len(taps):,} taps at {own_rate:,} Hz, which make {length:,} at "
             f"{samplerate:,} Hz; the limit is {MAX_TAPS:,}. Lower the rate or shorten the file."
         )
-    import soxr
-
-    # The first lag is a whole number of samples at both rates, so no fraction of delay creeps in.
-    spread = math.ceil(128 * max(own_rate / samplerate, 1))
-    unit = own_rate // math.gcd(own_rate, samplerate)
-    first = (offset - spread) // unit * unit
-    resampled = soxr.resample(np.pad(taps, (offset - first, spread)), own_rate, samplerate, "VHQ")
-    return Response(resampled * own_rate / samplerate, samplerate, first * samplerate // own_rate)
+    return Response(taps, own_rate, offset).resampled(samplerate)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..settings import MAX_TAPS
 from .audio import EXTENSIONS, AudioReader
-from .text_response import StoredResponse, read_text_response
+from .text_response import StoredResponse, check_length, response_from, stored_response
+from .text_table import read_table
 from .uncompressed import is_sample_container
 
 
@@ -22,20 +23,20 @@ def read_response(path: Path | str) -> tuple[NDArray[np.float64], int | None]:
     return read_placed_response(Path(path))[:2]
 
 
-def read_placed_response(path: Path) -> StoredResponse:
+def is_text(path: Path) -> bool:
+    """Whether a response's file is neither an array nor audio."""
+    return not (path.suffix.lower() == ".npy" or is_audio_name(path) or _opens_as_audio(path))
+
+
+def read_placed_response(path: Path, channel: int = 1) -> StoredResponse:
     """The same, with the lag of the first tap."""
+    if is_text(path):
+        return response_from(path, read_table(path))
     if path.suffix.lower() == ".npy":
-        response = StoredResponse(_read_array(path), None)
-    elif is_audio_name(path) or _opens_as_audio(path):
-        with AudioReader(path) as reader:
-            _check_length(path, reader.frames)
-            response = StoredResponse(reader.read(MAX_TAPS).astype(np.float64), reader.samplerate)
-    else:
-        response = read_text_response(path)
-        _check_length(path, len(response.taps))
-    if not response.taps.any():
-        raise InputError(f"{path} is no impulse response: it has no tap other than zero.")
-    return response
+        return stored_response(path, _read_array(path), None)
+    with AudioReader(path, channel) as reader:
+        check_length(path, reader.frames)
+        return stored_response(path, reader.read(MAX_TAPS).astype(np.float64), reader.samplerate)
 
 
 def _opens_as_audio(path: Path) -> bool:
@@ -44,11 +45,6 @@ def _opens_as_audio(path: Path) -> bool:
         return is_sample_container(path)
     except OSError:
         return False
-
-
-def _check_length(path: Path, taps: int) -> None:
-    if taps > MAX_TAPS:
-        raise InputError(f"{path} has {taps:,} taps; the limit is {MAX_TAPS:,}.")
 
 
 def _read_array(path: Path) -> NDArray[np.float64]:
@@ -68,7 +64,7 @@ def _read_array(path: Path) -> NDArray[np.float64]:
             f"{path} holds {array.dtype} with shape {array.shape}; one row or column of numbers "
             "is needed."
         )
-    _check_length(path, array.size)
+    check_length(path, array.size)
     taps = np.array(array, np.float64).ravel()
     if not np.isfinite(taps).all():
         index = int(np.argmin(np.isfinite(taps)))

@@ -2,13 +2,21 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from ..analysis import frequency_response
-from ..analysis.uncertainty import measured_at, ribbon_db, uncertainty_db
+from ..analysis import Harmonics
+from ..analysis.trace import Trace
+from ..analysis.uncertainty import measured_at, ribbon_db
 from ..dsp.arrays import Samples
 from ..identification.result import Result
+from .exports import write_frd, write_table
+from .project import SUFFIX
+from .text_curve import DELAY_LABEL
 from .wav import FloatWavWriter
+
+# The files of a folder of results that are also read back.
+SUMMARY = "summary.json"
+TAPS = "impulse_response.wav"
+UNPENALISED = "impulse_response_unpenalised.wav"
+MEASUREMENT = f"measurement{SUFFIX}"
 
 
 def write_taps(taps: Samples, samplerate: int, file: Path) -> None:
@@ -17,20 +25,17 @@ def write_taps(taps: Samples, samplerate: int, file: Path) -> None:
         writer.write(taps)
 
 
-def write_frd(result: Result, file: Path) -> None:
-    """The frequency response. It keeps to three columns, which is all that FRD readers agree on."""
-    delay = "no path was found" if result.delay is None else f"{result.delay:.3f} samples"
-    header = (
-        f"Frequency response from rtflms ({result.algorithm}) at {result.samplerate} Hz\n"
-        f"Delay taken out of the phase: {delay}\n"
-        "Freq(Hz) Magnitude(dB) Phase(degrees)"
-    )
-    rows = np.column_stack(frequency_response(result.response, delay=result.delay))
-    np.savetxt(file, rows, fmt=("%.4f", "%.3f", "%.2f"), header=header, comments="* ")
+def write_response(result: Result, trace: Trace, file: Path) -> None:
+    """The FRD of a result's trace, with its own delay taken out."""
+    rate, delay = result.samplerate, result.delay
+    taken = "no path was found" if delay is None else f"{delay:.3f} samples"
+    head = f"Frequency response from rtflms ({result.algorithm}) at {rate} Hz"
+    reference_ms = trace.arrival_ms if delay is None else 1000 * delay / rate
+    write_frd(trace, reference_ms, file, (head, f"{DELAY_LABEL} {taken}"))
 
 
 def write_timeline(result: Result, file: Path) -> None:
-    """Delay, drift, gain and echo removed against time, as CSV. What is not known is left empty."""
+    """Delay, drift, gain and echo removed against time, as CSV."""
     timeline = result.timeline
     columns = {
         "seconds": (timeline.seconds, 3),
@@ -40,28 +45,33 @@ def write_timeline(result: Result, file: Path) -> None:
         "gain_db": (timeline.gain_db, 2),
         "erle_db": (timeline.erle_db, 2),
     }
-    cells = [
-        [f"{value:z.{places}f}" if np.isfinite(value) else "" for value in values]
-        for values, places in columns.values()
-    ]
-    lines = (",".join(row) + "\n" for row in (columns, *zip(*cells, strict=True)))
-    file.write_text("".join(lines))
+    write_table(file, columns)
 
 
-def write_uncertainty(result: Result, file: Path) -> None:
+def write_uncertainty(trace: Trace, file: Path) -> None:
     """How far the magnitude can be trusted, as CSV with a row for each of the FRD file's."""
-    hz, db, _ = frequency_response(result.response, delay=result.delay)
-    bands = result.bands
-    error_db = uncertainty_db(hz, bands.frequencies_hz, bands.uncertainty)
+    curve, bands = trace.curve(), trace.bands
+    hz, db = curve.frequencies_hz, curve.magnitude_db
+    error_db = trace.error_db(hz)
+    assert bands
+    assert error_db is not None
     lower_db, upper_db = ribbon_db(db, error_db)
     columns = {
-        "frequency_hz": (hz, "%.4f"),
-        "magnitude_db": (db, "%.3f"),
-        "uncertainty_db": (error_db, "%.3f"),
-        "lower_db": (lower_db, "%.3f"),
-        "upper_db": (upper_db, "%.3f"),
-        "coherence": (np.interp(hz, bands.frequencies_hz, bands.coherence), "%.4f"),
-        "measured": (measured_at(hz, bands.frequencies_hz, bands.measured), "%d"),
+        "frequency_hz": (hz, 4),
+        "magnitude_db": (db, 3),
+        "uncertainty_db": (error_db, 3),
+        "lower_db": (lower_db, 3),
+        "upper_db": (upper_db, 3),
+        "coherence": (bands.coherence_at(hz), 4),
+        "measured": (measured_at(hz, bands.frequencies_hz, bands.measured).astype(float), 0),
     }
-    values, formats = zip(*columns.values(), strict=True)
-    np.savetxt(file, np.column_stack(values), formats, ",", header=",".join(columns), comments="")
+    write_table(file, columns)
+
+
+def write_harmonics(harmonics: Harmonics, file: Path) -> None:
+    """Each order and its noise floor against the fundamental's frequency, as CSV."""
+    columns = {"frequency_hz": (harmonics.frequencies_hz, 2), "thd_db": (harmonics.thd_db, 2)}
+    for order, level_db in harmonics.level_db.items():
+        columns[f"h{order}_db"] = level_db, 2
+        columns[f"h{order}_noise_db"] = harmonics.noise_db[order], 2
+    write_table(file, columns)

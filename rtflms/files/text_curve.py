@@ -1,39 +1,96 @@
 """Read level and phase against frequency, as FRD and microphone calibration files hold them."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..analysis.curve import Curve
 from ..errors import InputError
-from .text_table import read_table
+from .text_table import NUMBER, Table, read_table
+
+DELAY_LABEL = "Delay taken out of the phase:"
+CALIBRATION_LABEL = "Calibration:"
+
+# No microphone that is fit to measure with is this far from flat in the middle of its band.
+_MOST_CALIBRATION_DB = 20.0
+# No level in dB is this large. A column that is holds something else.
+_MOST_DB = 400.0
+# A curve that ends below this is in kilohertz, or is no frequency response.
+_LEAST_TOP_HZ = 50.0
+
+_DELAY = re.compile(rf"{DELAY_LABEL} ({NUMBER}) (ms|samples)")
+_RATE = re.compile(r"from rtflms .* at (\d+) Hz")
+_OTHER_UNIT = re.compile(r"\b(?:ohms?|pa|pascals?|real|imag\w*|linear)\b", re.I)
 
 
-@dataclass(frozen=True)
-class Curve:
-    """A frequency response at rising frequencies."""
-
-    frequencies_hz: NDArray[np.float64]
-    magnitude_db: NDArray[np.float64]
-    phase_degrees: NDArray[np.float64] | None
+def read_calibration(file: Path | str) -> Curve:
+    """A microphone's response, as its maker ships it. Its sensitivity has no agreed meaning."""
+    curve = read_curve(Path(file))
+    usual = float(np.median(curve.magnitude_db))
+    if abs(usual) > _MOST_CALIBRATION_DB:
+        raise InputError(
+            f"{file} is no microphone calibration: its levels lie around {usual:.0f} dB, "
+            "and a calibration's lie around 0 dB."
+        )
+    return replace(curve, delay_ms=0.0)
 
 
 def read_curve(path: Path) -> Curve:
-    """The rows of Hz, dB and perhaps degrees. A header's sensitivity has no agreed meaning."""
-    table = read_table(path)
+    """The rows of Hz, dB and perhaps degrees."""
+    return curve_from(path, read_table(path))
+
+
+def curve_from(path: Path, table: Table) -> Curve:
+    """The same, of a table that has been read."""
     rows, columns = table.values.shape
-    if rows < 2 or columns not in (2, 3):
+    titles = table.header[-1] if table.header else ""
+    titled = re.search(r"freq|hz\b.*\bdb", titles, re.I)
+    # After the title of the levels, the next one says what the third column is.
+    third = titled and re.search(r"(phase|deg)|coh|right|uncert|delay|thd", titles, re.I)
+    has_phase = columns > 2 and bool(third[1] if third else columns == 3)
+    if rows < 2 or columns < 2 or (columns > 3 and not third):
         raise InputError(
             f"{path} is a table of {rows} by {columns}. A frequency response needs two rows or "
             "more, each of Hz, dB and perhaps degrees."
         )
-    hz, db, *degrees = table.values.T
+    if titled and (unit := _OTHER_UNIT.search(titles)):
+        raise InputError(f"{path} has a column headed {unit[0]!r}. Levels in dB are needed.")
+    hz, db = table.values.T[:2]
     out_of_order = np.r_[hz[0] < 0, np.diff(hz) <= 0]
-    if out_of_order.any():
-        row = int(np.argmax(out_of_order))
+    for wrong, values, fault in (
+        (out_of_order, hz, "Hz is out of order. Frequencies must rise, from 0 or above"),
+        (abs(db) > _MOST_DB, db, "is no level in dB"),
+    ):
+        if wrong.any():
+            row = int(np.argmax(wrong))
+            raise InputError(f"{path}, line {table.line_numbers[row]}: {values[row]:g} {fault}.")
+    if titled and re.search(r"(?<![\d ])\W*khz|freq\w*\W+khz", titles, re.I):
+        hz = 1000 * hz
+    if hz[-1] < _LEAST_TOP_HZ:
         raise InputError(
-            f"{path}, line {table.line_numbers[row]}: {hz[row]:g} Hz is out of order. "
-            "Frequencies must rise, from 0 or above."
+            f"{path} ends at {hz[-1]:g} Hz. If its frequencies are in kHz, head them "
+            "Frequency (kHz)."
         )
-    return Curve(hz, db, degrees[0] if degrees else None)
+    degrees = table.values[:, 2] if has_phase else None
+    if degrees is not None and re.search(r"(?<![a-z])rad(?:ians?)?\b", titles, re.I):
+        degrees = np.degrees(degrees)
+    # Many programs fill the column with zeros when they have no phase.
+    known = degrees is not None and (degrees.any() or _DELAY.search("\n".join(table.header)))
+    return Curve(hz, db, degrees if known else None, _delay_ms(table), path.name)
+
+
+def calibrations_named(table: Table) -> tuple[str, ...]:
+    """Those that one of our own files says it has in it."""
+    parts = (line.partition(f" {CALIBRATION_LABEL} ") for line in table.header)
+    return tuple(name.strip('"') for mark, _, name in parts if name and mark in ("*", "#", '"#'))
+
+
+def _delay_ms(table: Table) -> float:
+    """What one of our own files says was taken out of its phase."""
+    header = "\n".join(table.header)
+    if not (delay := _DELAY.search(header)):
+        return 0.0
+    value, rate = float(delay[1].replace(",", ".")), _RATE.search(header)
+    return 1000 * value / int(rate[1]) if rate and delay[2] == "samples" else value

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..settings import MAX_SAMPLERATE, MAX_TAPS, MIN_SAMPLERATE, USUAL_RATES
-from .text_table import NUMBER, Table, read_table
+from .text_table import NUMBER, Table
 
 Column = NDArray[np.float64]
 
@@ -44,10 +44,25 @@ class StoredResponse(NamedTuple):
     """The lag of the first tap, in samples."""
 
 
-def read_text_response(path: Path) -> StoredResponse:
+def check_length(path: Path, taps: int) -> None:
+    """Refuse more taps than a response may have."""
+    if taps > MAX_TAPS:
+        raise InputError(f"{path} has {taps:,} taps; the limit is {MAX_TAPS:,}.")
+
+
+def stored_response(
+    path: Path, taps: Column, samplerate: int | None, offset: int = 0
+) -> StoredResponse:
+    """The taps of a file, if they can be an impulse response."""
+    check_length(path, len(taps))
+    if not taps.any():
+        raise InputError(f"{path} is no impulse response: it has no tap other than zero.")
+    return StoredResponse(taps, samplerate, offset)
+
+
+def response_from(path: Path, table: Table) -> StoredResponse:
     """The taps, with their rate and start if a time column or the header gives them."""
-    table = read_table(path)
-    if path.suffix.lower() == ".frd" or _is_frequency_response(table):
+    if is_frequency_response(path, table):
         raise InputError(
             f"{path} is a frequency response. An impulse response is needed: taps against time, "
             "such as impulse_response.wav, or Room EQ Wizard's export of the impulse response. "
@@ -74,12 +89,13 @@ def read_text_response(path: Path) -> StoredResponse:
     start_seconds = fields.get("start time", 0.0)
     if abs(start_seconds) * (rate or 0) > MAX_TAPS:
         raise InputError(f"{path} starts at {start_seconds:g} s, over {MAX_TAPS:,} taps from 0.")
-    return StoredResponse(taps, rate, round(start_seconds * (rate or 0)))
+    return stored_response(path, taps, rate, round(start_seconds * (rate or 0)))
 
 
-def _is_frequency_response(table: Table) -> bool:
+def is_frequency_response(path: Path, table: Table) -> bool:
+    """Whether a table is against frequency, and not against time."""
     titles = table.header[-1] if table.header else ""
-    if _FREQUENCY_TITLES.match(titles):
+    if path.suffix.lower() == ".frd" or _FREQUENCY_TITLES.match(titles):
         return True
     if min(table.values.shape) == 1 or _TIME_TITLES.search(titles):
         return False

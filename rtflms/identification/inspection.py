@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..analysis.harmonics import Harmonics, harmonics, is_logarithmic
+from ..dsp.signals import filtered
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
 from .diagnosis.distortion import LEAST_SHARE, distortion_share
@@ -22,6 +24,7 @@ class Inspection:
     """Its power over the echo's."""
     short_period: int | None = None
     """The reference's period in samples, if the path is longer."""
+    harmonics: Harmonics | None = None
 
 
 def inspect(audio: Audio, estimate: Estimate, heard: range) -> Inspection:
@@ -42,7 +45,13 @@ def inspect(audio: Audio, estimate: Estimate, heard: range) -> Inspection:
     # The harmonics of a train of sweeps fill its period too.
     blurred = estimate.sweep is not None and distortion > LEAST_SHARE
     short = period and not blurred and outlasts(estimate.cut(taps, path), period)
-    return Inspection(distortion, period if short else None)
+    orders = None
+    if estimate.sweep and is_logarithmic(estimate.sweep.octave_s):
+        played = x[lags[-1] - estimate.peak :][: len(d)]
+        residual = d - filtered(x, estimate.cut(taps, lags))
+        octave_s = float(np.median(estimate.sweep.octave_s))
+        orders = harmonics(played, d, residual, audio.samplerate, octave_s)
+    return Inspection(distortion, period if short else None, orders)
 
 
 def _linear_lags(audio: Audio, estimate: Estimate, period: int | None) -> range:

@@ -108,7 +108,7 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         short_period=inspection.short_period,
         amplifier=estimate.amplifier,
     )
-    common = replace(common, findings=findings(common, evidence))
+    common = replace(common, findings=findings(common, evidence), harmonics=inspection.harmonics)
     return tuple(
         common if name == AUTO.name else _from_filter(run, pipeline, name, common, end, quick)
         for name in run.settings.algorithms

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..analysis.harmonics import Harmonics
 from ..analysis.response import Response
+from ..analysis.uncertainty import Bands
 from ..dsp.arrays import Samples
 
 
@@ -58,19 +59,6 @@ class Timeline:
 
 
 @dataclass(frozen=True)
-class Bands:
-    """How well each frequency was measured. The grid rises from 0 Hz to half the rate."""
-
-    frequencies_hz: Samples
-    coherence: Samples
-    """The share of the microphone's power that the taps predict, from 0 to 1."""
-    measured: NDArray[np.bool_]
-    """False where the uncertainty is too large for the response to mean anything."""
-    uncertainty: Samples
-    """The expected size of the error in the complex response, as a linear gain."""
-
-
-@dataclass(frozen=True)
 class Result:
     """The path as one algorithm sees it. Lags are in samples, positive for a late microphone."""
 
@@ -112,6 +100,8 @@ class Result:
     timeline: Timeline = field(default_factory=lambda: Timeline(*np.zeros((5, 0))))
     residual: Samples | None = None
     """From `identify`: the microphone minus the predicted echo."""
+    harmonics: Harmonics | None = None
+    """From a logarithmic sweep. A quick result has none."""
 
     @property
     def response(self) -> Response:

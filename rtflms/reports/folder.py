@@ -6,24 +6,46 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from ..analysis import Curve
 from ..dsp.arrays import Samples
 from ..engine.snapshot import Snapshot
 from ..errors import InputError
 from ..files import atomic
-from ..files.results import write_frd, write_taps, write_timeline, write_uncertainty
+from ..files.project import Project, pack
+from ..files.results import (
+    MEASUREMENT,
+    SUMMARY,
+    TAPS,
+    UNPENALISED,
+    write_harmonics,
+    write_response,
+    write_taps,
+    write_timeline,
+    write_uncertainty,
+)
+from ..files.traces import trace_of
 from ..files.wav import FloatWavWriter
 from .outcome import summary, to_json
 
-SUMMARY = "summary.json"
-TAPS = "impulse_response.wav"
-UNPENALISED = "impulse_response_unpenalised.wav"
 RESIDUAL = "residual.wav"
 RESPONSE = "frequency_response.frd"
 UNCERTAINTY = "uncertainty.csv"
 TIMELINE = "timeline.csv"
+HARMONICS = "harmonics.csv"
 FIGURE = "report.png"
 # The summary comes last, so a folder that has one is complete.
-NAMES = (TAPS, UNPENALISED, RESPONSE, UNCERTAINTY, TIMELINE, RESIDUAL, FIGURE, SUMMARY)
+NAMES = (
+    TAPS,
+    UNPENALISED,
+    RESPONSE,
+    UNCERTAINTY,
+    TIMELINE,
+    HARMONICS,
+    RESIDUAL,
+    MEASUREMENT,
+    FIGURE,
+    SUMMARY,
+)
 
 
 def check_free(out_dir: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -31,10 +53,12 @@ def check_free(out_dir: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> N
     atomic.check_writable((Path(out_dir) / name for name in NAMES), overwrite, inputs)
 
 
-def write_results(snapshot: Snapshot, out_dir: Path, overwrite: bool = False) -> Path:
+def write_results(
+    snapshot: Snapshot, out_dir: Path, overwrite: bool = False, calibration: Curve | None = None
+) -> Path:
     """Write all that a snapshot holds, which is everything but the residual, and say where."""
     report = Report(out_dir, overwrite)
-    report.finish(snapshot)
+    report.finish(snapshot, calibration=calibration)
     return report.folder
 
 
@@ -63,15 +87,18 @@ class Report:
             self._residual_error = error
             self.discard()  # which frees room for the taps
 
-    def finish(self, snapshot: Snapshot, *, shelve: bool = False) -> None:
+    def finish(
+        self, snapshot: Snapshot, *, shelve: bool = False, calibration: Curve | None = None
+    ) -> None:
         """Write the results, and only then put them in the place of an earlier run's.
 
         With `shelve`, that run's move to a subfolder. If they will not give way, these go to one.
+        A `calibration` is taken out of the frequency response. The taps stay the echo's own.
         """
         try:
             if snapshot.traces:
                 with atomic.as_input_error(self.folder):
-                    self._write_drafts(snapshot)
+                    self._write_drafts(snapshot, calibration)
                     self._publish(shelve)
         finally:
             self.discard()
@@ -91,20 +118,24 @@ class Report:
             with suppress(OSError):
                 draft.unlink()
 
-    def _write_drafts(self, snapshot: Snapshot) -> None:
+    def _write_drafts(self, snapshot: Snapshot, calibration: Curve | None) -> None:
         from .figure import save_figure
 
         result = snapshot.traces[0].result
+        trace = trace_of(result, self.folder.resolve().name, calibration)
         writers: dict[str, Callable[[Path], object]] = {
             TAPS: partial(write_taps, result.impulse_response, result.samplerate),
-            RESPONSE: partial(write_frd, result),
-            UNCERTAINTY: partial(write_uncertainty, result),
+            RESPONSE: partial(write_response, result, trace),
+            UNCERTAINTY: partial(write_uncertainty, trace),
             TIMELINE: partial(write_timeline, result),
-            FIGURE: partial(save_figure, snapshot),
-            SUMMARY: lambda file: file.write_text(to_json(summary(snapshot)) + "\n"),
+            MEASUREMENT: partial(pack, Project((trace,), snapshot.source, snapshot.settings)),
+            FIGURE: partial(save_figure, snapshot, calibration=calibration),
+            SUMMARY: lambda file: file.write_text(to_json(summary(snapshot, calibration)) + "\n"),
         }
         if result.unpenalised is not None:
             writers[UNPENALISED] = partial(write_taps, result.unpenalised, result.samplerate)
+        if result.harmonics:
+            writers[HARMONICS] = partial(write_harmonics, result.harmonics)
         self.folder.mkdir(parents=True, exist_ok=True)
         if self._residual:
             self._residual.close()

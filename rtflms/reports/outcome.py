@@ -8,16 +8,17 @@ from typing import Any
 
 import msgspec
 
+from ..analysis import Curve
 from ..engine.snapshot import Snapshot, Trace
 from .wording import misalignment_db
 
 FORMAT_VERSION = 1
 
 
-def summary(snapshot: Snapshot) -> dict[str, Any]:
+def summary(snapshot: Snapshot, calibration: Curve | None = None) -> dict[str, Any]:
     """The outcome of a run that has results. A number that is not finite becomes None."""
     main = snapshot.traces[0]
-    return _strict(
+    return strict(
         {
             "format_version": FORMAT_VERSION,
             "rtflms_version": metadata.version("rtflms"),
@@ -25,6 +26,7 @@ def summary(snapshot: Snapshot) -> dict[str, Any]:
             "samplerate": main.result.samplerate,
             "seconds": snapshot.seconds,
             **_estimate(main),
+            "calibration": calibration and calibration.name,
             "events": [asdict(event) for event in main.result.events],
             "dropouts": snapshot.dropouts,
             "lost_frames": snapshot.lost_frames,
@@ -64,11 +66,12 @@ def _estimate(trace: Trace) -> dict[str, Any]:
     }
 
 
-def _strict(value: Any) -> Any:
+def strict(value: Any) -> Any:
+    """Plain data for JSON, in which a number that is not finite becomes None."""
     if isinstance(value, dict):
-        return {key: _strict(entry) for key, entry in value.items()}
+        return {key: strict(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [_strict(entry) for entry in value]
-    if hasattr(value, "item"):  # a NumPy scalar
-        value = value.item()
+        return [strict(entry) for entry in value]
+    if hasattr(value, "tolist"):  # a NumPy scalar or array
+        return strict(value.tolist())
     return None if isinstance(value, float) and not math.isfinite(value) else value

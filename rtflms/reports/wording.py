@@ -1,5 +1,9 @@
-"""A run's figures in words, as the terminal and the report both give them."""
+"""Figures in words, as the terminal, the window and the reports all give them."""
 
+import math
+
+from ..analysis import Move, Room
+from ..analysis.reverberation import FIGURES
 from ..engine.snapshot import Snapshot, Trace
 
 # The summary in JSON has them all.
@@ -69,3 +73,24 @@ def remarks(snapshot: Snapshot) -> list[tuple[str, str]]:
     results = [trace.result for trace in snapshot.traces]
     notes = [(result.algorithm, result.diverged) for result in results if result.diverged]
     return notes + [(one.code, one.message) for result in results[:1] for one in result.findings]
+
+
+def room_table(room: Room, unknown: str = "-") -> list[tuple[str, ...]]:
+    """Headings, and a row for each band."""
+    rows = [("Band (Hz)", *(heading for heading, _ in FIGURES.values()), "Why not")]
+    for band, (hz, reason) in enumerate(zip(room.frequencies_hz, room.reasons, strict=True)):
+        figures = ((getattr(room, name)[band], places) for name, (_, places) in FIGURES.items())
+        cells = (unknown if math.isnan(value) else f"{value:z.{n}f}" for value, n in figures)
+        rows.append((f"{hz:g}", *cells, reason))
+    return rows
+
+
+def proposal(move: Move, main: str, other: str) -> str:
+    """What to set so that `other` adds to `main`."""
+    ms = f"{abs(move.delay_ms):.2f} ms"
+    delay = f"Delay {other} by {ms}" if move.delay_ms >= 0 else f"Advance {other} by {ms}"
+    instead = "" if move.delay_ms >= 0 else f" (or delay {main} by that much)"
+    polarity = "keep" if move.polarity > 0 else "invert"
+    return (
+        f"{delay}{instead} and {polarity} its polarity. They meet at {move.crossover_hz:,.0f} Hz."
+    )

@@ -1,0 +1,128 @@
+"""Harmonic distortion against frequency, from a logarithmic sweep.
+
+In Farina's method (AES 108, 2000) each harmonic's impulse response lies at a lag of its own. Here
+the sweep's phase is multiplied by k to make the k-th harmonic itself, and what the linear path
+leaves is correlated with that. So one pass or many will do, whole or not, and of any make.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..dsp.arrays import Samples
+from .curve import Column, decibels
+from .spectrum import band_means, log_grid
+
+ORDERS = (2, 3, 4, 5)
+
+_LOWEST_HZ = 20.0
+# Converters cut off above this share of the sample rate.
+_HIGHEST_SHARE = 0.45
+_OCTAVE_FRACTION = 6
+_POINTS_SKIPPED = 4  # which leaves 24 to an octave
+# The lags that count as an order's own, as shares of the time between the two closest orders.
+_BEFORE, _AFTER = 0.25, 0.7
+# The share of each side that falls as half a Hann window.
+_TAPER = 0.3
+# A frequency was swept if its energy per octave is at least this share of the usual.
+_SWEPT = 0.25
+# A sweep is logarithmic if half its stretches take within this share of the usual time per octave.
+_STEADY = 0.2
+# The noise is the median over frames this long, in few of which a harmonic passes.
+_NOISE_FRAME_S = 0.08
+_TINY = 1e-30
+
+
+@dataclass(frozen=True, eq=False)
+class Harmonics:
+    """Levels against the fundamental's. NaN where it was not swept, or the harmonic is too high."""
+
+    frequencies_hz: Column
+    """Of the fundamental."""
+    level_db: dict[int, Column]
+    """For each order from 2 to 5."""
+    noise_db: dict[int, Column]
+    """What each order would read from the noise alone."""
+
+    @property
+    def thd_db(self) -> Column:
+        """All the orders that are known, together."""
+        levels = np.array(list(self.level_db.values()))
+        summed = decibels(np.nansum(10 ** (levels / 10), axis=0))
+        return np.where(np.isnan(levels).all(axis=0), np.nan, summed)
+
+
+def is_logarithmic(octave_s: Samples) -> bool:
+    """Whether a sweep takes the same time for each octave, given that time at several places."""
+    usual = np.median(octave_s)
+    return len(octave_s) > 2 and bool(np.median(abs(octave_s / usual - 1)) < _STEADY)
+
+
+def harmonics(
+    sweep: Samples, microphone: Samples, residual: Samples, samplerate: int, octave_s: float
+) -> Harmonics | None:
+    """`sweep` is delayed to the strongest arrival, and takes `octave_s` for each octave.
+
+    `residual` is what the linear path leaves of `microphone`.
+    """
+    from scipy import fft
+
+    gap = abs(octave_s) * math.log2((ORDERS[-1] + 1) / ORDERS[-1]) * samplerate
+    before, after = math.ceil(_BEFORE * gap), math.ceil(_AFTER * gap)
+    size = fft.next_fast_len(len(sweep) + 2 * after, real=True)
+    lags = np.arange(-after, after + 1)
+    share = abs(lags) / np.where(lags < 0, before, after)
+    window = np.sin(np.pi / 2 * ((1 - share) / _TAPER).clip(0, 1)) ** 2
+    short = 1 << (2 * len(lags)).bit_length()
+    hz = log_grid(2 * _HIGHEST_SHARE * samplerate, _LOWEST_HZ)[::_POINTS_SKIPPED]
+
+    def near(spectrum: np.ndarray, weights: Samples, order: int) -> Column:
+        """The power, at `order` times each frequency, of the correlation's lags in a window."""
+        part = np.fft.rfft(fft.irfft(spectrum, size)[lags].astype(float) * weights, short)
+        return _at(abs(part) ** 2, order * hz / samplerate)
+
+    scale = np.float32(abs(microphone).max() + _TINY)
+    played = fft.rfft(sweep / np.float32(abs(sweep).max() + _TINY), size)
+    analytic = 2 * fft.ifft(played, size)
+    turn = analytic / (abs(analytic) + np.float32(_TINY))
+    cycles = abs(np.angle(turn * np.roll(turn, 1).conj())) / (2 * np.pi)
+    symmetric = np.minimum(window, window[::-1])
+    energy = np.sqrt(near(abs(played) ** 2, symmetric, 1)) + _TINY
+    linear = near(fft.rfft(microphone / scale, size) * played.conj(), window, 1) / energy**2 + _TINY
+    usual = np.average(energy * hz, weights=energy * hz)
+    swept = energy * hz > _SWEPT * usual
+    left, noise = fft.rfft(residual / scale, size), _noise(residual / scale, samplerate)
+
+    level_db, noise_db = {}, {}
+    for order in ORDERS:
+        analytic *= turn
+        # A harmonic above half the rate never reaches the samples, but this one would alias.
+        harmonic = fft.rfft(analytic.real * (order * cycles < 0.5))
+        own = np.sqrt(near(abs(harmonic) ** 2, symmetric, order)) + _TINY
+        level = near(left * harmonic.conj(), window, order) / own**2
+        floor = _at(noise, order * hz / samplerate) * (window**2).sum() / own
+        known = swept & (order * hz < _HIGHEST_SHARE * samplerate)
+        level_db[order] = np.where(known, decibels(level / linear), np.nan)
+        noise_db[order] = np.where(known, decibels(floor / linear), np.nan)
+    rows = np.flatnonzero(np.isfinite(level_db[ORDERS[0]]))
+    if len(rows) < 2:
+        return None
+    part = slice(rows[0], rows[-1] + 1)
+    levels, floors = ({k: v[part] for k, v in one.items()} for one in (level_db, noise_db))
+    return Harmonics(hz[part], levels, floors)
+
+
+def _at(power: Samples, cycles: Column) -> Column:
+    """A power spectrum, smoothed, at frequencies in cycles per sample."""
+    bins = np.minimum(cycles, _HIGHEST_SHARE) * 2 * (len(power) - 1)
+    return np.maximum(band_means(power.astype(float), bins, _OCTAVE_FRACTION), 0)
+
+
+def _noise(residual: Samples, samplerate: int) -> Samples:
+    """Its power spectrum, on the scale where white noise has its variance."""
+    size = min(round(_NOISE_FRAME_S * samplerate), len(residual)) // 2 * 2
+    window = np.hanning(size).astype(np.float32)
+    cells = np.fft.rfft(residual[: len(residual) // size * size].reshape(-1, size) * window)
+    # The power in a cell of noise is exponentially distributed.
+    return np.median(abs(cells) ** 2, axis=0) / (math.log(2) * (window**2).sum())
