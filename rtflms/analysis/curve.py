@@ -33,7 +33,7 @@ class Curve:
         turns: Column | float = 0.0
         if there.phase_degrees is not None:
             turns = there.phase_degrees / 360 - there.frequencies_hz * self.delay_ms / 1000
-        return np.exp(2j * np.pi * turns) * 10 ** (there.magnitude_db / 20)
+        return np.asarray(np.exp(2j * np.pi * turns) * 10 ** (there.magnitude_db / 20), complex)
 
     def on(self, hz: Column) -> "Curve":
         """At other frequencies: straight between points on a logarithmic axis, level beyond."""

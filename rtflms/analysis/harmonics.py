@@ -27,8 +27,11 @@ _BEFORE, _AFTER = 0.25, 0.7
 _TAPER = 0.3
 # A frequency was swept if its energy per octave is at least this share of the usual.
 _SWEPT = 0.25
-# A sweep is logarithmic if half its stretches take within this share of the usual time per octave.
-_STEADY = 0.2
+# No more of that time is used than this, which is a slow sweep's and holds most of a room's decay.
+_LONGEST_GAP_S = 0.5
+# A sweep is logarithmic if half its frames rise within this share of the usual number of octaves.
+# Frames this far under the loudest are silence.
+_PITCH_FRAME_S, _STEADY, _SILENT = 0.02, 0.15, 0.01
 # The noise is the median over frames this long, in few of which a harmonic passes.
 _NOISE_FRAME_S = 0.08
 _TINY = 1e-30
@@ -53,24 +56,23 @@ class Harmonics:
         return np.where(np.isnan(levels).all(axis=0), np.nan, summed)
 
 
-def is_logarithmic(octave_s: Samples) -> bool:
-    """Whether a sweep takes the same time for each octave, given that time at several places."""
-    usual = np.median(octave_s)
-    return len(octave_s) > 2 and bool(np.median(abs(octave_s / usual - 1)) < _STEADY)
-
-
 def harmonics(
-    sweep: Samples, microphone: Samples, residual: Samples, samplerate: int, octave_s: float
+    sweep: Samples, microphone: Samples, residual: Samples, samplerate: int
 ) -> Harmonics | None:
-    """`sweep` is delayed to the strongest arrival, and takes `octave_s` for each octave.
+    """None unless `sweep`, which is delayed to the strongest arrival, is a logarithmic one.
 
     `residual` is what the linear path leaves of `microphone`.
     """
     from scipy import fft
 
-    gap = abs(octave_s) * math.log2((ORDERS[-1] + 1) / ORDERS[-1]) * samplerate
+    size = fft.next_fast_len(len(sweep) + round(_LONGEST_GAP_S * samplerate), real=True)
+    played = fft.rfft(sweep / np.float32(abs(sweep).max() + _TINY), size)
+    analytic = 2 * fft.ifft(played, size)
+    steps = analytic * np.roll(analytic, 1).conj()
+    if not (octave_s := _octave_s(steps, samplerate)):
+        return None
+    gap = min(octave_s * math.log2(1 + 1 / ORDERS[-1]), _LONGEST_GAP_S) * samplerate
     before, after = math.ceil(_BEFORE * gap), math.ceil(_AFTER * gap)
-    size = fft.next_fast_len(len(sweep) + 2 * after, real=True)
     lags = np.arange(-after, after + 1)
     share = abs(lags) / np.where(lags < 0, before, after)
     window = np.sin(np.pi / 2 * ((1 - share) / _TAPER).clip(0, 1)) ** 2
@@ -83,10 +85,8 @@ def harmonics(
         return _at(abs(part) ** 2, order * hz / samplerate)
 
     scale = np.float32(abs(microphone).max() + _TINY)
-    played = fft.rfft(sweep / np.float32(abs(sweep).max() + _TINY), size)
-    analytic = 2 * fft.ifft(played, size)
     turn = analytic / (abs(analytic) + np.float32(_TINY))
-    cycles = abs(np.angle(turn * np.roll(turn, 1).conj())) / (2 * np.pi)
+    cycles = abs(np.angle(steps)) / (2 * np.pi)
     symmetric = np.minimum(window, window[::-1])
     energy = np.sqrt(near(abs(played) ** 2, symmetric, 1)) + _TINY
     linear = near(fft.rfft(microphone / scale, size) * played.conj(), window, 1) / energy**2 + _TINY
@@ -111,6 +111,17 @@ def harmonics(
     part = slice(rows[0], rows[-1] + 1)
     levels, floors = ({k: v[part] for k, v in one.items()} for one in (level_db, noise_db))
     return Harmonics(hz[part], levels, floors)
+
+
+def _octave_s(steps: np.ndarray, samplerate: int) -> float | None:
+    """The time for each octave, if it is steady. `steps` turn as the phase does in each sample."""
+    size = round(_PITCH_FRAME_S * samplerate)
+    frames = steps[: len(steps) // size * size].reshape(-1, size).sum(axis=1)
+    loud = frames[abs(frames) > _SILENT * abs(frames).max()]
+    rises = np.diff(np.log2(abs(np.angle(loud)) + _TINY))
+    usual = float(np.median(rises)) if len(rises) > 2 else 0.0
+    steady = usual and np.median(abs(rises / usual - 1)) < _STEADY
+    return size / samplerate / abs(usual) if steady else None
 
 
 def _at(power: Samples, cycles: Column) -> Column:

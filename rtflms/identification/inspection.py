@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.harmonics import Harmonics, harmonics, is_logarithmic
+from ..analysis.harmonics import Harmonics, harmonics
 from ..dsp.signals import filtered
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
@@ -46,11 +46,10 @@ def inspect(audio: Audio, estimate: Estimate, heard: range) -> Inspection:
     blurred = estimate.sweep is not None and distortion > LEAST_SHARE
     short = period and not blurred and outlasts(estimate.cut(taps, path), period)
     orders = None
-    if estimate.sweep and is_logarithmic(estimate.sweep.octave_s):
+    if estimate.sweep:
         played = x[lags[-1] - estimate.peak :][: len(d)]
         residual = d - filtered(x, estimate.cut(taps, lags))
-        octave_s = float(np.median(estimate.sweep.octave_s))
-        orders = harmonics(played, d, residual, audio.samplerate, octave_s)
+        orders = harmonics(played, d, residual, audio.samplerate)
     return Inspection(distortion, period if short else None, orders)
 
 
