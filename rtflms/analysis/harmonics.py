@@ -9,6 +9,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy import fft
+from numpy.typing import NDArray
 
 from ..dsp.arrays import Samples
 from .curve import Column, decibels
@@ -32,6 +34,8 @@ _LONGEST_GAP_S = 0.5
 # A sweep is logarithmic if half its frames rise within this share of the usual number of octaves.
 # Frames this far under the loudest are silence.
 _PITCH_FRAME_S, _STEADY, _SILENT = 0.02, 0.15, 0.01
+# In fewer frames, a note that glides could pass for one.
+_LEAST_FRAMES = 25
 # The noise is the median over frames this long, in few of which a harmonic passes.
 _NOISE_FRAME_S = 0.08
 _TINY = 1e-30
@@ -56,23 +60,28 @@ class Harmonics:
         return np.where(np.isnan(levels).all(axis=0), np.nan, summed)
 
 
+def octave_seconds(signal: Samples, samplerate: int) -> float | None:
+    """The time in which a logarithmic sweep rises an octave, or None for any other signal."""
+    size = round(_PITCH_FRAME_S * samplerate)
+    steps = _steps(_analytic(signal, _fast_size(len(signal))))
+    frames = steps[: len(steps) // size * size].reshape(-1, size).sum(axis=1)
+    loud = frames[abs(frames) > _SILENT * abs(frames).max(initial=0)]
+    rises = np.diff(np.log2(abs(np.angle(loud)) + _TINY))
+    usual = float(np.median(rises)) if len(rises) >= _LEAST_FRAMES else 0.0
+    steady = usual and np.median(abs(rises / usual - 1)) < _STEADY
+    return size / samplerate / usual if steady else None
+
+
 def harmonics(
-    sweep: Samples, microphone: Samples, residual: Samples, samplerate: int
+    sweep: Samples, microphone: Samples, residual: Samples, samplerate: int, octave_s: float
 ) -> Harmonics | None:
-    """None unless `sweep`, which is delayed to the strongest arrival, is a logarithmic one.
+    """`sweep` is delayed to the strongest arrival, and takes `octave_s` for each octave.
 
-    `residual` is what the linear path leaves of `microphone`.
+    `residual` is what the linear path leaves of `microphone`. None if no band was swept.
     """
-    from scipy import fft
-
-    size = fft.next_fast_len(len(sweep) + round(_LONGEST_GAP_S * samplerate), real=True)
-    played = fft.rfft(sweep / np.float32(abs(sweep).max() + _TINY), size)
-    analytic = 2 * fft.ifft(played, size)
-    steps = analytic * np.roll(analytic, 1).conj()
-    if not (octave_s := _octave_s(steps, samplerate)):
-        return None
-    gap = min(octave_s * math.log2(1 + 1 / ORDERS[-1]), _LONGEST_GAP_S) * samplerate
+    gap = min(abs(octave_s) * math.log2(1 + 1 / ORDERS[-1]), _LONGEST_GAP_S) * samplerate
     before, after = math.ceil(_BEFORE * gap), math.ceil(_AFTER * gap)
+    size = _fast_size(len(sweep) + 2 * after)
     lags = np.arange(-after, after + 1)
     share = abs(lags) / np.where(lags < 0, before, after)
     window = np.sin(np.pi / 2 * ((1 - share) / _TAPER).clip(0, 1)) ** 2
@@ -81,12 +90,14 @@ def harmonics(
 
     def near(spectrum: np.ndarray, weights: Samples, order: int) -> Column:
         """The power, at `order` times each frequency, of the correlation's lags in a window."""
-        part = np.fft.rfft(fft.irfft(spectrum, size)[lags].astype(float) * weights, short)
+        part = fft.rfft(fft.irfft(spectrum, size)[lags].astype(float) * weights, short)
         return _at(abs(part) ** 2, order * hz / samplerate)
 
     scale = np.float32(abs(microphone).max() + _TINY)
+    analytic = _analytic(sweep, size)
+    played = fft.rfft(analytic.real)
     turn = analytic / (abs(analytic) + np.float32(_TINY))
-    cycles = abs(np.angle(steps)) / (2 * np.pi)
+    cycles = abs(np.angle(_steps(analytic))) / (2 * np.pi)
     symmetric = np.minimum(window, window[::-1])
     energy = np.sqrt(near(abs(played) ** 2, symmetric, 1)) + _TINY
     linear = near(fft.rfft(microphone / scale, size) * played.conj(), window, 1) / energy**2 + _TINY
@@ -113,15 +124,21 @@ def harmonics(
     return Harmonics(hz[part], levels, floors)
 
 
-def _octave_s(steps: np.ndarray, samplerate: int) -> float | None:
-    """The time for each octave, if it is steady. `steps` turn as the phase does in each sample."""
-    size = round(_PITCH_FRAME_S * samplerate)
-    frames = steps[: len(steps) // size * size].reshape(-1, size).sum(axis=1)
-    loud = frames[abs(frames) > _SILENT * abs(frames).max()]
-    rises = np.diff(np.log2(abs(np.angle(loud)) + _TINY))
-    usual = float(np.median(rises)) if len(rises) > 2 else 0.0
-    steady = usual and np.median(abs(rises / usual - 1)) < _STEADY
-    return size / samplerate / abs(usual) if steady else None
+def _fast_size(least: int) -> int:
+    """A power of two, times 8 at most."""
+    unit = 1 << max(least.bit_length() - 3, 1)
+    return -(-least // unit) * unit
+
+
+def _analytic(signal: Samples, size: int) -> NDArray[np.complexfloating]:
+    """The signal and its Hilbert transform, at a peak of 1. An offset would bend the phase."""
+    centred = signal - signal.mean()
+    return 2 * fft.ifft(fft.rfft(centred / np.float32(abs(centred).max() + _TINY), size), size)
+
+
+def _steps(analytic: NDArray[np.complexfloating]) -> NDArray[np.complexfloating]:
+    """Values whose angle is how far the phase turns in each sample."""
+    return analytic * np.roll(analytic, 1).conj()
 
 
 def _at(power: Samples, cycles: Column) -> Column:
@@ -134,6 +151,6 @@ def _noise(residual: Samples, samplerate: int) -> Samples:
     """Its power spectrum, on the scale where white noise has its variance."""
     size = min(round(_NOISE_FRAME_S * samplerate), len(residual)) // 2 * 2
     window = np.hanning(size).astype(np.float32)
-    cells = np.fft.rfft(residual[: len(residual) // size * size].reshape(-1, size) * window)
+    cells = fft.rfft(residual[: len(residual) // size * size].reshape(-1, size) * window)
     # The power in a cell of noise is exponentially distributed.
     return np.median(abs(cells) ** 2, axis=0) / (math.log(2) * (window**2).sum())

@@ -153,7 +153,7 @@ def _stored(trace: Trace, archive: zipfile.ZipFile) -> _Entry:
     import soundfile
 
     entry = _Entry(**{name: getattr(trace, name) for name in _PLAIN})
-    parts = {name: getattr(trace, name, None) for name in ("unpenalised", *_TABLES)}
+    parts = {name: getattr(trace, name) for name in ("unpenalised", *_TABLES) if name != "curve"}
     parts["taps" if isinstance(trace.source, Response) else "curve"] = trace.source
     for name, part in parts.items():
         member = f"traces/{trace.number}/{name}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.harmonics import Harmonics, harmonics
+from ..analysis.harmonics import Harmonics, harmonics, octave_seconds
 from ..dsp.signals import filtered
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
@@ -16,6 +16,9 @@ from .estimate import Estimate
 _SPAN_S, _SWEEP_SPAN_S = 3.0, 30.0
 # A period as long as the path must fit into it this many times.
 _PERIODS = 3
+# In the time that a sweep takes for so many octaves, lags hold no harmonic: on the side of the
+# second, and on the side of the next pass's.
+_LINEAR_OCTAVES = (-0.5, 4.0)
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,29 @@ def inspect(audio: Audio, estimate: Estimate, heard: range) -> Inspection:
     # The harmonics of a train of sweeps fill its period too.
     blurred = estimate.sweep is not None and distortion > LEAST_SHARE
     short = period and not blurred and outlasts(estimate.cut(taps, path), period)
-    orders = None
-    if estimate.sweep:
-        played = x[lags[-1] - estimate.peak :][: len(d)]
-        residual = d - filtered(x, estimate.cut(taps, lags))
-        orders = harmonics(played, d, residual, audio.samplerate)
-    return Inspection(distortion, period if short else None, orders)
+    return Inspection(distortion, period if short else None, _harmonics(audio, estimate, heard))
+
+
+def _harmonics(audio: Audio, estimate: Estimate, heard: range) -> Harmonics | None:
+    """Those of a logarithmic sweep, from as many of its passes as are at hand."""
+    clock, window, peak, stop = (
+        estimate.model.clock,
+        estimate.model.window,
+        estimate.peak,
+        heard.stop,
+    )
+    glance, start = (max(heard.start, stop - audio.samples(s)) for s in (_SPAN_S, _SWEEP_SPAN_S))
+    latest = audio.reference(clock, (start if estimate.sweep else glance) - peak, stop - peak)
+    if not (octave_s := octave_seconds(latest, audio.samplerate)):
+        return None
+    first, last = sorted(peak + audio.samples(octave_s * share) for share in _LINEAR_OCTAVES)
+    lags = range(max(window.start, first), min(window.stop, last + 1))
+    x, d = (
+        audio.reference(clock, start - lags[-1], stop - lags.start),
+        audio.microphone(start, stop),
+    )
+    residual = d - filtered(x, estimate.cut(estimate.penalised.taps, lags))
+    return harmonics(x[lags[-1] - peak :][: len(d)], d, residual, audio.samplerate, octave_s)
 
 
 def _linear_lags(audio: Audio, estimate: Estimate, period: int | None) -> range:
