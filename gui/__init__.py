@@ -26,11 +26,13 @@ def run(
     out: Path | None = None,
     overwrite: bool = False,
     screenshot: Path | None = None,
+    demo: bool = False,
 ) -> Snapshot | None:
     """Open the window on a run, and return the last run's final snapshot once it has closed.
 
     Each run's results go to `out` when it ends. With `screenshot` the window is saved there when
     the run ends, and closes; it then has the standard layout and remembers nothing.
+    A `demo` does not start if there is earlier work to offer.
     Ctrl-C, SIGTERM and SIGHUP close the window in good order.
     """
     with stopping_by() as interruption:
@@ -38,7 +40,7 @@ def run(
         from . import application
 
         window = application.open_window(
-            source, settings, files, record, out, overwrite, remember=screenshot is None
+            source, settings, files, record, out, overwrite, remember=screenshot is None, demo=demo
         )
         return application.run_until_closed(window, lambda: bool(interruption), screenshot)
 

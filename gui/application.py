@@ -12,6 +12,7 @@ from rtflms.engine import Record, Snapshot
 from rtflms.settings import Settings, Source
 
 from .documents import save_picture
+from .inputs import Inputs
 from .memory import Memory, user_store
 from .plan import Plan
 from .results import ResultsFolder
@@ -31,8 +32,9 @@ def open_window(
     overwrite: bool = False,
     *,
     remember: bool = True,
+    demo: bool = False,
 ) -> MainWindow:
-    """Show a window whose run starts with the event loop."""
+    """Show a window whose run starts with the event loop. A `demo` gives way to earlier work."""
     if QApplication.instance() is None:
         QApplication(["rtflms"])
         # The one style that follows our palette on every platform.
@@ -43,10 +45,12 @@ def open_window(
             _bring_a_font()
     memory = Memory(user_store() if remember else None)
     plan = Plan(source, settings, files, memory.recall_devices())
-    runner = Runner(plan, ResultsFolder(out, overwrite) if out else None)
-    window = MainWindow(plan, runner, memory)
+    inputs = Inputs(memory)
+    runner = Runner(plan, ResultsFolder(out, overwrite, inputs) if out else None)
+    window = MainWindow(plan, runner, memory, inputs)
     runner.record(Record(record, overwrite))
-    runner.start()
+    if not (window.projects.offer() and demo):
+        runner.start()
     window.show()
     return window
 

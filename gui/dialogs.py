@@ -2,12 +2,18 @@
 
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from rtflms.files.audio import EXTENSIONS
 
 AUDIO = f"Audio and video (*.{' *.'.join(sorted(EXTENSIONS))});;All files (*)"
 RESPONSES = "Impulse responses (*.wav *.flac *.aiff *.npy *.txt *.csv);;All files (*)"
+TRACES = (
+    "Responses and projects (*.wav *.flac *.aiff *.npy *.txt *.csv *.frd *.rtflms);;All files (*)"
+)
+CALIBRATIONS = "Calibrations (*.txt *.cal *.frd *.omm *.csv *.mic);;All files (*)"
+PROJECTS = "Projects (*.rtflms)"
 MATRICES = "Feature matrices (*.npy)"
 PRESETS = "Presets (*.toml)"
 
@@ -53,5 +59,9 @@ def folder(parent: QWidget, title: str) -> Path | None:
 def confirm(parent: QWidget, title: str, question: str) -> bool:
     """Whether the user says yes. Enter and Esc both say no."""
     buttons = QMessageBox.StandardButton
-    answer = QMessageBox.question(parent, title, question, buttons.Yes | buttons.No, buttons.No)
+    box = QMessageBox(QMessageBox.Icon.Question, title, question, buttons.Yes | buttons.No, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(buttons.No)
+    answer = box.exec()
+    box.deleteLater()
     return answer == buttons.Yes

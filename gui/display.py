@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
@@ -10,17 +11,20 @@ from rtflms.algorithms import AUTO
 from rtflms.engine import Snapshot
 
 from . import shown
-from .overlays import Overlays
+from .icons import icon
+from .inputs import Inputs
 from .plots.power import PowerCard
-from .plots.tabs import TabsCard
+from .plots.tabs import FIRST_PAGES, PAGES, TabsCard
 from .plots.taps import TapsCard
 from .readouts.banner import Banner
 from .readouts.findings import Findings
 from .readouts.legend import Legend
+from .readouts.offer import Offer
 from .readouts.tiles import Tiles
-from .shown import Shown
+from .shown import Scene, Shown
 from .theme import LIGHT, Theme
-from .widgets import GAP
+from .widgets import GAP, Card, option
+from .work import Work
 
 _CALM_INTERVAL_S = 0.15
 """Figures that change faster than this cannot be read, so they and the side plots wait."""
@@ -47,17 +51,25 @@ def _column(owner: QWidget, widgets: Sequence[QWidget], stretched: QWidget) -> N
 
 
 class Display(QWidget):
-    """Draws the snapshot it was last given, with the overlays."""
+    """Draws the snapshot it was last given, with the kept traces."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, work: Work, inputs: Inputs) -> None:
         super().__init__()
         self.snapshot = snapshot
         self.theme = LIGHT
-        self.overlays = Overlays()
+        self.work, self.inputs = work, inputs
+        self.lists_kept = True
+        """Whether the legend names the kept traces, as it must while their own list is away."""
+        self.wants_side = True
+        self.full: Card | None = None
+        """The card that fills the window."""
+        self._hidden: set[str] = set()
+        self._own: tuple[tuple[object, ...], list[Shown]] = ((), [])
+        self._gated: set[int] = set()
         self._calm_due = 0.0
         self._calm_shown = snapshot
-        self.banner, self.tiles = Banner(), Tiles()
-        self.taps, self.power, self.tabs = TapsCard(), PowerCard(), TabsCard()
+        self.banner, self.offer, self.tiles = Banner(), Offer(), Tiles()
+        self.taps, self.power, self.tabs = TapsCard(work), PowerCard(), TabsCard(work)
         self.legend, self.findings = Legend(), Findings()
         self.plots = (*self.taps.plots, *self.power.plots, *self.tabs.plots)
 
@@ -65,25 +77,61 @@ class Display(QWidget):
         _column(self.side, (self.legend, self.tabs, self.findings), self.tabs)
         main = _splitter(Qt.Orientation.Vertical, self.taps, self.power)
         columns = _splitter(Qt.Orientation.Horizontal, main, self.side)
+        columns.setCollapsible(0, True)
         self.splitters = {"plots": main, "columns": columns}
         self.share_out()
-        _column(self, (self.banner, self.tiles, columns), columns)
-        for card in (self.taps, self.power, self.tabs, self.legend):
+        _column(self, (self.banner, self.offer, self.tiles, columns), columns)
+        cards = (self.taps, self.power, self.tabs)
+        tip = "Fill the window with this plot, or go back (F11)"
+        self.fillers = {card: option("", tip) for card in cards}
+        for card in cards:
             card.changed.connect(self.refresh)
-        self.legend.discarded.connect(self.remove_overlay)
+            card.heading.addWidget(button := self.fillers[card])
+            button.setAccessibleName("Fill the window")
+            button.clicked.connect(partial(self.toggle_fill, card))
+        self.legend.toggled.connect(self._toggle)
+        work.changed.connect(self._follow_work)
+        work.selected.connect(self.refresh)
 
     def share_out(self) -> None:
         """Give each plot its standard share of the room."""
         for name, shares in _SHARES.items():
             self.splitters[name].setSizes(shares)
 
+    def fill(self, card: Card | None) -> None:
+        """Give one card all the room, or with None each its own."""
+        self.full = card
+        for one, button in self.fillers.items():
+            button.setIcon(icon("shrink" if one is card else "enlarge", self.theme.muted))
+        self.taps.plot.keyed = self.power.error.keyed = card is not None
+        self.tabs.response.magnitude.keyed = card is not None
+        self.refresh()
+
+    def toggle_fill(self, card: Card | None = None) -> None:
+        """With no card named, it is the one under the mouse, or else the response's."""
+        card = card or next((one for one in self.fillers if one.underMouse()), self.tabs)
+        self.fill(None if self.full else card)
+
+    def show_page(self, key: str, *, fill: bool = False) -> None:
+        """Bring a side plot to the front. The later ones need the whole window."""
+        self.tabs.turn_to(key)
+        if fill or self.full or not self.wants_side or [*PAGES].index(key) >= FIRST_PAGES:
+            self.fill(self.tabs)
+
     @property
-    def main(self) -> Shown | None:
-        """The main algorithm's estimate."""
-        return next(iter(shown.estimates(self.snapshot)), None)
+    def spectra(self) -> list[Shown]:
+        """The paths on show that have a response, which an estimate with no path has not."""
+        return [p for p in self._visible_paths() if p.kept or p.response.taps.any()]
+
+    @property
+    def reference_ms(self) -> float:
+        """The lag from which every phase is counted."""
+        locked = self.work.project.reference_ms
+        return shown.own_reference_ms(self._visible_paths()) if locked is None else locked
 
     def present(self, snapshot: Snapshot) -> None:
         """Draw what is new. Call this for every frame."""
+        self.tabs.room.jobs.poll()
         if snapshot is not self.snapshot:
             self.snapshot = snapshot
             self.draw_curves()
@@ -98,11 +146,13 @@ class Display(QWidget):
 
     def draw_curves(self) -> None:
         """Draw what moves with every frame: the taps, the power curves and the meters."""
-        snapshot, paths = self.snapshot, self._visible_paths()
-        self.taps.present(
-            paths, snapshot.samplerate or (paths[0].response.samplerate if paths else 1000)
-        )
-        self.power.present(paths, snapshot)
+        snapshot, paths = self.snapshot, [p for p in self._visible_paths() if p.has_taps]
+        self._arrange()
+        if not self.taps.isHidden():
+            rate = snapshot.samplerate or (paths[0].response.samplerate if paths else 1000)
+            self.taps.present(paths, rate, self._selected(paths))
+        if not self.power.isHidden():
+            self.power.present(paths, snapshot)
         self.tiles.meter.present(snapshot.reference_meter, snapshot.microphone_meter)
 
     def fit(self) -> None:
@@ -117,47 +167,79 @@ class Display(QWidget):
             self.taps.plot.placeholder = placeholder
             self.taps.plot.viewport().update()
 
-    def add_overlay(self, path: Shown) -> None:
-        self.overlays.add(path)
-        self.refresh()
-
-    def remove_overlay(self, name: str) -> None:
-        self.overlays.remove(name)
-        self.legend.hidden.discard(name)
-        self.refresh()
-
-    def clear_overlays(self) -> None:
-        for path in self.overlays.paths:
-            self.remove_overlay(path.name)
-
     def set_theme(self, theme: Theme) -> None:
         self.theme = self.tiles.meter.theme = theme
         self.power.set_theme(theme)
         for plot in self.plots:
             plot.set_theme(theme)
+        self.fill(self.full)
+
+    def _arrange(self) -> None:
+        """Show the cards that have room. Kept traces alone need none of a run's."""
+        full, snapshot = self.full, self.snapshot
+        run = bool(snapshot.traces) or snapshot.state != "finished" or not self.work.traces
+        curves = not self.work.traces or any(path.trace for path in self._visible_paths())
+        wanted = {
+            self.taps: full in (None, self.taps),
+            self.power: full is self.power or (run and curves and not full),
+            self.splitters["plots"]: full is not self.tabs,
+            self.side: full is self.tabs or (self.wants_side and not full),
+            self.legend: not full and (run or self.lists_kept),
+            self.findings: run and not full,
+            self.tiles: run and not full,
+        }
+        for widget, visible in wanted.items():
+            if widget.isHidden() == visible:
+                widget.setVisible(visible)
+
+    def _follow_work(self) -> None:
         self.refresh()
+        current = self.work.current
+        if current and current.gate and current.whole and current.number not in self._gated:
+            self.taps.zoom_to_gate(current)
+        self._gated = {trace.number for trace in self.work.traces if trace.gate}
+
+    def _toggle(self, name: str) -> None:
+        if trace := next((one for one in self.work.traces if one.name == name), None):
+            self.work.show(trace, not trace.visible)
+        else:
+            self._hidden ^= {name}
+            self.refresh()
 
     def _paths(self) -> list[Shown]:
-        snapshot = self.snapshot
-        before_penalty = shown.unpenalised(snapshot) if self.taps.unpenalised.isChecked() else []
-        return [
-            *shown.estimates(snapshot),
-            *before_penalty,
-            *self.overlays.paths,
-            *shown.true_path(snapshot),
-        ]
+        """A run's are made once for each of its results, so that plots can tell what is new."""
+        snapshot, unpenalised = self.snapshot, self.taps.unpenalised.isChecked()
+        calibration = self.inputs.calibration_of(snapshot)
+        key = snapshot.traces, snapshot.true_path, calibration, unpenalised
+        if not shown.same_objects(key, self._own[0]):
+            estimates = shown.estimates(snapshot, calibration)
+            before = shown.unpenalised(estimates) if unpenalised else []
+            self._own = key, [*estimates, *before, *shown.true_path(snapshot)]
+        return [*self._own[1], *shown.kept(self.work.traces)]
 
     def _visible_paths(self) -> list[Shown]:
-        return [path for path in self._paths() if path.name not in self.legend.hidden]
+        return [p for p in self._paths() if p.subject.visible and p.name not in self._hidden]
+
+    def _selected(self, paths: Sequence[Shown]) -> Shown | None:
+        current = self.work.current
+        return next((path for path in paths if path.subject is current), None)
 
     def _draw_calm(self) -> None:
         began = time.perf_counter()
         snapshot = self._calm_shown = self.snapshot
         self.tiles.present(snapshot, self.theme)
         self.taps.unpenalised.setEnabled(AUTO.name in snapshot.settings.algorithms)
-        self.legend.present(self._paths(), snapshot.source == "simulate", self.theme)
+        listed = [path for path in self._paths() if self.lists_kept or not path.kept]
+        hidden = self._hidden | {path.name for path in listed if not path.subject.visible}
+        simulated = snapshot.source == "simulate" and not (listed and listed[0].kept)
+        self.legend.present(listed, hidden, simulated, self.theme)
         self.findings.present(snapshot, self.theme)
         if not self.side.isHidden():
-            self.tabs.page.present(self._visible_paths(), snapshot)
+            paths, project = self.spectra, self.work.project
+            chosen = self._selected(paths) or next(iter(paths), None)
+            locked = project.reference_ms is not None
+            self.tabs.present(
+                Scene(snapshot, paths, chosen, self.reference_ms, locked, project.markers_hz)
+            )
         took = time.perf_counter() - began
         self._calm_due = began + max(_CALM_INTERVAL_S, took / _CALM_SHARE)

@@ -1,7 +1,6 @@
 """The commands that read and write files."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -12,17 +11,22 @@ from rtflms.engine import Record
 from rtflms.errors import InputError
 from rtflms.files import atomic, presets
 from rtflms.files.pairs import role
+from rtflms.files.project import SUFFIX
 from rtflms.files.responses import is_audio_name
 from rtflms.files.sidecar import recorded_settings
+from rtflms.files.stimuli import save_stimulus
+from rtflms.files.traces import holds_taps
 from rtflms.reports import write_results
 from rtflms.reports.folder import NAMES
 from rtflms.settings import Settings
 
-from . import dialogs, overlays
+from . import dialogs
 from .background import Background
 from .display import Display
+from .kept.commands import TraceCommands
 from .memory import DEVICE_SETTINGS
 from .plan import Plan
+from .projects import Projects
 from .runner import Runner
 
 _ORDER_OF_ROLES = {True: 0, None: 1, False: 2}
@@ -43,9 +47,12 @@ def _dated(suffix: str) -> str:
 class Documents:
     """Each command raises an RtflmsError for a bad file, which the window then shows."""
 
-    def __init__(self, window: QWidget, plan: Plan, runner: Runner, display: Display) -> None:
+    def __init__(
+        self, window: QWidget, plan: Plan, runner: Runner, display: Display, projects: Projects
+    ) -> None:
         self._window, self._plan, self._runner, self._display = window, plan, runner, display
         self.exports = Background(lambda error: display.banner.warn(str(error)))
+        self.traces, self._projects = TraceCommands(window, plan, display, self.exports), projects
 
     def open_recording(self) -> None:
         title = "Open a recording, or a reference and a microphone file"
@@ -67,15 +74,17 @@ class Documents:
         self._runner.start()
 
     def take_dropped(self, files: Sequence[Path]) -> None:
-        """Open presets, replay audio, and lay impulse responses over the plots."""
+        """Open presets and projects, replay audio, and load responses as traces."""
         recordings = []
         for file in files:
             if file.suffix.lower() == ".toml":
                 self.use_preset(file)
-            elif is_audio_name(file) and not file.name.startswith("impulse_response"):
+            elif file.suffix.lower() == SUFFIX:
+                self._projects.open_file(file)
+            elif is_audio_name(file) and not holds_taps(file):
                 recordings.append(file)
             else:
-                self._overlay(file)
+                self.traces.load(file)
         if recordings:
             self.replay(recordings)
 
@@ -100,17 +109,12 @@ class Documents:
             presets.save(self._plan.settings, file)
             self._display.banner.tell(f"The preset is in {file}.")
 
-    def keep_trace(self) -> None:
-        if main := self._display.main:
-            name = f"{main.name} at {self._display.snapshot.seconds:.1f} s"
-            self._display.add_overlay(replace(main, name=name))
-
-    def load_overlay(self) -> None:
-        for file in dialogs.files_to_open(self._window, "Load an overlay", dialogs.RESPONSES):
-            self._overlay(file)
-
-    def _overlay(self, file: Path) -> None:
-        self._display.add_overlay(overlays.load(file, self._display.main))
+    def save_stimulus(self) -> None:
+        """Write the test signal of the settings in the form."""
+        settings = self._plan.settings
+        if file := dialogs.file_to_save(self._window, "Save the test signal", "test-signal.wav"):
+            atomic.check_writable([file], True, presets.files_named(settings))
+            self.exports.submit(lambda: save_stimulus(settings, file), self._display.banner.tell)
 
     def toggle_recording(self) -> None:
         if self._runner.armed or self._runner.snapshot.recording:
@@ -122,6 +126,7 @@ class Documents:
     def export(self) -> None:
         """Write the results as they stood when the user asked."""
         snapshot = self._display.snapshot
+        calibration = self._display.inputs.calibration_of(snapshot)
         if not (folder := dialogs.folder(self._window, "Export the results to a folder")):
             return
         taken = [name for name in NAMES if (folder / name).exists()]
@@ -129,7 +134,7 @@ class Documents:
         if taken and not dialogs.confirm(self._window, "Export", question):
             return
         self.exports.submit(
-            lambda: write_results(snapshot, folder, overwrite=bool(taken)),
+            lambda: write_results(snapshot, folder, bool(taken), calibration),
             lambda place: self._display.banner.tell(f"The results are in {place}."),
         )
 

@@ -9,7 +9,7 @@ _MOUSE = {
     "Drag": "Pan, in the same way",
     "Double-click": "Fit a plot to its curves again",
     "Point": "Read every curve's value there",
-    "Drop files": "Replay audio, open a preset, or overlay an impulse response",
+    "Drop files": "Replay audio, open a preset or a project, or load a response as a trace",
 }
 
 

@@ -14,6 +14,8 @@ _SHAPES = {
     "keep": (_OUTLINE, "M4.5 2.5h7v11L8 10.5l-3.5 3z"),
     "export": (_OUTLINE, "M8 2.5v7.5M5 7l3 3 3-3M3 11v2.5h10V11"),
     "picture": (_OUTLINE, "M2 3.5h12v9H2zM2.5 11.5 6 7.5l3 3 2-1.5 2.5 2.5"),
+    "enlarge": (_OUTLINE, "M9.5 2.5h4v4M13.5 2.5l-4 4M6.5 13.5h-4v-4M2.5 13.5l4-4"),
+    "shrink": (_OUTLINE, "M13.5 6.5h-4v-4M14 2 9.5 6.5M2.5 9.5h4v4M2 14l4.5-4.5"),
     "rtflms": (_OUTLINE, "M1 10h3l1.5-8L7 14l1.5-7L10 11.5 11.5 9l1 1H15"),
 }
 _SIZE_PX = 64

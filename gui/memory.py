@@ -1,5 +1,6 @@
-"""What the window remembers from one start to the next: its layout and the sound devices."""
+"""What the window remembers from one start to the next: its layout, devices and calibrations."""
 
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSettings
@@ -31,6 +32,11 @@ class Memory:
 
     def __init__(self, store: QSettings | None = None) -> None:
         self._store = store
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the store lies."""
+        return None if self._store is None else Path(self._store.fileName()).parent
 
     def recall(self, key: str, default: Any) -> Any:
         """The stored value, as the type of `default`."""

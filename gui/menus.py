@@ -33,12 +33,21 @@ MENUS: dict[str, Sequence[Entry | None]] = {
     "&File": (
         Entry("open", "&Open recording…", "Ctrl+O", "Replay a recording, or a pair of files"),
         None,
+        Entry("new_project", "&New project", "Ctrl+N", "Put the kept traces by, and start afresh"),
+        Entry("open_project", "Open pro&ject…", "Ctrl+J", "Open kept traces and their settings"),
+        Entry("save_project", "&Save project", "Ctrl+S", "Write the traces and the settings"),
+        Entry("save_project_as", "Save project &as…", "Ctrl+Shift+S"),
+        Entry("earlier", "&Restore earlier work"),
+        None,
         Entry("open_preset", "Open &preset…", "Ctrl+Shift+O", "Take the settings from a TOML file"),
         Entry("presets", "&Built-in presets"),
-        Entry("save_preset", "&Save preset…", "Ctrl+S", "Write the settings for --config"),
+        Entry("save_preset", "Sa&ve preset…", "Ctrl+Alt+S", "Write the settings for --config"),
         None,
         Entry("export", "&Export results…", "Ctrl+E", "Write taps, response and summary", "Export"),
         Entry("picture", "Save p&icture…", "Ctrl+P", "Save the window as a PNG", "Picture"),
+        Entry(
+            "stimulus", "Save &test signal…", tip="Write the stimulus, to play it from elsewhere"
+        ),
         None,
         Entry("quit", "&Quit", "Ctrl+Q"),
     ),
@@ -51,16 +60,50 @@ MENUS: dict[str, Sequence[Entry | None]] = {
         Entry("rescan", "Rescan &devices", "Ctrl+D", "Look again for sound devices"),
     ),
     "&Traces": (
+        Entry("undo", "&Undo", "Ctrl+Z"),
+        Entry("redo", "Re&do", "Ctrl+Shift+Z"),
+        None,
+        Entry("keep", "&Keep trace", "Ctrl+K", "Keep the main estimate as a trace", "Keep trace"),
+        Entry("overlay", "&Load traces…", "Ctrl+L", "Load impulse responses, FRD files or results"),
+        Entry("target", "Load &target curve…", tip="Load an FRD file as a level to aim for"),
         Entry(
-            "keep", "&Keep trace", "Ctrl+K", "Keep the main estimate as an overlay", "Keep trace"
+            "export_traces",
+            "E&xport traces…",
+            "Ctrl+Shift+E",
+            "Write traces on one time axis",
+            "Export",
         ),
-        Entry("overlay", "&Load overlay…", "Ctrl+L", "Lay an impulse-response file over the plots"),
-        Entry("clear", "&Remove all overlays", "Ctrl+Shift+K"),
+        None,
+        Entry("rename", "Re&name", "F2"),
+        Entry("up", "Move u&p", "Alt+Up"),
+        Entry("down", "Move do&wn", "Alt+Down"),
+        Entry("delete", "Del&ete", "Del", "Delete the selected traces", "Delete"),
+        Entry("clear", "Delete &all", "Ctrl+Shift+K"),
+    ),
+    "&Analyse": (
+        Entry(
+            "align", "&Align", "Ctrl+Shift+A", "Fit the trace selected last to the first", "Align"
+        ),
+        Entry("sum", "&Sum", tip="The selected traces playing together"),
+        Entry("ratio", "&Ratio", tip="The trace selected first over the one selected last"),
+        Entry("vector-average", "&Vector average", tip="The mean of the complex responses"),
+        Entry("power-average", "&Power average", tip="The mean power, as over several seats"),
+        Entry("line_up", "&Line up arrivals", tip="Delay each to the first one's largest tap"),
+        None,
+        Entry("gate", "&Gate", "Ctrl+G", "Put a gate on the selected trace, or take it off"),
+        Entry("reference", "&Time reference…", "Ctrl+T", "Type the lag that phase is counted from"),
+        Entry("markers", "&Markers…", "Ctrl+M", "Type frequencies at which to read every curve"),
+        None,
+        Entry("calibrate", "&Calibrate this input…", tip="Take the microphone's response out"),
+        Entry("uncalibrate", "&Forget its calibration"),
     ),
     "&View": (
         Entry("fit", "&Fit all plots", "Ctrl+0", "Undo all zooming"),
         Entry("response", "Frequency &response", "Ctrl+1"),
         Entry("feature", "Feature F&w", "Ctrl+2"),
+        Entry("room", "R&oom", "Ctrl+3", "Decay curves, reverberation times and clarity"),
+        Entry("distortion", "Dis&tortion", "Ctrl+4"),
+        Entry("fill", "Fill the wi&ndow", "F11", "Give a plot all the room, or go back"),
         None,
         Entry("controls", "&Controls", "F9", "Show the settings", checkable=True),
         Entry("side", "&Side column", "F10", "Show the traces and side plots", checkable=True),
@@ -108,7 +151,9 @@ class Menus:
             action.setIconText(entry.button)
             action.setIconVisibleInMenu(False)
             if entry.tip:
-                action.setToolTip(f"{entry.tip} ({entry.shortcut})")
+                action.setToolTip(
+                    f"{entry.tip} ({entry.shortcut})" if entry.shortcut else entry.tip
+                )
             action.triggered.connect(lambda: handlers[entry.key]())
 
     def offer_presets(self, presets: Sequence[str], use: Callable[[str], object]) -> None:

@@ -4,6 +4,9 @@ from rtflms import algorithms
 
 ALGORITHMS = {name: one.label for name, one in algorithms.ALGORITHMS.items()}
 SOURCES = {"live": "Sound card", "simulate": "Simulation", "replay": "Recording"}
+TRUE_PATH, UNPENALISED = "True path", "Unpenalised"
+RESERVED = (TRUE_PATH, UNPENALISED, *ALGORITHMS.values())
+"""The names of a run's own curves, which no kept trace may have."""
 NOTHING = "–"
 """Stands in for a figure that is not known."""
 
@@ -11,3 +14,8 @@ NOTHING = "–"
 def number(value: float, spec: str = ".1f", unit: str = "") -> str:
     """A figure with a true minus sign, and none on zero."""
     return f"{value:{spec.replace('.', 'z.')}} {unit}".replace("-", "−").rstrip()
+
+
+def hertz(hz: float) -> str:
+    """A frequency, in kHz from 1,000 Hz up."""
+    return f"{hz / 1000:.4g} kHz" if hz >= 1000 else f"{hz:.4g} Hz"

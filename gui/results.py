@@ -6,12 +6,14 @@ from pathlib import Path
 from rtflms.engine import Snapshot
 from rtflms.reports import Report
 
+from .inputs import Inputs
+
 
 class ResultsFolder:
     """Holds the latest run's results. Those of earlier runs move into run-1, run-2 and so on."""
 
-    def __init__(self, folder: Path, overwrite: bool) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, overwrite: bool, inputs: Inputs) -> None:
+        self._folder, self._inputs = folder, inputs
         self._overwrite = overwrite
         self._holds_ours = False
 
@@ -21,7 +23,8 @@ class ResultsFolder:
 
     def finish(self, report: Report, snapshot: Snapshot) -> Path | None:
         """Write a run's results, and say where, if it had any."""
-        report.finish(snapshot, shelve=self._holds_ours)
+        calibration = self._inputs.calibration_of(snapshot)
+        report.finish(snapshot, shelve=self._holds_ours, calibration=calibration)
         if not snapshot.traces:
             return None
         self._holds_ours = report.folder == self._folder

@@ -8,8 +8,10 @@ from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication
 
 from rtflms.algorithms import AUTO, FLMS, L0_FLMS, LMS, NLMS, PLMS
+from rtflms.analysis.trace import Trace
 
-Stroke = Literal["solid", "dashed", "broad"]
+Stroke = Literal["solid", "dashed", "broad", "faint"]
+_SERIES_INKS = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Theme:
     inks: Mapping[str, str]
     """The colour of each curve. Algorithms differ in lightness as well as in hue, so that they
     stay apart for colour-blind eyes; an algorithm has the same colour in every plot."""
+
+    def colour(self, ink: str) -> str:
+        """An ink is a key of `inks`, or a colour that the user chose."""
+        return self.inks.get(ink, ink)
 
 
 DARK = Theme(
@@ -56,10 +62,14 @@ DARK = Theme(
         "truth": "#565f6d",
         "microphone": "#97a1b0",
         "unpenalised": "#3d8f7c",
-        "overlay-0": "#e3e7ed",
-        "overlay-1": "#c9a27e",
-        "overlay-2": "#8fb8c9",
-        "overlay-3": "#b58fa8",
+        "series-0": "#ff7b6b",
+        "series-1": "#6aa9ff",
+        "series-2": "#e3e7ed",
+        "series-3": "#e8c04a",
+        "series-4": "#c08cf5",
+        "series-5": "#f590c8",
+        "series-6": "#58c7dd",
+        "series-7": "#aec45a",
     },
 )
 
@@ -86,10 +96,14 @@ LIGHT = Theme(
         "truth": "#c3c9d2",
         "microphone": "#6f7987",
         "unpenalised": "#7cc7b5",
-        "overlay-0": "#1b2029",
-        "overlay-1": "#9a7148",
-        "overlay-2": "#4d8499",
-        "overlay-3": "#96708a",
+        "series-0": "#d0342c",
+        "series-1": "#2f6fdb",
+        "series-2": "#1b2029",
+        "series-3": "#b07d00",
+        "series-4": "#8a4fc4",
+        "series-5": "#cf5a9b",
+        "series-6": "#2b8ba3",
+        "series-7": "#6f7f14",
     },
 )
 
@@ -108,6 +122,14 @@ QFrame#card, QFrame#banner {{ background: {card}; border: 1px solid {border}; bo
 QFrame#banner {{ border-color: {accent}; }}
 QFrame#banner[trouble="true"] {{ border-color: {danger}; }}
 QScrollArea, QWidget#clear {{ background: transparent; border: 0; }}
+QListWidget, QTableWidget {{ background: {card}; }}
+QListWidget::item {{ padding: 2px 0; }}
+QListWidget::item:selected, QTableWidget::item:selected {{ background: {border}; color: {text}; }}
+QHeaderView::section {{
+    background: {card}; color: {muted}; padding: 0 6px;
+    border: 0; border-bottom: 1px solid {border};
+}}
+QToolButton::menu-indicator {{ image: none; }}
 QLabel#title {{ font-weight: bold; }}
 QLabel#muted {{ color: {muted}; }}
 QLabel#cursor, QToolTip {{
@@ -125,6 +147,16 @@ QScrollBar::add-line:vertical, QScrollBar::sub-line:vertical {{ height: 0; }}
 QScrollBar::add-page:vertical, QScrollBar::sub-page:vertical {{ background: none; }}
 QSplitter::handle {{ background: transparent; }}
 """
+
+
+def series_ink(index: int) -> str:
+    """The inks for curves that are no algorithm's, in turn."""
+    return f"series-{index % _SERIES_INKS}"
+
+
+def kept_ink(trace: Trace) -> str:
+    """The user's colour, or else one that goes with either theme."""
+    return trace.colour if QColor.isValidColorName(trace.colour) else series_ink(trace.number - 1)
 
 
 def style_sheet(theme: Theme) -> str:

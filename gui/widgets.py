@@ -1,8 +1,13 @@
 """The frames, labels and small buttons that every panel is built from."""
 
-from PySide6.QtCore import Qt, Signal
+from html import escape
+from typing import Any
+
+from PySide6.QtCore import QLocale, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
+    QDoubleSpinBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -22,6 +27,11 @@ def label(text: str = "", role: str = "") -> QLabel:
     result.setObjectName(role)
     result.setTextFormat(Qt.TextFormat.PlainText)
     return result
+
+
+def plain_tip(text: str) -> str:
+    """A tooltip of the user's own words. Qt would take some of those for markup."""
+    return f"<p style='white-space: pre-wrap'>{escape(text)}</p>"
 
 
 def option(text: str, tip: str, *, checkable: bool = False) -> QToolButton:
@@ -61,6 +71,46 @@ class Card(QFrame):
         self.title = label(title, "title")
         if title:
             self.heading.addWidget(self.title)
+
+
+class DecimalBox(QDoubleSpinBox):
+    """A number up to `most` either way, with a decimal point or comma. It counts on Enter."""
+
+    def __init__(
+        self, tip: str, unit: str, most: float, places: int, step: float, least: float | None = None
+    ) -> None:
+        super().__init__()
+        self.setLocale(QLocale.c())
+        self.setDecimals(places)
+        self.setRange(-most if least is None else least, most)
+        self.setSingleStep(step)
+        self.setSuffix(unit)
+        self.setKeyboardTracking(False)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setToolTip(tip)
+        self.setAccessibleName(tip)
+
+    def present(self, value: float) -> None:
+        """Show a value that is not the user's doing."""
+        with QSignalBlocker(self):
+            self.setValue(value)
+
+    def validate(self, text: str, position: int) -> Any:
+        return super().validate(text.replace(",", ".").replace("−", "-"), position)
+
+    def minimumSizeHint(self) -> QSize:
+        """Qt would leave room for the ends of the range, which nobody types."""
+        return QSize(40, super().minimumSizeHint().height())
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSizeHint()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        # Scrolling a panel must not change whatever passes under the pointer.
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
 
 
 class Switch(QWidget):

@@ -7,68 +7,82 @@ from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QHBoxLayout, QMainWindow, QWidget
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QHBoxLayout,
+    QLineEdit,
+    QMainWindow,
+    QWidget,
+)
 
 from rtflms.audio.devices import list_devices
 from rtflms.engine import Freeze, Reset, Snapshot
 from rtflms.errors import RtflmsError
 from rtflms.files import presets
 
-from . import help, status
+from . import dialogs, help, status
 from .appearance import Appearance
 from .background import Background
+from .column import Column
 from .controls.panel import Panel
 from .display import Display
 from .documents import Documents
+from .inputs import Inputs, input_name
 from .memory import Memory
 from .menus import THEMES, Menus
 from .plan import Plan
+from .plots.tabs import PAGES
+from .projects import Projects
 from .runner import Runner
-from .widgets import GAP, scrolling
+from .widgets import GAP
+from .work import Work
 
 _POLL_MS = 8
 """Well under the time between snapshots, so that none is skipped. An idle poll draws nothing."""
-_PANEL_CHARACTERS = 37
 
 
 class MainWindow(QMainWindow):
     """Reads snapshots and sends commands. It starts no run until it is told to."""
 
-    def __init__(self, plan: Plan, runner: Runner, memory: Memory) -> None:
+    def __init__(self, plan: Plan, runner: Runner, memory: Memory, inputs: Inputs) -> None:
         super().__init__()
         self.plan, self.runner, self._memory = plan, runner, memory
         self.setWindowTitle("rtflms")
         self.setAcceptDrops(True)
-        self.panel, self.display = Panel(plan), Display(runner.snapshot)
-        self.banner = self.display.banner
-        self.documents = Documents(self, plan, runner, self.display)
+        self.work = Work()
+        self.panel, self.display = Panel(plan), Display(runner.snapshot, self.work, inputs)
+        self.column, self.banner = Column(self.panel, self.work), self.display.banner
+        self.projects = Projects(self, plan, runner, self.display, memory)
+        self.documents = Documents(self, plan, runner, self.display, self.projects)
+        self._finishing = False
         self._scans = Background(lambda error: self.banner.warn(str(error)))
         self._scanned = False
         handlers = {key: partial(self._attempt, job) for key, job in self._handlers().items()}
         self.menus = Menus(self, handlers)
         self.menus.offer_presets(presets.names(), partial(self._attempt, self.documents.use_preset))
-        self.appearance = Appearance(self, self.menus, self.display, self._lay_out(), memory)
+        self.column.kept.offer(self.menus.actions)
+        self._lay_out()
+        self.appearance = Appearance(self, self.menus, self.display, self.column, memory)
         self._connect()
         self._timer = QTimer(self, interval=_POLL_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.tick)
         self._timer.start()
         self._follow_plan()
 
-    def _lay_out(self) -> QWidget:
-        controls = scrolling(self.panel)
-        controls.setFixedWidth(_PANEL_CHARACTERS * self.fontMetrics().horizontalAdvance("0"))
+    def _lay_out(self) -> None:
         centre = QWidget()
         self.setCentralWidget(centre)
         row = QHBoxLayout(centre)
         row.setContentsMargins(GAP, 2, GAP, GAP)
         row.setSpacing(GAP)
-        row.addWidget(controls)
+        row.addWidget(self.column)
         row.addWidget(self.display, 1)
         self.display.setFocus()
-        return controls
 
     def _handlers(self) -> dict[str, Callable[[], object]]:
         documents, runner, display = self.documents, self.runner, self.display
+        projects, tools = self.projects, display.tabs.response.tools
         return {
             "open": documents.open_recording,
             "open_preset": documents.open_preset,
@@ -81,12 +95,21 @@ class MainWindow(QMainWindow):
             "reset": lambda: runner.send(Reset()),
             "record": documents.toggle_recording,
             "rescan": partial(self._scan, rescan=True),
-            "keep": documents.keep_trace,
-            "overlay": documents.load_overlay,
-            "clear": display.clear_overlays,
+            "new_project": projects.new,
+            "open_project": projects.open,
+            "save_project": projects.save,
+            "save_project_as": partial(projects.save, ask=True),
+            "earlier": partial(projects.offer, asked=True),
+            "stimulus": documents.save_stimulus,
+            "undo": self.work.history.undo,
+            "redo": self.work.history.redo,
+            "rename": self.column.rename,
+            **documents.traces.handlers(),
+            "reference": partial(self._type_in, tools.reference),
+            "markers": partial(self._type_in, tools.markers),
+            "fill": display.toggle_fill,
             "fit": display.fit,
-            "response": partial(display.tabs.bar.setCurrentIndex, 0),
-            "feature": partial(display.tabs.bar.setCurrentIndex, 1),
+            **{key: partial(display.show_page, key) for key in PAGES},
             "layout": lambda: self.appearance.reset(),
             "help": partial(help.show_keys, self),
             "about": partial(help.show_about, self),
@@ -99,6 +122,11 @@ class MainWindow(QMainWindow):
         self.panel.open.clicked.connect(self.menus.actions["open"].trigger)
         self.plan.changed.connect(self._follow_plan)
         self.plan.refused.connect(self.banner.warn)
+        self.work.refused.connect(self.banner.warn)
+        offer = self.display.offer
+        offer.restore.clicked.connect(lambda: self._attempt(self.projects.restore))
+        offer.discard.clicked.connect(lambda: self._attempt(self.projects.discard))
+        offer.later.clicked.connect(self.projects.withdraw)
         self.runner.trouble.connect(self.banner.warn)
         self.runner.news.connect(self.banner.tell)
         self.runner.began.connect(self._begin)
@@ -115,6 +143,7 @@ class MainWindow(QMainWindow):
         self._scans.poll()
         self.documents.exports.poll()
         self.runner.poll()
+        self.projects.poll()
         self.display.present(self.runner.snapshot)
         self.display.say(status.placeholder(self.runner, self.plan))
         self.menus.status.setText(status.status_line(self.runner))
@@ -124,6 +153,7 @@ class MainWindow(QMainWindow):
         runner, snapshot, actions = self.runner, self.runner.snapshot, self.menus.actions
         running = snapshot.state == "running" and not runner.stopping
         card_in_use = runner.active and snapshot.source == "live"
+        history, this_input = self.work.history, input_name(self.plan.source, self.plan.settings)
         enabled = {
             "start": runner.active or not (self.plan.source == "live" and self._scans.busy),
             "freeze": running,
@@ -131,14 +161,27 @@ class MainWindow(QMainWindow):
             "rescan": not (card_in_use or self._scans.busy),
             "keep": bool(snapshot.traces),
             "export": bool(snapshot.traces),
-            "clear": bool(self.display.overlays.paths),
+            "undo": history.canUndo(),
+            "redo": history.canRedo(),
+            "uncalibrate": self.display.inputs.calibration(this_input) is not None,
+            **dict.fromkeys(("clear", "export_traces"), bool(self.work.traces)),
+            **dict.fromkeys(("rename", "up", "down", "delete"), self.work.current is not None),
         }
         for key, possible in enabled.items():
             actions[key].setEnabled(possible)
+        actions["undo"].setText(f"&Undo {history.undoText()}".strip())
+        actions["redo"].setText(f"Re&do {history.redoText()}".strip())
         self.panel.rescan.setEnabled(enabled["rescan"])
         actions["freeze"].setChecked(running and snapshot.frozen)
         actions["record"].setChecked(bool(snapshot.recording or runner.armed))
         self.menus.show_running(runner.active)
+
+    def _type_in(self, box: QLineEdit | QAbstractSpinBox) -> None:
+        """Go to one of the boxes that the response has only when it is wide."""
+        self.display.show_page("response", fill=not box.isVisible())
+        self.display.tabs.response.tools.show()
+        box.setFocus()
+        box.selectAll()
 
     def _start_or_stop(self) -> None:
         # A button takes no focus, so a value that was typed but not entered is still pending.
@@ -182,6 +225,11 @@ class MainWindow(QMainWindow):
         self._attempt(self.documents.take_dropped, files)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        safe = self._finishing or self.projects.flush()
+        question = f"{self.projects.autosave.trouble}\n\nQuit anyway?"
+        if not safe and not dialogs.confirm(self, "Quit", question):
+            event.ignore()
+            return
         self._timer.stop()
         self.runner.stop()
         self.appearance.keep()
@@ -189,7 +237,10 @@ class MainWindow(QMainWindow):
 
     def finish(self) -> Snapshot | None:
         """Close, wait until every file is written, and return the last run's final snapshot."""
+        self._finishing = True
         self.close()
         QApplication.processEvents()
         self.documents.exports.finish()
-        return self.runner.finish()
+        final = self.runner.finish()
+        self.projects.finish()
+        return final

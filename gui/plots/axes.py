@@ -12,6 +12,8 @@ from rtflms.reports.plotting import round_step
 Range = tuple[float, float]
 
 _MOST_TICKS = 11
+_MOST_STEPS = 20
+"""Ticks further apart than this many of an axis's own steps are round numbers instead."""
 _LEAST_FILL = 0.66
 """An axis closes in once the data fills less of it than this."""
 
@@ -35,7 +37,7 @@ class Axis(pg.AxisItem):
 
     def __init__(self, side: str, step: float | None = None) -> None:
         super().__init__(side)
-        self._step = step
+        self.step = step
         self._least_gap_px = 18 if side == "left" else 56
         self.enableAutoSIPrefix(False)
         self.setStyle(tickAlpha=255, maxTickLevel=0)
@@ -55,8 +57,8 @@ class Axis(pg.AxisItem):
         if not (span and size):
             return []
         rough = span * min(max(self._least_gap_px / size, 1 / _MOST_TICKS), 0.4)
-        if self._step and self._step / 4 < rough:
-            return [(self._step * math.ceil(rough / self._step), 0)]
+        if self.step and self.step / 4 < rough < _MOST_STEPS * self.step:
+            return [(self.step * math.ceil(rough / self.step), 0)]
         return [(round_step(rough), 0)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:

@@ -17,7 +17,7 @@ _DEEPEST_DB = 100.0
 _X_MARGIN = 0.02
 
 
-@lru_cache(maxsize=12)
+@lru_cache(maxsize=64)
 def positions(first: int, count: int, step: float) -> Values:
     """The x value of each coefficient. They seldom change, and long ones are slow to make."""
     return np.arange(first, first + count, dtype=float) * step

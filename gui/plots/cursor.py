@@ -20,13 +20,13 @@ class CursorLabel(QLabel):
         self.hide()
 
     def present(
-        self, place: str, notes: Sequence[str], rows: Iterable[tuple[str, str, str]]
+        self, place: str, notes: Sequence[str], rows: Iterable[tuple[str, str, Sequence[str]]]
     ) -> None:
-        """Show a place on the x axis, remarks on it, and each curve's colour, name and value."""
+        """Show a place on the x axis, remarks on it, and each curve's colour, name and values."""
         table = "".join(
-            f"<tr><td><font color='{colour}'>■</font> {escape(name)}&nbsp;&nbsp;"
-            f"<td align=right>{value.replace('-', '−')}</tr>"
-            for colour, name, value in rows
+            f"<tr><td><font color='{colour}'>■</font> {escape(name)}"
+            + "".join(f"<td align=right>&nbsp;&nbsp;{one.replace('-', '−')}" for one in values)
+            for colour, name, values in rows
         )
         remarks = "".join(f"<br>{escape(note)}" for note in notes)
         self.setText(f"<b>{place}</b>{remarks}<table>{table}</table>")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
-from ..theme import Stroke
+from ..theme import Stroke, faded
 
 Values = NDArray[np.floating]
 
@@ -19,6 +19,7 @@ _DOT_PX = 5
 _CROWDED_PX = 0.6
 """Points closer together than this fill an area, which a plain thin pen does fastest."""
 _BROAD_PX = 4
+_FAINT = 0.35
 _BOLD_SHIFT_PX = 0.6
 """Qt is far slower with a pen over one pixel wide, so a bold line is a thin one drawn twice."""
 
@@ -29,9 +30,10 @@ class Series:
 
     name: str
     ink: str
-    """A key of `Theme.inks`."""
+    """As `Theme.colour` takes it."""
     x: Values
     y: Values
+    """NaN leaves a gap."""
     stroke: Stroke = "solid"
 
     def at(self, x: float) -> int | None:
@@ -70,11 +72,13 @@ class Line(pg.PlotCurveItem):
             return
         self._look = colour, stroke, crowded
         broad = stroke == "broad" and not crowded
-        pen = pg.mkPen(colour, width=_BROAD_PX if broad else 1)
+        pen = pg.mkPen(
+            faded(colour, _FAINT if stroke == "faint" else 1), width=_BROAD_PX if broad else 1
+        )
         pen.setCapStyle(Qt.PenCapStyle.SquareCap)
         if stroke == "dashed" and not crowded:
             pen.setDashPattern([5, 3])
-        self._bold = not (crowded or broad)
+        self._bold = not (crowded or broad or stroke == "faint")
         self.opts["antialias"] = self._bold
         self.setPen(pen)
         self._dot_pen = pg.mkPen(QColor(colour), width=_DOT_PX + (_BROAD_PX if broad else 0))

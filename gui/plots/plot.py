@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
 from rtflms.reports.plotting import envelope
 
-from ..theme import LIGHT, Theme, scaled_font
+from ..theme import LIGHT, Theme, faded, scaled_font
 from .axes import Axis, Range, steady_range
 from .cursor import CursorLabel
 from .line import Line, Series, Values, visible_part
@@ -19,6 +19,9 @@ from .view import FARTHEST, View
 SMALL_TEXT = 0.88
 """The size of axis text, against the desktop's font."""
 _Y_MARGIN = 0.1
+_BACKING = 0.85
+"""The opacity of what lies behind words on a plot."""
+_KEY_NAME_PX = 190
 
 
 class Plot(pg.GraphicsView):
@@ -44,11 +47,18 @@ class Plot(pg.GraphicsView):
         self.closest_px = 0.5
         """Points closer together than this are thinned."""
         self.placeholder = ""
+        self.caption = ""
+        """Written in the lower left corner."""
+        self.keyed = False
+        """Whether the curves are named along the top."""
+        self.companions: Sequence[Plot] = (self,)
+        """The plots that one cursor reads together."""
         self.theme = LIGHT
         self.series: Sequence[Series] = ()
         self.lines: dict[str, Line] = {}
         # Lines are reused and never dropped: the collector might free one on the worker's thread.
         self._pool: list[Line] = []
+        self._placed: dict[Line, tuple[Series, tuple[object, ...], Values]] = {}
         self._pointer: QPointF | None = None
         self._drawing = False
 
@@ -115,7 +125,8 @@ class Plot(pg.GraphicsView):
 
     def joins(self, y: Values) -> Any:
         """Which neighbouring points to join, as pyqtgraph's `connect` takes it."""
-        return "all"
+        known = ~np.isnan(y)
+        return "all" if known.all() else np.append(known[:-1] & known[1:], False)
 
     def _redraw(self) -> None:
         if self._drawing:
@@ -135,16 +146,24 @@ class Plot(pg.GraphicsView):
         self.viewport().update()
 
     def _place(self, series: Series, line: Line) -> Values:
+        """Give a line its points, and return the heights of those that are known."""
         left, right = self.view.viewRange()[0]
+        # A kept trace stands still while a run goes on, and thinning it is most of its cost.
+        key = (left, right, self.view.width(), self.y_format, self.theme, series.ink, series.stroke)
+        old, old_key, heights = self._placed.get(line, (None, None, series.y))
+        if old and old.x is series.x and old.y is series.y and old_key == key:
+            return heights
         column_width = (right - left) / max(self.view.width(), 1)
         x, y = visible_part(series, left, right)
         if 0 < _spacing(x) < self.closest_px * column_width:
             x, y = self.thin(x, y, column_width)
-        y = np.nan_to_num(self.shape(y).astype(float)).clip(-FARTHEST, FARTHEST)
+        y = self.shape(y).astype(float).clip(-FARTHEST, FARTHEST)
         spacing_px = _spacing(x) / column_width
-        line.style(self.theme.inks[series.ink], series.stroke, spacing_px, discrete=self.discrete)
-        line.setData(x, y, connect=self.joins(y))
-        return y
+        line.style(self.theme.colour(series.ink), series.stroke, spacing_px, discrete=self.discrete)
+        line.setData(x, np.nan_to_num(y), connect=self.joins(y))
+        heights = y[:0] if series.stroke == "faint" else y[~np.isnan(y)]
+        self._placed[line] = series, key, heights
+        return heights
 
     def wanted_y(self, heights: Sequence[Values]) -> Range:
         """The range that the curves need."""
@@ -154,10 +173,13 @@ class Plot(pg.GraphicsView):
         shown = tuple(self.view.viewRange()[1])
         if self.fixed_y or heights:
             wanted = self.fixed_y or steady_range(
-                shown, self.wanted_y(heights), self.least_y_span, _Y_MARGIN
+                shown, self._with_key(*self.wanted_y(heights)), self.least_y_span, _Y_MARGIN
             )
             if wanted != shown:
                 self.view.setYRange(*wanted)
+
+    def _with_key(self, low: float, high: float) -> Range:
+        return low, high + self.keyed * _Y_MARGIN * (high - low)
 
     def pixel(self, x: float) -> float:
         """Where on the widget an x value lies."""
@@ -165,11 +187,19 @@ class Plot(pg.GraphicsView):
 
     def readable(self) -> Sequence[Series]:
         """The curves whose values the cursor reads."""
-        return self.series
+        return [series for series in self.series if series.stroke != "faint"]
 
     def notes_at(self, x: float) -> list[str]:
         """Remarks to add to the cursor's read-out."""
         return []
+
+    def readings(self, x: float) -> dict[str, str]:
+        """The value of each curve that has one there."""
+        return {
+            s.name: self.y_format.format(self.shape(s.y[index]))
+            for s in self.readable()
+            if (index := s.at(x)) is not None and not np.isnan(s.y[index])
+        }
 
     def _read_out(self) -> None:
         area = self.view.sceneBoundingRect()
@@ -180,10 +210,12 @@ class Plot(pg.GraphicsView):
         curves = self.readable()
         if (nearest := curves[0].at(x)) is not None:
             x = float(curves[0].x[nearest])
+        plots = [plot for plot in self.companions if plot.series]
+        columns = [plot.readings(x) for plot in plots]
         rows = (
-            (self.theme.inks[s.ink], s.name, self.y_format.format(self.shape(s.y[index])))
-            for s in curves
-            if (index := s.at(x)) is not None
+            (self.theme.colour(ink), name, [column.get(name, "") for column in columns])
+            for name, ink in {s.name: s.ink for plot in plots for s in plot.readable()}.items()
+            if any(name in column for column in columns)
         )
         self.cursor_label.present(self._describe_x(x), self.notes_at(x), rows)
         self.cursor_label.follow(self._pointer.toPoint())
@@ -201,9 +233,43 @@ class Plot(pg.GraphicsView):
             painter.setFont(self.font())
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.drawText(area, flags, self.placeholder)
-        elif self._pointer is not None:
-            x = self._pointer.x()
-            painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+            return
+        for pointer in (plot._pointer for plot in self.companions):
+            if pointer is not None:
+                painter.drawLine(QLineF(pointer.x(), area.top(), pointer.x(), area.bottom()))
+        if self.keyed:
+            self._draw_key(painter, area)
+        metrics = painter.fontMetrics()
+        caption = metrics.elidedText(
+            self.caption, Qt.TextElideMode.ElideRight, int(area.width()) - 8
+        )
+        self.write(
+            painter,
+            area.bottomLeft() + QPointF(4, -metrics.height() - 1),
+            caption,
+            self.theme.muted,
+        )
+
+    def write(self, painter: QPainter, corner: QPointF, text: str, colour: str) -> None:
+        """Words over the curves, from their upper left corner, moved in if they would stick out."""
+        metrics = painter.fontMetrics()
+        box = QRectF(corner.x(), corner.y(), metrics.horizontalAdvance(text), metrics.height())
+        right = self.view.sceneBoundingRect().right()
+        if box.left() < right < box.right():
+            box.moveRight(right)
+        painter.fillRect(box, faded(self.theme.card, _BACKING))
+        painter.setPen(QColor(colour))
+        painter.drawText(box, Qt.TextFlag.TextDontClip, text)
+
+    def _draw_key(self, painter: QPainter, area: QRectF) -> None:
+        metrics, corner = painter.fontMetrics(), area.topLeft() + QPointF(4, 0)
+        for series in self.readable():
+            name = metrics.elidedText(series.name, Qt.TextElideMode.ElideMiddle, _KEY_NAME_PX)
+            width = metrics.horizontalAdvance(text := f"■ {name}   ")
+            if corner.x() + width > area.right():
+                corner = QPointF(area.left() + 4, corner.y() + metrics.height())
+            self.write(painter, corner, text, self.theme.colour(series.ink))
+            corner += QPointF(width, 0)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
@@ -222,7 +288,8 @@ class Plot(pg.GraphicsView):
     def _point_at(self, pointer: QPointF | None) -> None:
         self._pointer = pointer
         self._read_out()
-        self.viewport().update()
+        for plot in self.companions:
+            plot.viewport().update()
 
 
 def _depth(index: int, series: Series) -> int:
@@ -238,6 +305,12 @@ def _depth(index: int, series: Series) -> int:
 
 def _spacing(x: Values) -> float:
     return float(x[-1] - x[0]) / (len(x) - 1) if len(x) > 1 else np.inf
+
+
+def share_cursor(plots: Sequence[Plot]) -> None:
+    """Make the cursor on any of these stacked plots read them all."""
+    for plot in plots:
+        plot.companions = plots
 
 
 def share_x(plots: Sequence[Plot]) -> None:

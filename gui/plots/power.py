@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QPainter, QPen
 
 from rtflms.engine.snapshot import Mark, Snapshot
 from rtflms.reports.plotting import mean_power, round_step
@@ -65,18 +65,18 @@ class TimePlot(Plot):
             painter.setPen(QPen(faded(colour, 0.7), 1, style))
             painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
             if self._captions and free_from <= x < area.right():
-                painter.setPen(QColor(colour))
-                free_from = self._caption(painter, mark.text, QPointF(x + 4, area.top()), area)
+                corner = QPointF(x + 4, area.top())
+                free_from = self._caption(painter, mark.text, colour, corner, area)
 
-    def _caption(self, painter: QPainter, text: str, corner: QPointF, area: QRectF) -> float:
+    def _caption(
+        self, painter: QPainter, text: str, colour: str, corner: QPointF, area: QRectF
+    ) -> float:
         """Write beside a mark, and return where the next caption may start."""
         metrics = painter.fontMetrics()
         room = int(min(_MARK_TEXT_PX, area.right() - corner.x()))
         text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
-        box = QRectF(corner.x(), corner.y(), metrics.horizontalAdvance(text), metrics.height())
-        painter.fillRect(box, faded(self.theme.card, 0.8))
-        painter.drawText(box, Qt.TextFlag.TextDontClip, text)
-        return box.right()
+        self.write(painter, corner, text, colour)
+        return corner.x() + metrics.horizontalAdvance(text)
 
 
 class PowerCard(Card):

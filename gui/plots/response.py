@@ -1,4 +1,4 @@
-"""Magnitude, phase and coherence on a logarithmic frequency axis."""
+"""Magnitude, phase and coherence on a logarithmic frequency axis, and on one time axis."""
 
 import time
 from collections.abc import Sequence
@@ -6,70 +6,45 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF, Signal
+from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
-from rtflms.analysis.spectrum import LOWEST_HZ, Column, frequency_response, log_grid
-from rtflms.analysis.uncertainty import measured_at, ribbon_db, uncertainty_db
+from rtflms.analysis.curve import Column, Curve
+from rtflms.analysis.spectrum import LOWEST_HZ, log_grid
+from rtflms.analysis.trace import Trace
+from rtflms.analysis.uncertainty import measured_at, ribbon_db
 from rtflms.engine.snapshot import Snapshot
 
-from ..shown import Shown
-from ..theme import faded
-from .axes import Axis, FrequencyAxis, Range
+from ..names import number
+from ..shown import Scene, Shown
+from ..work import Work
+from .axes import Axis, Range
+from .frequency import FrequencyPlot
 from .line import Series, Values
-from .plot import Plot, share_x
+from .plot import share_cursor, share_x
+from .response_tools import GROUP_DELAY, UNWRAPPED, WRAPPED, ResponseTools
 from .ribbon import Ribbon
 
 SMOOTHINGS = {"Unsmoothed": None} | {f"1/{n} octave": n for n in (48, 24, 12, 6, 3, 1)}
-NOT_MEASURED = "not measured"
 _FIRST_SMOOTHING = "1/12 octave"
 _DEEPEST_DB = 70.0
-"""How far below the peak the magnitude axis follows the data by itself."""
+"""How far below the peak the magnitude axis follows the data, and a trace has a phase."""
+_PHASE_MARGIN_DB = 6.0
+"""A gain must stand this far above its uncertainty for its phase to be known within 30°."""
 _PATIENCE_S = 0.008
 """How long one frame may spend on transforms while a run is going."""
-_VEIL_OPACITY = 0.78
-_OUTER_LIMITS = (0.0, 6.0)
-"""1 Hz to 1 MHz, in the axis's own coordinate."""
-
-
-class FrequencyPlot(Plot):
-    """Curves against log frequency, faded where the path was not measured."""
-
-    def __init__(self, y_title: str, y_format: str, y_axis: Axis | None = None) -> None:
-        super().__init__(
-            y_title,
-            y_format,
-            lambda x: f"{10**x:,.{int(x < 3)}f} Hz",
-            x_axis=FrequencyAxis("bottom"),
-            y_axis=y_axis,
-        )
-        self.unmeasured: list[Range] = []
-        self.view.setLimits(xMin=_OUTER_LIMITS[0], xMax=_OUTER_LIMITS[1], minXRange=0.02)
-
-    def thin(self, x: Values, y: Values, column_width: float) -> tuple[Values, Values]:
-        """About one point to a column. These curves are smooth, and the phase has no extremes."""
-        stride = max(int(column_width / (x[1] - x[0])), 1)
-        return x[::stride], y[::stride]
-
-    def notes_at(self, x: float) -> list[str]:
-        return [NOT_MEASURED for low, high in self.unmeasured if low <= x <= high]
-
-    def annotate(self, painter: QPainter, area: QRectF) -> None:
-        painter.setPen(QColor(self.theme.muted))
-        for low, high in self.unmeasured:
-            band = QRectF(area)
-            band.setLeft(max(self.pixel(low), area.left()))
-            band.setRight(min(self.pixel(high), area.right()))
-            if band.width() > 0:
-                painter.fillRect(band, faded(self.theme.window, _VEIL_OPACITY))
-            if band.width() > painter.fontMetrics().horizontalAdvance(NOT_MEASURED):
-                painter.drawText(band, Qt.AlignmentFlag.AlignCenter, NOT_MEASURED)
+_WRAPPED_RANGE = (-195.0, 195.0)
+_USUAL_PERCENT = (2, 98)
+"""A group delay has a spike at every notch, and the axis leaves those out."""
+_TOP_HZ = 24000
 
 
 class _Magnitude(FrequencyPlot):
     def __init__(self) -> None:
         super().__init__("Magnitude (dB)", "{:.2f} dB")
+        self.least_y_span = 12.0
         self.ribbon: Ribbon | None = None
         # The ribbon is part of the background, which pyqtgraph would otherwise draw only once.
         self.setCacheMode(self.CacheModeFlag.CacheNone)
@@ -89,19 +64,38 @@ class _Magnitude(FrequencyPlot):
 
 
 class _Phase(FrequencyPlot):
+    def __init__(self) -> None:
+        super().__init__("Phase (°)", "{:.1f}°", Axis("left", step=90))
+        self.kind, self.fixed_y = WRAPPED, _WRAPPED_RANGE
+
+    def show_as(self, kind: str) -> None:
+        if kind != self.kind:
+            self.kind, lags = kind, kind == GROUP_DELAY
+            self.fixed_y = _WRAPPED_RANGE if kind == WRAPPED else None
+            self.y_format, self.least_y_span = ("{:.3f} ms", 0.1) if lags else ("{:.1f}°", 90.0)
+            self.y_axis.step = None if lags else 90
+            self.y_axis.setLabel("Group delay (ms)" if lags else "Phase (°)")
+            self.view.following[1] = True
+
     def joins(self, y: Values) -> Any:
         """A wrap from one edge to the other is not a slope, so it is left open."""
-        return np.append(abs(np.diff(y)) < 180, False)
+        return np.append(abs(np.diff(y)) < 180, False) if self.kind == WRAPPED else super().joins(y)
+
+    def wanted_y(self, heights: Sequence[Values]) -> Range:
+        if self.kind == GROUP_DELAY:
+            heights = [np.percentile(y, _USUAL_PERCENT) for y in heights]
+        return super().wanted_y(heights)
 
 
 @dataclass(frozen=True)
 class _Spectrum:
-    """A response with what it was made from, so that one which stands still is not made again."""
+    """A trace's curves with what they were made from, so that they are not made again."""
 
-    taps: Values
-    recipe: tuple[int, int, int | None, float | None]
+    recipe: tuple[Trace, int | None, bool]
     made: float
-    columns: tuple[Column, ...]
+    curve: Curve
+    error_db: Column | None
+    group_delay_ms: Column | None
 
 
 class ResponsePage(QWidget):
@@ -109,84 +103,144 @@ class ResponsePage(QWidget):
 
     changed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, work: Work) -> None:
         super().__init__()
-        self.magnitude = _Magnitude()
-        self.phase = _Phase("Phase (°)", "{:.1f}°", Axis("left", step=90))
+        self.magnitude, self.phase = _Magnitude(), _Phase()
         self.coherence = FrequencyPlot("Coherence", "{:.3f}", Axis("left", step=0.5))
         self.plots = (self.magnitude, self.phase, self.coherence)
-        self.magnitude.least_y_span = 12.0
-        self.phase.fixed_y, self.coherence.fixed_y = (-195.0, 195.0), (-0.05, 1.08)
+        self.coherence.fixed_y = (-0.05, 1.08)
         self.options = QComboBox()
         self.options.addItems(list(SMOOTHINGS))
         self.options.setCurrentText(_FIRST_SMOOTHING)
         self.options.setToolTip("Smoothing of magnitude and phase, as a fraction of an octave")
         self.options.currentIndexChanged.connect(self.changed)
+        self.tools = ResponseTools(work)
+        self.tools.changed.connect(self.changed)
+        self.tools.hide()
         self._spectra: dict[str, _Spectrum] = {}
+        self._stacked: list[FrequencyPlot] = []
 
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
+        column.addWidget(self.tools)
         share_x(self.plots)
+        share_cursor(self.plots)
         for plot, height in zip(self.plots, (14, 9, 10), strict=True):
             column.addWidget(plot, height)
-            plot.x_axis.set_title("Frequency (Hz)" if plot is self.coherence else None)
             plot.fitted.connect(self.changed)
+        self._column = column
+        self._stack([*self.plots])
 
-    def present(self, paths: Sequence[Shown], snapshot: Snapshot) -> None:
-        """Draw each path's response. The main algorithm says which bands were measured."""
-        self._transform(
-            [path for path in paths if path.response.taps.any()], snapshot.state == "running"
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        roomy = self.width() >= self.tools.minimumSizeHint().width()
+        self.tools.setVisible(roomy)
+        # With room to spare, the coherence needs less of it than the other two.
+        for plot, height in zip(self.plots, (16, 12, 7) if roomy else (14, 9, 10), strict=True):
+            self._column.setStretchFactor(plot, height)
+
+    def present(self, scene: Scene) -> None:
+        """Draw each path's response."""
+        self.tools.present(scene)
+        self.phase.show_as(self.tools.phase.currentText())
+        self._transform(scene.paths, scene.snapshot.state == "running")
+        paths = [path for path in scene.paths if path.name in self._spectra]
+        # Kept traces each have bands of their own, which one veil over the plot cannot show.
+        apart = any(path.kept for path in paths)
+        curves = [self._curves(path, scene.reference_ms, apart) for path in paths]
+        top_hz = max(
+            (self._spectra[p.name].curve.frequencies_hz[-1] for p in paths), default=_TOP_HZ
         )
-        magnitudes, phases, coherences = [], [], []
-        for path in (path for path in paths if path.name in self._spectra):
-            hz, db, degrees = self._spectra[path.name].columns
-            x = np.log10(hz)
-            magnitudes.append(Series(path.name, path.ink, x, db, path.stroke))
-            phases.append(Series(path.name, path.ink, x, degrees, path.stroke))
-            if path.trace:
-                bands = path.trace.result.bands
-                share = np.interp(hz, bands.frequencies_hz, bands.coherence)
-                coherences.append(Series(path.name, path.ink, x, share))
-        rate = max((path.response.samplerate for path in paths), default=48000)
-        whole = (float(np.log10(LOWEST_HZ)), float(np.log10(rate / 2)))
-        unmeasured = _unmeasured(snapshot) if coherences else []
-        self.magnitude.ribbon = self._ribbon(paths)
-        for plot, series in zip(self.plots, (magnitudes, phases, coherences), strict=True):
-            plot.unmeasured = unmeasured
-            plot.draw(series, whole)
+        veiled = not apart and any(path.trace for path in paths)
+        self._caption(scene, paths)
+        self.magnitude.ribbon = self._ribbon([scene.chosen, *paths] if scene.chosen else paths)
+        self.magnitude.limits = [(hz, p.ink) for p in paths if (hz := p.subject.lowest_hz)]
+        for index, plot in enumerate(self.plots):
+            plot.unmeasured = _unmeasured(scene.snapshot) if veiled else []
+            plot.markers_hz = () if plot is self.coherence else scene.markers_hz
+            series = [one for parts in curves for one in parts[index]]
+            plot.draw(series, (float(np.log10(LOWEST_HZ)), float(np.log10(top_hz))))
+        ticked = zip(self.plots, self.tools.parts, strict=True)
+        useless = [self.coherence] if apart and not self.coherence.series else []
+        self._stack([plot for plot, part in ticked if part.isChecked() and plot not in useless])
+
+    def _stack(self, plots: list[FrequencyPlot]) -> None:
+        """Only the lowest carries the frequency axis's text."""
+        plots = plots or [self.magnitude]
+        if plots != self._stacked:
+            self._stacked = plots
+            for plot in self.plots:
+                plot.setVisible(plot in plots)
+                plot.x_axis.set_title("Frequency (Hz)" if plot is plots[-1] else None)
+
+    def _caption(self, scene: Scene, paths: Sequence[Shown]) -> None:
+        names = dict.fromkeys(name for path in paths for name in path.subject.calibrations)
+        self.magnitude.caption = f"Calibration: {', '.join(names)}" if names else ""
+        locked = ", locked" if scene.locked else ""
+        reference = f"Time reference {number(scene.reference_ms, '.2f', 'ms')}{locked}"
+        self.phase.caption = reference if paths else ""
+
+    def _curves(self, path: Shown, reference_ms: float, apart: bool) -> tuple[list[Series], ...]:
+        """A path's series for each plot. With `apart`, what is not known is faint or left out."""
+        spectrum, bands = self._spectra[path.name], path.subject.bands
+        curve, error_db = spectrum.curve, spectrum.error_db
+        hz, db = curve.frequencies_hz, curve.magnitude_db
+        x, valid = np.log10(hz), hz >= (path.subject.lowest_hz or 0)
+        phased = valid
+        if apart:
+            valid = valid & (
+                measured_at(hz, bands.frequencies_hz, bands.measured) if bands else True
+            )
+            floor = db.max() - _DEEPEST_DB if error_db is None else error_db + _PHASE_MARGIN_DB
+            phased = valid & (db > floor)
+
+        def series(y: Column | None, known: NDArray[np.bool_] | bool = True) -> list[Series]:
+            if y is None:
+                return []
+            return [Series(path.name, path.ink, x, np.where(known, y, np.nan), path.stroke)]
+
+        magnitudes = series(db, valid)
+        if not valid.all():
+            magnitudes.append(Series(f"{path.name}\nwhole", path.ink, x, db, "faint"))
+        if self.phase.kind != GROUP_DELAY:
+            turn = curve.phase(reference_ms, unwrapped=self.phase.kind == UNWRAPPED)
+        else:
+            lags = spectrum.group_delay_ms
+            turn = None if lags is None else lags - reference_ms
+        phases = series(None if path.subject.target else turn, phased)
+        return magnitudes, phases, series(bands.coherence_at(hz) if bands else None)
 
     def _ribbon(self, paths: Sequence[Shown]) -> Ribbon | None:
-        """The uncertainty of the first estimate on show. Several ribbons would hide each other."""
+        """The uncertainty of the first that has one. Several ribbons would hide each other."""
         for path in paths:
-            if path.trace and path.name in self._spectra:
-                hz, db, _ = self._spectra[path.name].columns
-                bands, fraction = path.trace.result.bands, SMOOTHINGS[self.options.currentText()]
-                error_db = uncertainty_db(hz, bands.frequencies_hz, bands.uncertainty, fraction)
-                return Ribbon(path.ink, np.log10(hz), *ribbon_db(db, error_db))
+            if (spectrum := self._spectra.get(path.name)) and spectrum.error_db is not None:
+                hz, db = spectrum.curve.frequencies_hz, spectrum.curve.magnitude_db
+                return Ribbon(path.ink, np.log10(hz), *ribbon_db(db, spectrum.error_db))
         return None
 
     def _transform(self, paths: Sequence[Shown], hurried: bool) -> None:
         """Bring the responses up to date, the stalest first. In a hurry, some wait their turn."""
-        fraction = SMOOTHINGS[self.options.currentText()]
+        fraction, lags = SMOOTHINGS[self.options.currentText()], self.phase.kind == GROUP_DELAY
         known = {path.name: self._spectra.get(path.name) for path in paths}
         self._spectra = {name: spectrum for name, spectrum in known.items() if spectrum}
         began = time.thread_time()
         for path in sorted(paths, key=lambda path: getattr(known[path.name], "made", 0.0)):
-            response, old = path.response, known[path.name]
-            recipe = (response.samplerate, response.offset, fraction, path.delay)
-            if old and old.taps is response.taps and old.recipe == recipe:
+            trace, old = path.subject, known[path.name]
+            late = hurried and time.thread_time() - began > _PATIENCE_S
+            if (old and old.recipe == (trace, fraction, lags)) or (late and not path.kept):
                 continue
-            columns = frequency_response(response, fraction, path.delay)
+            curve = trace.curve(fraction)
             self._spectra[path.name] = _Spectrum(
-                response.taps, recipe, time.perf_counter(), columns
+                (trace, fraction, lags),
+                time.perf_counter(),
+                curve,
+                trace.error_db(curve.frequencies_hz, fraction),
+                trace.group_delay_ms(fraction) if lags else None,
             )
-            if hurried and time.thread_time() - began > _PATIENCE_S:
-                return
 
 
 def _unmeasured(snapshot: Snapshot) -> list[Range]:
-    """The stretches of the frequency axis where the path was not measured."""
+    """The stretches of the frequency axis where the main algorithm did not measure the path."""
     hz = log_grid(snapshot.samplerate)
     bands = snapshot.traces[0].result.bands
     weak = ~measured_at(hz, bands.frequencies_hz, bands.measured)

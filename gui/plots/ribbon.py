@@ -31,6 +31,6 @@ class Ribbon:
         painter.save()
         painter.setClipRect(view.sceneBoundingRect())
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(faded(theme.inks[self.ink], _OPACITY))
+        painter.setBrush(faded(theme.colour(self.ink), _OPACITY))
         painter.drawPolygon((view.childTransform() * view.sceneTransform()).map(outline))
         painter.restore()

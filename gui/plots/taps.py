@@ -4,11 +4,18 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
 
+from rtflms.analysis.trace import Trace
+
 from .. import names
 from ..shown import Shown
 from ..widgets import Card, Switch, option
+from ..work import Work
 from .coefficients import CoefficientPlot, positions
+from .gate import GateRegion
 from .line import Series
+
+_AROUND_GATE = (-0.4, 3.0)
+"""In lengths of the gate, from its start."""
 
 
 class TapsCard(Card):
@@ -17,9 +24,11 @@ class TapsCard(Card):
     changed = Signal()
     """The user asked for something that needs the data again."""
 
-    def __init__(self) -> None:
+    def __init__(self, work: Work) -> None:
         super().__init__("Taps")
         self.plot = CoefficientPlot("Gain", self._describe)
+        self.gate = GateRegion(work)
+        self.plot.view.addItem(self.gate, ignoreBounds=True)
         self.plots = (self.plot,)
         self.unpenalised = option(
             "Unpenalised", "Also show the estimate of auto before any penalty", checkable=True
@@ -36,8 +45,8 @@ class TapsCard(Card):
         self.unpenalised.toggled.connect(self.changed)
         self.plot.fitted.connect(self.changed)
 
-    def present(self, paths: Sequence[Shown], samplerate: int) -> None:
-        """Draw these responses. Lags in samples are counted at `samplerate`."""
+    def present(self, paths: Sequence[Shown], samplerate: int, chosen: Shown | None) -> None:
+        """Draw these, and the chosen one's gate. Lags in samples are counted at `samplerate`."""
         self._samplerate = samplerate
         series = [
             Series(
@@ -54,6 +63,13 @@ class TapsCard(Card):
             for path in paths
         ]
         self.plot.draw_whole(series, self._per_second / samplerate)
+        self.gate.present(chosen, self._per_second / 1000, self.plot.theme)
+
+    def zoom_to_gate(self, trace: Trace) -> None:
+        """Show a gate, and the reflections that follow it."""
+        start, stop = self.gate.ends(trace)
+        self.plot.view.following[0] = False
+        self.plot.view.setXRange(*(start + share * (stop - start) for share in _AROUND_GATE))
 
     @property
     def _per_second(self) -> float:

@@ -38,10 +38,13 @@ class Banner(QFrame):
         self._troubles = [*others, message][-_MOST_TROUBLES:]
         self._show(self._news)
 
-    def tell(self, message: str) -> None:
-        """Say what was done, below any trouble that is still on show."""
+    def tell(self, message: str, *, lasting: bool = False) -> None:
+        """Say what was done, below any trouble that is still on show. It may be `lasting`."""
         self._show(message)
-        self._timer.start()
+        if lasting:
+            self._timer.stop()
+        else:
+            self._timer.start()
 
     def settle(self) -> None:
         """Take away trouble that is over, and leave the news."""

@@ -1,6 +1,6 @@
 """The list of traces: the key to every plot, and the comparison in figures."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 from ..names import NOTHING, number
 from ..shown import Shown
 from ..theme import Theme, scaled_font
-from ..widgets import Card, label, option, scrolling
+from ..widgets import Card, label, plain_tip, scrolling
 
 _MOST_ROWS = 7
 _NAME_PX = 130
@@ -22,28 +22,23 @@ class Row:
         self.name = ""
         self.box = QCheckBox()
         self.removed, self.misalignment = label(), label()
-        self.discard = option("Remove", "Remove this overlay")
-        self.discard.setFont(scaled_font(0.9))
-        self.discard.setFixedHeight(self.box.fontMetrics().height() + 2)
         grid.addWidget(self.box, index, 0)
         grid.addWidget(self.removed, index, 1, _RIGHT)
         grid.addWidget(self.misalignment, index, 2, _RIGHT)
-        grid.addWidget(self.discard, index, 1, 1, 2, _RIGHT)
 
-    def assign(self, path: Shown | None, theme: Theme, hidden: set[str]) -> None:
+    def assign(self, path: Shown | None, theme: Theme, hidden: Container[str]) -> None:
         """Stand for this trace, or for none."""
         self.name = path.name if path else ""
         self.box.setVisible(path is not None)
-        self.discard.setVisible(path is not None and path.ink.startswith("overlay"))
         for figure in (self.removed, self.misalignment):
             figure.setVisible(path is not None and path.trace is not None)
         if path is None:
             return
         short = self.box.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, _NAME_PX)
         self.box.setText(short.replace("&", "&&"))
-        self.box.setToolTip(f"Show or hide {path.name} in every plot")
+        self.box.setToolTip(plain_tip(f"Show or hide {path.name} in every plot"))
         self.box.setChecked(path.name not in hidden)
-        ink = theme.inks[path.ink]
+        ink = theme.colour(path.ink)
         self.box.setStyleSheet(
             f"::indicator {{ width: 8px; height: 8px; border: 2px solid {ink}; }}"
             f"::indicator:checked {{ background: {ink}; }}"
@@ -63,12 +58,10 @@ class Row:
 class Legend(Card):
     """A row for each trace. A click on one hides it."""
 
-    changed = Signal()
-    discarded = Signal(str)
+    toggled = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
-        self.hidden: set[str] = set()
         self._rows: list[Row] = []
         self._listed: object = None
         content = QWidget()
@@ -93,30 +86,27 @@ class Legend(Card):
         """The rows in use, by their trace's name."""
         return {row.name: row for row in self._rows if row.name}
 
-    def present(self, paths: Sequence[Shown], simulated: bool, theme: Theme) -> None:
-        listed = ([(path.name, path.ink) for path in paths], simulated, theme)
+    def present(
+        self, paths: Sequence[Shown], hidden: set[str], simulated: bool, theme: Theme
+    ) -> None:
+        listed = ([(path.name, path.ink) for path in paths], {*hidden}, simulated, theme)
         if listed != self._listed:
             self._listed = listed
             self._misalignment.setVisible(simulated)
-            self._list(paths, theme)
+            self._list(paths, hidden, theme)
         for row, path in zip(self._rows, paths, strict=False):
             row.present(path, simulated)
 
-    def _list(self, paths: Sequence[Shown], theme: Theme) -> None:
+    def _list(self, paths: Sequence[Shown], hidden: set[str], theme: Theme) -> None:
         while len(self._rows) < len(paths):
             self._add_row()
         for index, row in enumerate(self._rows):
-            row.assign(paths[index] if index < len(paths) else None, theme, self.hidden)
+            row.assign(paths[index] if index < len(paths) else None, theme, hidden)
         self._grid.activate()
         row_height = self._grid.sizeHint().height() / (len(paths) + 1)
         self._area.setFixedHeight(round(row_height * (min(len(paths), _MOST_ROWS) + 1)))
 
     def _add_row(self) -> None:
         row = Row(self._grid, len(self._rows) + 1)
-        row.box.clicked.connect(lambda: self._toggle(row.name))
-        row.discard.clicked.connect(lambda: self.discarded.emit(row.name))
+        row.box.clicked.connect(lambda: self.toggled.emit(row.name))
         self._rows.append(row)
-
-    def _toggle(self, name: str) -> None:
-        self.hidden ^= {name}
-        self.changed.emit()

@@ -100,7 +100,7 @@ class Response:
 
     def scaled(self, gain: float) -> "Response":
         """Times a linear gain. A negative one inverts the polarity."""
-        return Response(self.taps * gain, self.samplerate, self.offset)
+        return self if gain == 1 else Response(self.taps * gain, self.samplerate, self.offset)
 
     def trimmed(self) -> "Response":
         """Without the silence at its ends."""

@@ -90,7 +90,7 @@ def run(
         say(note)
     if not in_window:
         return _run_in_terminal(source, settings, files, outputs, paced, as_json)
-    snapshot = _run_in_window(source, settings, files, outputs)
+    snapshot = _run_in_window(source, settings, files, outputs, demo=paced and not (out or as_json))
     return _conclude(snapshot, as_json) if snapshot else 0
 
 
@@ -116,12 +116,12 @@ def _choose_window(source: Source, headless: bool, screenshot: Path | None) -> b
 
 
 def _run_in_window(
-    source: Source, settings: Settings, files: Sequence[Path], outputs: Outputs
+    source: Source, settings: Settings, files: Sequence[Path], outputs: Outputs, demo: bool
 ) -> Snapshot | None:
     import rtflms_gui
 
     try:
-        return rtflms_gui.run(source, settings, files=files, **vars(outputs))
+        return rtflms_gui.run(source, settings, files=files, demo=demo, **vars(outputs))
     except ImportError as error:
         raise InputError(
             f"The window cannot open: {error}. Install that library, or give --headless."

@@ -1,4 +1,4 @@
-"""Overlays, recordings, exports, pictures and presets, through the real dialogs."""
+"""Loaded responses, recordings, exports, pictures and presets, through the real dialogs."""
 
 import json
 from pathlib import Path
@@ -39,30 +39,16 @@ def hurry(hands):
     hands.until_stopped()
 
 
-def test_a_kept_trace_stays_until_it_is_removed(idle, snapshot_of):
-    idle.show(snapshot_of(TAPS))
-    for _ in range(5):
-        idle.press("keep")
-    assert "Remove one" in idle.message
-    idle.show(snapshot_of(-TAPS))
-    np.testing.assert_array_equal(idle.drawn(idle.taps, "auto at 5.0 s")[1], TAPS)
-    assert "auto at 5.0 s (4)" in idle.display.tabs.response.magnitude.lines
-    idle.click(idle.display.legend.rows["auto at 5.0 s"].discard)
-    assert len(idle.taps.lines) == 4
-    idle.press("clear")
-    assert list(idle.taps.lines) == ["auto"]
-
-
-def test_a_loaded_response_is_lined_up_with_the_delay(idle, snapshot_of, tmp_path):
+def test_a_loaded_response_lies_at_its_own_lags(idle, snapshot_of, tmp_path):
     (tmp_path / "theirs.txt").write_text("0.1\n0.2\n0.9\n0.3\n")
     idle.show(snapshot_of(TAPS))
     idle.answer(tmp_path / "theirs.txt")
     idle.press("overlay")
     x, y = idle.drawn(idle.taps, "theirs")
-    assert (x[np.argmax(y)], y.max()) == (81 / 8, 0.9)
+    assert (x[np.argmax(y)], y.max()) == (2 / 8, 0.9)
 
 
-def test_an_export_comes_back_as_an_overlay_at_its_own_lag(idle, snapshot_of, tmp_path):
+def test_an_export_comes_back_as_a_trace_at_its_own_lag(idle, snapshot_of, tmp_path):
     (folder := tmp_path / "monday").mkdir()
     idle.show(snapshot_of(TAPS))
     idle.answer(folder)

@@ -59,6 +59,7 @@ def test_random_use_breaks_nothing(open_window, tmp_path, monkeypatch, seed, can
         export: 1,
         lambda: runner.active or press("start"): 3,
         lambda: press("start", "keep", "clear", "fit", "response", "feature", "side"): 3,
+        lambda: press("keep", "gate", "undo", "redo", "fill", "distortion", "delete", "up"): 3,
         lambda: runner.send(rng.choice([Reset(), Freeze(True), Freeze(False)])): 2,
         lambda: hands.zoom(rng.choice([hands.taps, hands.error]), 1, 3): 1,
         lambda: hands.until(lambda: runner.snapshot.state == "running" or not runner.active): 3,
