@@ -136,16 +136,20 @@ def smoothed(values: NDArray, octave_fraction: float | None) -> NDArray:
 
 
 def _smoothed_curve(curve: Curve, octave_fraction: float | None) -> Curve:
-    hz = grid_of(curve)
-    # A file with evenly spaced rows has many to each step of the grid, and all of them count.
-    parts = 1
+    hz, own = grid_of(curve), replace(curve, delay_ms=0.0)
+    values = own.at(hz)
+    power = abs(values) ** 2
     if octave_fraction:
-        steps = np.searchsorted(curve.frequencies_hz, hz)
-        parts = int(np.diff(steps).max()) | 1
-    shifts = 2 ** ((np.arange(parts) - parts // 2) / (parts * POINTS_PER_OCTAVE))
-    values = replace(curve, delay_ms=0.0).at(np.outer(hz, shifts))
-    power = smoothed((abs(values) ** 2).mean(axis=1), octave_fraction)
-    degrees = np.angle(smoothed(values.mean(axis=1), octave_fraction), deg=True)
+        # A file with evenly spaced rows has many to each step of the grid, and all of them count.
+        half = 2 ** (0.5 / POINTS_PER_OCTAVE)
+        rows = own.at(curve.frequencies_hz)
+        edges = np.searchsorted(curve.frequencies_hz, np.append(hz / half, hz[-1] * half))
+        counts = np.diff(edges)
+        for means, each in ((values, rows), (power, abs(rows) ** 2)):
+            sums = np.add.reduceat(np.append(each, 0), edges)[:-1]
+            np.divide(sums, counts, out=means, where=counts > 1)
+    power = smoothed(power, octave_fraction)
+    degrees = np.angle(smoothed(values, octave_fraction), deg=True)
     return Curve(
         hz, decibels(power), None if curve.phase_degrees is None else degrees, curve.delay_ms
     )

@@ -17,6 +17,8 @@ Column = NDArray[np.float64]
 _TIME_TOLERANCE = 0.35
 # An untitled axis with larger steps than milliseconds have at 8 kHz is taken for hertz.
 _LONGEST_UNTITLED_STEP = 0.13
+# Two rows show no spacing. They are the ends of a target curve if the second reaches this.
+_LEAST_TWO_ROW_HZ = 20
 
 _LABELLED = re.compile(rf"""["\s]*({NUMBER})\s*//\s*([^"(,;\t]*)""", re.I)
 _STATED_RATE = re.compile(
@@ -101,7 +103,7 @@ def is_frequency_response(path: Path, table: Table) -> bool:
         return False
     axis = table.values[:, 0]
     steps = np.diff(axis)
-    if len(axis) < 3 or axis[0] < 0 or steps.min() <= 0:
+    if axis[0] < 0 or steps.min() <= 0 or (len(axis) < 3 and axis[-1] < _LEAST_TWO_ROW_HZ):
         return False
     is_index = axis[0] in (0, 1) and np.median(steps) == 1
     return bool(np.median(steps) > _LONGEST_UNTITLED_STEP and not is_index)

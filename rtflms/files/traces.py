@@ -51,7 +51,7 @@ def holds_taps(file: Path) -> bool:
 
 def read_traces(path: Path, samplerate: int | None = None, channel: int = 1) -> tuple[Trace, ...]:
     """Each lies at its own lags. `samplerate` is for a file that states none."""
-    if path.is_dir() or path.name in (SUMMARY, TAPS, UNPENALISED, MEASUREMENT):
+    if path.is_dir() or path.name in (SUMMARY, TAPS, UNPENALISED):
         folder = path if path.is_dir() else path.parent
         if (folder / SUMMARY).is_file():
             return (_from_results(folder, path.name == UNPENALISED),)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from rtflms.analysis.spectrum import FLOOR_DB, log_grid
+from rtflms.analysis.curve import FLOOR_DB
+from rtflms.analysis.spectrum import log_grid
 from rtflms.analysis.uncertainty import measured_at, ribbon_db, uncertainty_db
 
 HZ = log_grid(8000)

@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, QSettings, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+)
 
 from rtflms import Response
 from rtflms.audio.devices import Device
@@ -45,6 +52,8 @@ class Hands:
         self.qtbot, self.window = qtbot, main
         self.display, self.editors = main.display, main.panel.editors
         self.taps, self.error = main.display.taps.plot, main.display.power.error
+        self.listing, self.form = main.column.kept.listing, main.column.kept.inspector
+        self.response = main.display.tabs.response
 
     @property
     def snapshot(self):
@@ -89,13 +98,17 @@ class Hands:
             action.trigger()
 
     def type(self, key, text):
-        line = self.editors[key].findChild(QLineEdit)
+        self.type_in(self.editors[key].findChild(QLineEdit), text)
+
+    def type_in(self, box, text):
+        line = box if isinstance(box, QLineEdit) else box.lineEdit()
         assert line.isVisible()
         assert line.isEnabled()
+        spin = line.parent() if isinstance(line.parent(), QAbstractSpinBox | QComboBox) else None
         line.selectAll()
         self.qtbot.keyClick(line, Qt.Key.Key_Backspace)
         self.qtbot.keyClicks(line, text)
-        self.qtbot.keyClick(line.parent(), Qt.Key.Key_Return)
+        self.qtbot.keyClick(line if spin is None else spin, Qt.Key.Key_Return)
 
     def pick(self, combo, text):
         combo.showPopup()
@@ -104,11 +117,46 @@ class Hands:
         combo.view().setCurrentIndex(combo.model().index(index, 0))
         self.qtbot.keyClick(combo.view(), Qt.Key.Key_Return)
 
+    def select(self, *names):
+        """Click the first of these kept traces, and Ctrl-click the others."""
+        for index, name in enumerate(names):
+            (item,) = self.listing.findItems(name, Qt.MatchFlag.MatchExactly)
+            keys = Qt.KeyboardModifier.ControlModifier if index else NO_KEY
+            place = self.listing.visualItemRect(item).center()
+            self.qtbot.mouseClick(self.listing.viewport(), LEFT, keys, place)
+
+    def rename(self, text):
+        self.press("rename")
+        (editor,) = (line for line in self.listing.findChildren(QLineEdit) if line.isVisible())
+        self.type_in(editor, text)
+        self.until(lambda: self.listing.state() != self.listing.State.EditingState)
+
+    @property
+    def kept(self):
+        return [self.listing.item(row).text() for row in range(self.listing.count())]
+
+    def level(self, plot, name, hz):
+        """What a plot against frequency has drawn of a curve there."""
+        (series,) = (one for one in plot.series if one.name == name)
+        return series.y[[series.at(x) for x in np.log10(np.atleast_1d(hz))]]
+
+    def drag(self, plot, start, stop):
+        """Drag the mouse from one x value to another."""
+        kinds, none = QMouseEvent.Type, Qt.MouseButton.NoButton
+        steps = [(kinds.MouseMove, start, none, none), (kinds.MouseButtonPress, start, LEFT, LEFT)]
+        steps += [(kinds.MouseMove, x, none, LEFT) for x in np.linspace(start, stop, 4)[1:]]
+        for kind, x, button, held in (*steps, (kinds.MouseButtonRelease, stop, LEFT, none)):
+            place = QPointF(plot.pixel(x), plot.view.sceneBoundingRect().center().y())
+            screen = QPointF(plot.mapToGlobal(place.toPoint()))
+            event = QMouseEvent(kind, place, screen, button, held, NO_KEY)
+            QApplication.sendEvent(plot.viewport(), event)
+            self.qtbot.wait(15)  # pyqtgraph leaves out moves that come faster
+
     def choose_source(self, text):
         self.pick(self.window.menus.source.combo, text)
 
     def answer(self, *replies):
-        """Answer the next dialogs in turn: a path for a file dialog, a button's name for a box."""
+        """Answer the next dialogs in turn: with a path, a button's name or a function of them."""
         replies, timer, answered = list(replies), QTimer(self.window, interval=10), []
 
         def reply():
@@ -160,6 +208,8 @@ def _fill_in(dialog, value):
     if isinstance(dialog, QFileDialog):
         dialog.findChild(QLineEdit, "fileNameEdit").setText(os.fspath(value))
         dialog.accept()
+    elif callable(value):
+        value(dialog)
     else:
         dialog.button(getattr(QMessageBox.StandardButton, value)).click()
 
@@ -169,10 +219,12 @@ def open_window(qtbot):
     """Opens windows on a short, fast simulation unless told otherwise."""
     opened = []
 
-    def open_one(source="simulate", *, start=True, files=(), out=None, record=None, **values):
+    def open_one(
+        source="simulate", *, start=True, files=(), out=None, record=None, demo=False, **values
+    ):
         quick = QUICK if source == "simulate" else {}
         settings = presets.update(Settings(), **quick | values)
-        main = application.open_window(source, settings, files, record, out)
+        main = application.open_window(source, settings, files, record, out, demo=demo)
         if not start:
             main.runner.stop()
         opened.append(main)

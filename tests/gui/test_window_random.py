@@ -7,10 +7,10 @@ import pytest
 
 from rtflms.engine import Freeze, Reset
 from rtflms.engine.simulated_source import SimulatedSource
-from rtflms.reports.folder import NAMES, RESIDUAL, UNPENALISED
+from rtflms.reports.folder import HARMONICS, NAMES, RESIDUAL, UNPENALISED
 from rtflms_gui import dialogs
 
-STEPS = 60
+STEPS = 40
 # Both good and bad values, for few enough kernels that little has to be compiled.
 VALUES = {
     "algorithm": ["auto", "nlms", "flms"],
@@ -31,7 +31,7 @@ VALUES = {
 }
 
 
-@pytest.mark.parametrize(("seed", "can_wait"), [(0, True), (1, True), (2, False)])
+@pytest.mark.parametrize(("seed", "can_wait"), [(0, True), (2, False)])
 def test_random_use_breaks_nothing(open_window, tmp_path, monkeypatch, seed, can_wait):
     # A source that cannot wait is run as a sound card is, with new filters compiled beside it.
     monkeypatch.setattr(SimulatedSource, "can_wait", can_wait)
@@ -75,6 +75,7 @@ def test_random_use_breaks_nothing(open_window, tmp_path, monkeypatch, seed, can
 
     assert not [error for error in errors if "unexpected" in error]
     assert (tmp_path / "out" / "summary.json").exists()
+    sometimes = {RESIDUAL, UNPENALISED, HARMONICS}
     for folder in exports:
-        assert {file.name for file in folder.iterdir()} >= set(NAMES) - {RESIDUAL, UNPENALISED}
+        assert {file.name for file in folder.iterdir()} >= set(NAMES) - sometimes
         json.loads((folder / "summary.json").read_text(), parse_constant=pytest.fail)

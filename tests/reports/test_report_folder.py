@@ -40,7 +40,7 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
-def disk_full(*_):
+def disk_full(*_, **_options):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
@@ -49,7 +49,7 @@ def test_the_folder_holds_everything_at_true_gain(tmp_path):
     report.add_residual(np.array([2.0, 1e-9]), 8000)
     report.add_residual(np.array([-4.0]), 8000)
     report.finish(snapshot())
-    assert contents(report.folder).keys() == set(NAMES)
+    assert contents(report.folder).keys() == set(NAMES) - {"harmonics.csv"}
     for name, samples in {
         "impulse_response.wav": TAPS,
         "impulse_response_unpenalised.wav": TAPS / 2,
@@ -178,7 +178,7 @@ def test_overwriting_leaves_nothing_stale_and_spares_other_files(tmp_path):
     os.utime(left_by_a_killed_run, (0, 0))
     write_results(snapshot(algorithm="nlms", unpenalised=None), tmp_path, overwrite=True)
     gone = {"impulse_response_unpenalised.wav", "residual.wav"}
-    assert contents(tmp_path).keys() == {*NAMES, "notes.txt"} - gone
+    assert contents(tmp_path).keys() == {*NAMES, "notes.txt"} - gone - {"harmonics.csv"}
 
 
 def test_a_failed_write_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
@@ -197,7 +197,7 @@ def test_a_residual_that_fills_the_disk_does_not_cost_the_taps(tmp_path, monkeyp
         report.add_residual(np.ones(9), 8000)
     with pytest.raises(InputError, match=r"residual.wav: No space left.*other results were saved"):
         report.finish(snapshot())
-    assert contents(tmp_path).keys() == set(NAMES) - {"residual.wav"}
+    assert contents(tmp_path).keys() == set(NAMES) - {"residual.wav", "harmonics.csv"}
 
 
 def test_two_runs_into_one_folder_both_keep_their_results(tmp_path):
