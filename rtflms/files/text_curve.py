@@ -20,9 +20,14 @@ _MOST_DB = 400.0
 # A curve that ends below this is in kilohertz, or is no frequency response.
 _LEAST_TOP_HZ = 50.0
 
-_DELAY = re.compile(rf"{DELAY_LABEL} ({NUMBER}) (ms|samples)")
-_RATE = re.compile(r"from rtflms .* at (\d+) Hz")
-_OTHER_UNIT = re.compile(r"\b(?:ohms?|pa|pascals?|real|imag\w*|linear)\b", re.I)
+_DELAY = re.compile(rf"{DELAY_LABEL} ({NUMBER}) (ms|samples)", re.I)
+_RATE = re.compile(r"from rtflms .* at (\d+) Hz", re.I)
+# Titles of columns name the frequency and then the level. The next says what the third column is.
+_TITLES = re.compile(r"(?:freq|hz).*?(?:db|spl|mag|level|gain|ampl|ohm|real)", re.I)
+_THIRD = re.compile(r"(phase|deg|grad)|coh|uncert|delay|thd", re.I)
+_OTHER_UNIT = re.compile(r"\b(?:ohms?|pa|pascals?|real(?=.*imag)|(?<=\()linear)\b", re.I)
+_KILOHERTZ = re.compile(r"(?<!\d)(?<!\d )khz", re.I)
+_RADIANS = re.compile(r"(?<![a-z])rad(?:ians?)?\b", re.I)
 
 
 def read_calibration(file: Path | str) -> Curve:
@@ -45,18 +50,14 @@ def read_curve(path: Path) -> Curve:
 def curve_from(path: Path, table: Table) -> Curve:
     """The same, of a table that has been read."""
     rows, columns = table.values.shape
-    titles = table.header[-1] if table.header else ""
-    titled = re.search(r"freq|hz\b.*\bdb", titles, re.I)
-    # After the title of the levels, the next one says what the third column is.
-    third = titled and re.search(r"(phase|deg)|coh|right|uncert|delay|thd", titles, re.I)
+    titles = _titles(path, table)
+    third = _THIRD.search(titles)
     has_phase = columns > 2 and bool(third[1] if third else columns == 3)
     if rows < 2 or columns < 2 or (columns > 3 and not third):
         raise InputError(
             f"{path} is a table of {rows} by {columns}. A frequency response needs two rows or "
             "more, each of Hz, dB and perhaps degrees."
         )
-    if titled and (unit := _OTHER_UNIT.search(titles)):
-        raise InputError(f"{path} has a column headed {unit[0]!r}. Levels in dB are needed.")
     hz, db = table.values.T[:2]
     out_of_order = np.r_[hz[0] < 0, np.diff(hz) <= 0]
     for wrong, values, fault in (
@@ -66,7 +67,7 @@ def curve_from(path: Path, table: Table) -> Curve:
         if wrong.any():
             row = int(np.argmax(wrong))
             raise InputError(f"{path}, line {table.line_numbers[row]}: {values[row]:g} {fault}.")
-    if titled and re.search(r"(?<![\d ])\W*khz|freq\w*\W+khz", titles, re.I):
+    if _KILOHERTZ.search(titles):
         hz = 1000 * hz
     if hz[-1] < _LEAST_TOP_HZ:
         raise InputError(
@@ -74,11 +75,11 @@ def curve_from(path: Path, table: Table) -> Curve:
             "Frequency (kHz)."
         )
     degrees = table.values[:, 2] if has_phase else None
-    if degrees is not None and re.search(r"(?<![a-z])rad(?:ians?)?\b", titles, re.I):
+    if degrees is not None and _RADIANS.search(titles):
         degrees = np.degrees(degrees)
     # Many programs fill the column with zeros when they have no phase.
     known = degrees is not None and (degrees.any() or _DELAY.search("\n".join(table.header)))
-    return Curve(hz, db, degrees if known else None, _delay_ms(table), path.name)
+    return Curve(hz, db, degrees if known else None, _delay_ms(path, table), path.name)
 
 
 def calibrations_named(table: Table) -> tuple[str, ...]:
@@ -87,10 +88,30 @@ def calibrations_named(table: Table) -> tuple[str, ...]:
     return tuple(name.strip('"') for mark, _, name in parts if name and mark in ("*", "#", '"#'))
 
 
-def _delay_ms(table: Table) -> float:
+def _titles(path: Path, table: Table) -> str:
+    """The titles of the columns, if there are any. Their units may stand in a row of their own."""
+    *_, above, last = ["", "", *table.header]
+    titles = f"{above} {last}" if _TITLES.search(above) and "freq" not in last.lower() else last
+    if not (found := _TITLES.search(titles)) or (titles != last and "hz" not in last.lower()):
+        return ""
+    if unit := _OTHER_UNIT.search(titles):
+        raise InputError(f"{path} has a column headed {unit[0]!r}. Levels in dB are needed.")
+    if early := _THIRD.search(found[0]):
+        raise InputError(
+            f"{path} has {early[0]!r} before its levels. Put the columns in the order Hz, dB, "
+            "degrees."
+        )
+    return titles
+
+
+def _delay_ms(path: Path, table: Table) -> float:
     """What one of our own files says was taken out of its phase."""
     header = "\n".join(table.header)
     if not (delay := _DELAY.search(header)):
         return 0.0
     value, rate = float(delay[1].replace(",", ".")), _RATE.search(header)
-    return 1000 * value / int(rate[1]) if rate and delay[2] == "samples" else value
+    if delay[2].lower() == "ms":
+        return value
+    if not (rate and int(rate[1])):
+        raise InputError(f"{path} gives its delay in samples, but its line with the rate is gone.")
+    return 1000 * value / int(rate[1])

@@ -30,6 +30,7 @@ _FREQUENCY_TITLES = re.compile(
     r"\W*(?:freq|(?:f\W+)?k?hz\W+(?:spl|mag|db|gain)|(?:spl|mag[a-z]*|gain|level)?\W*db(?:fs)?\W*$)",
     re.I,
 )
+_TITLES_OVER_UNITS = re.compile(r"\W*freq.*\n\W*k?hz\b", re.I)
 _TIME_TITLES = re.compile(r"\b(?:time|sample|index|tap|lag|impulse|(?:[tn]|[muµμ]s)\b)", re.I)
 _TIME_UNITS = (
     (re.compile(r"(?<![a-z])(?:ms|msec|millisec\w*)\b", re.I), 1e-3),
@@ -98,6 +99,8 @@ def is_frequency_response(path: Path, table: Table) -> bool:
     """Whether a table is against frequency, and not against time."""
     titles = table.header[-1] if table.header else ""
     if path.suffix.lower() == ".frd" or _FREQUENCY_TITLES.match(titles):
+        return True
+    if _TITLES_OVER_UNITS.match("\n".join(table.header[-2:])):
         return True
     if min(table.values.shape) == 1 or _TIME_TITLES.search(titles):
         return False

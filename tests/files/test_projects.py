@@ -151,6 +151,8 @@ def test_the_frd_of_a_result_gets_its_delay_back(tmp_path):
         ),
         ("Freq (kHz),Level (dB),Phase (rad)\n0.1,1,1.570796\n2,2,0.785398", [90, 45]),
         ("Frequency,dB,Coherence\n100,1,0.9\n2000,2,1", None),
+        ("Frequency;Level;Phase\nkHz;dB;deg\n0,1;1;90\n2;2;45", [90, 45]),
+        ("Frequency response at 48 kHz\n100 1 90\n2000 2 45", [90, 45]),
         ("100 1 0\n2000 2 0", None),
     ],
 )
@@ -165,6 +167,7 @@ def test_other_tools_columns_and_units_are_understood(tmp_path, text, degrees):
     ("text", "cause"),
     [
         ("20 84\n1000 86\n", "no microphone calibration"),
+        ("Hz Phase dB\n20 6 0\n1000 8 5\n", "in the order"),
         ("0.02 0\n20 1\n", "kHz"),
         ("Freq(Hz) Z(Ohms) Phase\n20 6 0\n1000 8 5\n", "Ohms"),
     ],
