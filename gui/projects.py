@@ -40,6 +40,7 @@ class Projects:
         self.autosave = Autosave(memory.folder and memory.folder / "unsaved", self._banner.warn)
         self._offered: Held | Path | None = None
         self._measured: Snapshot | None = None
+        self._once_kept: Snapshot | None = None
         self._checkpoint_due = 0.0
         self._backed_up: tuple[object, ...] = ()
 
@@ -86,8 +87,10 @@ class Projects:
             suggestion = file.name if file else f"project{SUFFIX}"
             if not (file := dialogs.file_to_save(self._window, "Save the project", suggestion)):
                 return
-        on_show = None if work.traces else self._inputs.measurement(self._display.snapshot)
-        if trace := self._unkept() or on_show:
+        # One that was kept and then deleted is not wanted.
+        if self._measured is not self._once_kept and (trace := self._unkept()):
+            work.add("keeping the measurement", [trace])
+        elif not work.traces and (trace := self._inputs.measurement(self._display.snapshot)):
             work.add("keeping the measurement", [trace])
         write_project(self._with_settings(work.project), file)
         work.file = file.absolute()
@@ -170,6 +173,8 @@ class Projects:
         if same_objects(state, self._backed_up):
             return
         self._backed_up, unkept = state, self._unkept()
+        if not unkept:
+            self._once_kept = self._measured
         traces = joined(work.traces, [unkept] if unkept else [])
         unsaved = traces and (unkept or not work.history.isClean())
         self.autosave.want(

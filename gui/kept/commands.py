@@ -15,6 +15,7 @@ from rtflms.files import atomic
 from rtflms.files.exports import trace_files
 from rtflms.files.text_curve import read_calibration
 from rtflms.files.traces import read_traces
+from rtflms.reports.comparison import ROOMS, rooms_of, write_rooms
 from rtflms.reports.wording import proposal
 
 from .. import dialogs
@@ -93,7 +94,10 @@ class TraceCommands:
         if not (traces := choices[dialog.which.currentIndex()]):
             raise InputError("There is no such trace to export.")
         folder = dialog.folder
-        writers = trace_files(traces, dialog.formats, reference_ms, dialog.start_ms)
+        writers = trace_files(traces, dialog.formats, reference_ms, dialog.start_ms, [ROOMS])
+        if dialog.rooms.isChecked():
+            fraction = self._display.tabs.room.octave_fraction
+            writers[ROOMS] = lambda file: write_rooms(rooms_of(traces, fraction), file)
         atomic.check_writable([folder / name for name in writers], overwrite=True)
         taken = [name for name in writers if (folder / name).exists()]
         named = ", ".join(taken[:_MOST_NAMED]) + " and more" * (len(taken) > _MOST_NAMED)

@@ -39,6 +39,7 @@ class ExportDialog(QDialog):
         self.kinds = {kind: QCheckBox(text) for kind, text in _LABELS.items()}
         for kind in ("wav", "frd"):
             self.kinds[kind].setChecked(True)
+        self.rooms = QCheckBox("room.csv, in the bands of the Room tab")
         self.from_lag = QCheckBox("at the lag")
         self.from_lag.setToolTip("Otherwise they all start at the earliest tap of any")
         self.lag = DecimalBox("The lag of the first sample", " ms", MOST_DELAY_MS, 3, 1)
@@ -53,6 +54,7 @@ class ExportDialog(QDialog):
         form.addRow("Folder", _row(self.place, browse))
         form.addRow("Formats", _row(*self.kinds.values()))
         form.addRow("Taps start", _row(self.from_lag, self.lag))
+        form.addRow("Room figures", self.rooms)
         form.addRow(self._phase)
         form.addRow(buttons)
         browse.setAutoDefault(False)

@@ -61,16 +61,21 @@ class Line(pg.PlotCurveItem):
         super().__init__(skipFiniteCheck=True)
         self.dotted = False
         self._bold = False
-        self._look: tuple[str, Stroke, bool] | None = None
+        self._look: tuple[str, Stroke, bool, bool] | None = None
         self._dot_pen = QPen()
 
-    def style(self, colour: str, stroke: Stroke, spacing_px: float, *, discrete: bool) -> None:
-        """Choose the pen for points that lie `spacing_px` apart on the screen."""
+    def style(
+        self, colour: str, stroke: Stroke, spacing_px: float, *, discrete: bool, many: bool
+    ) -> None:
+        """Choose the pen for points that lie `spacing_px` apart on the screen.
+
+        One of `many` curves is not bold, which halves its cost and hides less of the others.
+        """
         crowded = discrete and spacing_px < _CROWDED_PX
         self.dotted = discrete and spacing_px >= _DOT_SPACING_PX
-        if self._look == (colour, stroke, crowded):
+        if self._look == (colour, stroke, crowded, many):
             return
-        self._look = colour, stroke, crowded
+        self._look = colour, stroke, crowded, many
         broad = stroke == "broad" and not crowded
         pen = pg.mkPen(
             faded(colour, _FAINT if stroke == "faint" else 1), width=_BROAD_PX if broad else 1
@@ -78,8 +83,8 @@ class Line(pg.PlotCurveItem):
         pen.setCapStyle(Qt.PenCapStyle.SquareCap)
         if stroke == "dashed" and not crowded:
             pen.setDashPattern([5, 3])
-        self._bold = not (crowded or broad or stroke == "faint")
-        self.opts["antialias"] = self._bold
+        self._bold = not (crowded or broad or many or stroke == "faint")
+        self.opts["antialias"] = not (crowded or broad)
         self.setPen(pen)
         self._dot_pen = pg.mkPen(QColor(colour), width=_DOT_PX + (_BROAD_PX if broad else 0))
         self._dot_pen.setCosmetic(False)

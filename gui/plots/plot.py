@@ -22,6 +22,7 @@ _Y_MARGIN = 0.1
 _BACKING = 0.85
 """The opacity of what lies behind words on a plot."""
 _KEY_NAME_PX = 190
+_MOST_BOLD = 6
 
 
 class Plot(pg.GraphicsView):
@@ -143,13 +144,17 @@ class Plot(pg.GraphicsView):
         if self.view.following[1]:
             self._follow([y for y in heights if len(y)])
         self._read_out()
-        self.viewport().update()
+        # Left until it is painted, or asked of the viewport, either would cause a second painting.
+        self.view.updateMatrix()
+        self.view.update()
 
     def _place(self, series: Series, line: Line) -> Values:
         """Give a line its points, and return the heights of those that are known."""
         left, right = self.view.viewRange()[0]
         # A kept trace stands still while a run goes on, and thinning it is most of its cost.
-        key = (left, right, self.view.width(), self.y_format, self.theme, series.ink, series.stroke)
+        many = len(self.readable()) > _MOST_BOLD
+        look = self.y_format, self.theme, series.ink, series.stroke, many
+        key = left, right, self.view.width(), *look
         old, old_key, heights = self._placed.get(line, (None, None, series.y))
         if old and old.x is series.x and old.y is series.y and old_key == key:
             return heights
@@ -159,7 +164,13 @@ class Plot(pg.GraphicsView):
             x, y = self.thin(x, y, column_width)
         y = self.shape(y).astype(float).clip(-FARTHEST, FARTHEST)
         spacing_px = _spacing(x) / column_width
-        line.style(self.theme.colour(series.ink), series.stroke, spacing_px, discrete=self.discrete)
+        line.style(
+            self.theme.colour(series.ink),
+            series.stroke,
+            spacing_px,
+            discrete=self.discrete,
+            many=many,
+        )
         line.setData(x, np.nan_to_num(y), connect=self.joins(y))
         heights = y[:0] if series.stroke == "faint" else y[~np.isnan(y)]
         self._placed[line] = series, key, heights

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -96,6 +96,8 @@ class _Spectrum:
     curve: Curve
     error_db: Column | None
     group_delay_ms: Column | None
+    drawn: dict[tuple[object, ...], tuple[list[Series], ...]] = field(default_factory=dict)
+    """The latest series of it, under all else that they depend on."""
 
 
 class ResponsePage(QWidget):
@@ -147,7 +149,7 @@ class ResponsePage(QWidget):
         paths = [path for path in scene.paths if path.name in self._spectra]
         # Kept traces each have bands of their own, which one veil over the plot cannot show.
         apart = any(path.kept for path in paths)
-        curves = [self._curves(path, scene.reference_ms, apart) for path in paths]
+        curves = [self._drawn(path, scene.reference_ms, apart) for path in paths]
         top_hz = max(
             (self._spectra[p.name].curve.frequencies_hz[-1] for p in paths), default=_TOP_HZ
         )
@@ -179,6 +181,16 @@ class ResponsePage(QWidget):
         locked = ", locked" if scene.locked else ""
         reference = f"Time reference {number(scene.reference_ms, '.2f', 'ms')}{locked}"
         self.phase.caption = reference if paths else ""
+
+    def _drawn(self, path: Shown, reference_ms: float, apart: bool) -> tuple[list[Series], ...]:
+        drawn, key = (
+            self._spectra[path.name].drawn,
+            (path.ink, reference_ms, apart, self.phase.kind),
+        )
+        if key not in drawn:
+            drawn.clear()
+            drawn[key] = self._curves(path, reference_ms, apart)
+        return drawn[key]
 
     def _curves(self, path: Shown, reference_ms: float, apart: bool) -> tuple[list[Series], ...]:
         """A path's series for each plot. With `apart`, what is not known is faint or left out."""

@@ -52,9 +52,13 @@ class RoomPage(QWidget):
         self.plot.fitted.connect(self._draw)
         self.table.itemSelectionChanged.connect(self._draw)
 
+    @property
+    def octave_fraction(self) -> int:
+        return _FRACTIONS[self.options.choice]
+
     def present(self, scene: Scene) -> None:
         chosen = scene.chosen
-        taps, fraction = chosen.subject.decay if chosen else None, _FRACTIONS[self.options.choice]
+        taps, fraction = chosen.subject.decay if chosen else None, self.octave_fraction
         converging = chosen and chosen.trace and scene.snapshot.state == "running"
         waiting = self.jobs.busy or (converging and time.monotonic() < self._due)
         if (taps, fraction) == self._asked or waiting:

@@ -13,7 +13,7 @@ from numpy import fft
 from numpy.typing import NDArray
 
 from ..dsp.arrays import Samples
-from .curve import Column, decibels
+from .curve import Column, Curve, decibels
 from .spectrum import band_means, log_grid
 
 ORDERS = (2, 3, 4, 5)
@@ -58,6 +58,16 @@ class Harmonics:
         levels = np.array(list(self.level_db.values()))
         summed = decibels(np.nansum(10 ** (levels / 10), axis=0))
         return np.where(np.isnan(levels).all(axis=0), np.nan, summed)
+
+    def calibrated(self, microphone: Curve) -> "Harmonics":
+        """With a microphone taken out, which hears a harmonic otherwise than its fundamental."""
+        hz = self.frequencies_hz
+        gains = {k: microphone.on(k * hz).magnitude_db for k in (1, *self.level_db)}
+        levels, floors = (
+            {order: db - gains[order] + gains[1] for order, db in part.items()}
+            for part in (self.level_db, self.noise_db)
+        )
+        return Harmonics(hz, levels, floors)
 
 
 def octave_seconds(signal: Samples, samplerate: int) -> float | None:

@@ -70,15 +70,20 @@ class Response:
 
     def gated(self, start_ms: float, stop_ms: float, taper: float = TAPER) -> "Response":
         """The taps between two lags. The last share `taper` of that time fades out."""
-        weights = Gate(start_ms, stop_ms, taper).weights(self.lags_ms)
-        inside = np.flatnonzero(weights)
+        gate, per_ms = Gate(start_ms, stop_ms, taper), self.samplerate / 1000
+        ends = np.clip(np.array([start_ms, stop_ms]) * per_ms - self.offset, 0, len(self.taps) - 1)
+        near = np.arange(int(ends[0]), int(ends[1]) + 1)
+        weights = gate.weights((self.offset + near) / per_ms)
+        inside = near[weights > 0]
         if not len(inside):
             first, last = self.lags_ms[[0, -1]]
             raise InputError(
                 f"The gate from {start_ms:g} to {stop_ms:g} ms holds no tap. "
                 f"They lie from {first:.2f} to {last:.2f} ms."
             )
-        return Response((self.taps * weights)[inside], self.samplerate, self.offset + inside[0])
+        return Response(
+            self.taps[inside] * weights[weights > 0], self.samplerate, self.offset + inside[0]
+        )
 
     def calibrated(self, microphone: Curve) -> "Response":
         """With a microphone's response taken out. If that has no phase, none is changed."""

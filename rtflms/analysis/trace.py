@@ -105,6 +105,12 @@ class Trace:
         """The taps from which to judge a room. A penalty would have shortened their tail."""
         return self.unpenalised or (self.source if isinstance(self.source, Response) else None)
 
+    @property
+    def distortion(self) -> Harmonics | None:
+        """The harmonics, with the calibration."""
+        found = self.harmonics
+        return found.calibrated(self.calibration) if found and self.calibration else found
+
     @cached_property
     def result(self) -> Response | Curve:
         """With everything applied."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from ..analysis import Response, room
+from ..analysis import Response
 from ..analysis.combining import Operation
 from ..analysis.gate import Gate
 from ..analysis.trace import Trace, aligned, combined, followed, joined
@@ -18,7 +18,7 @@ from ..files.project import SUFFIX, read_project
 from ..files.text_curve import read_calibration
 from ..files.traces import read_traces
 from ..reports import to_json
-from ..reports.comparison import NAMES, Comparison, facts
+from ..reports.comparison import NAMES, Comparison, facts, rooms_of
 from ..reports.distortion import distortion_curves
 from ..reports.wording import proposal, room_table
 from .messages import say
@@ -76,8 +76,7 @@ def compare(
         writers = trace_files(traces, kinds, reference, start, NAMES)
         inputs = [*files, *filter(None, [calibration])]
         atomic.check_writable([out / name for name in (*writers, *NAMES)], overwrite, inputs)
-    rooms = {one: room(one.decay, 3 if thirds else 1) for one in measured if one.decay}
-    comparison = Comparison(traces, reference, rooms, move)
+    comparison = Comparison(traces, reference, rooms_of(traces, 3 if thirds else 1), move)
     if as_json:
         click.echo(to_json(comparison.summary()))
     else:

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ..analysis import Move, Response, Room, unexplained
+from ..analysis import Move, Response, Room, room, unexplained
 from ..analysis.reverberation import FIGURES
 from ..analysis.trace import Trace
 from ..files.exports import Writers, applied
@@ -67,23 +67,29 @@ def facts(trace: Trace) -> dict[str, str]:
     return {label: fact for label, fact in found.items() if fact}
 
 
+def rooms_of(traces: Sequence[Trace], octave_fraction: int) -> dict[Trace, Room]:
+    """The figures of each that has taps of its own."""
+    measured = (trace for trace in traces if not (trace.formula or trace.target))
+    return {trace: room(trace.decay, octave_fraction) for trace in measured if trace.decay}
+
+
 def write_rooms(rooms: Mapping[Trace, Room], file: Path) -> None:
     """A row for each band of each trace."""
     # Excel takes a file with no byte-order mark for the local code page.
     with file.open("w", encoding="utf-8-sig", newline="") as stream:
         table = csv.writer(stream, lineterminator="\n")
         table.writerow(("trace", "frequency_hz", *FIGURES, "reason"))
-        for trace, room in rooms.items():
-            for hz, *figures, reason in zip(*strict(_columns(room)).values(), strict=True):
+        for trace, bands in rooms.items():
+            for hz, *figures, reason in zip(*strict(_columns(bands)).values(), strict=True):
                 row = (cell(trace.name, None), f"{hz:g}", *(cell(one, 3) for one in figures))
                 table.writerow((*row, reason))
 
 
-def _columns(room: Room) -> dict[str, Any]:
-    return {name: getattr(room, name) for name in ("frequencies_hz", *FIGURES, "reasons")}
+def _columns(bands: Room) -> dict[str, Any]:
+    return {name: getattr(bands, name) for name in ("frequencies_hz", *FIGURES, "reasons")}
 
 
-def _entry(trace: Trace, room: Room | None) -> dict[str, Any]:
+def _entry(trace: Trace, bands: Room | None) -> dict[str, Any]:
     taps = trace.source if isinstance(trace.source, Response) else None
     left = trace.bands and not (trace.harmonics or trace.formula) and unexplained(trace.bands)
     return {
@@ -101,8 +107,8 @@ def _entry(trace: Trace, room: Room | None) -> dict[str, Any]:
         "cycles": trace.cycles,
         "calibrations": trace.calibrations,
         "findings": [{"code": code, "message": message} for code, message in trace.findings],
-        "room": room and _columns(room),
-        "harmonics": trace.harmonics and asdict(trace.harmonics),
+        "room": bands and _columns(bands),
+        "harmonics": asdict(found) if (found := trace.distortion) else None,
         "unexplained": (
             {"frequencies_hz": left.frequencies_hz, "level_db": left.magnitude_db} if left else None
         ),

@@ -12,7 +12,7 @@ NOISE = "Noise"
 def distortion_curves(trace: Trace) -> tuple[str, dict[str, tuple[Column, Column]]]:
     """A title, and Hz and dB under each curve's name. There are none unless it was measured."""
     title, curves = "Distortion", {}
-    if found := trace.harmonics:
+    if found := trace.distortion:
         levels = {f"H{order}": db for order, db in found.level_db.items()}
         # The highest floor, so that whatever stands above it is no noise.
         levels |= {"THD": found.thd_db, NOISE: np.fmax.reduce([*found.noise_db.values()])}

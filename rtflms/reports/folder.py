@@ -134,8 +134,8 @@ class Report:
         }
         if result.unpenalised is not None:
             writers[UNPENALISED] = partial(write_taps, result.unpenalised, result.samplerate)
-        if result.harmonics:
-            writers[HARMONICS] = partial(write_harmonics, result.harmonics)
+        if harmonics := trace.distortion:
+            writers[HARMONICS] = partial(write_harmonics, harmonics)
         self.folder.mkdir(parents=True, exist_ok=True)
         if self._residual:
             self._residual.close()

@@ -42,6 +42,9 @@ def test_the_sweep_may_fall_or_repeat(x):
     found = harmonics(x, heard, heard - x, RATE, octave_seconds(x, RATE))
     levels = np.interp(HZ, found.frequencies_hz, found.level_db[2])
     np.testing.assert_allclose(levels, db(0.0125 / 0.5094), atol=0.4)
+    rising = rtflms.analysis.Curve(np.array([8.0, 8192]), np.array([0, 10.0]))  # 1 dB an octave
+    lowered = found.calibrated(rising).level_db[4] - found.level_db[4]
+    np.testing.assert_allclose(lowered[np.isfinite(lowered)], -2)
 
 
 def test_only_a_logarithmic_sweep_is_one(rng):

@@ -56,6 +56,7 @@ def test_a_subwoofer_is_aligned_to_a_main_and_exported(idle, keep, tmp_path):
 
     def fill_in(dialog):
         dialog.place.setText(str(tmp_path / "new" / "folder"))
+        dialog.rooms.setChecked(True)
         dialog.accept()
 
     idle.answer(fill_in)
@@ -63,6 +64,7 @@ def test_a_subwoofer_is_aligned_to_a_main_and_exported(idle, keep, tmp_path):
     idle.until(lambda: "The traces are in" in idle.message)
     main, sub = (soundfile.read(tmp_path / f"new/folder/{name}.wav")[0] for name in ("Main", "Sub"))
     assert abs(db(np.fft.rfft(main + sub))).max() < 0.1
+    assert "\nSub,63," in (tmp_path / "new/folder/room.csv").read_text("utf-8")
 
 
 def test_three_seats_are_averaged_and_set_against_a_target(idle, keep, tmp_path):
