@@ -196,6 +196,8 @@ class Display(QWidget):
         self.refresh()
         current = self.work.current
         if current and current.gate and current.whole and current.number not in self._gated:
+            if not self.splitters["columns"].sizes()[0]:  # they were dragged out of sight
+                self.share_out()
             self.taps.zoom_to_gate(current)
         self._gated = {trace.number for trace in self.work.traces if trace.gate}
 

@@ -50,6 +50,8 @@ class Plot(pg.GraphicsView):
         self.placeholder = ""
         self.caption = ""
         """Written in the lower left corner."""
+        self.front = ""
+        """The name of a curve to draw over the others."""
         self.keyed = False
         """Whether the curves are named along the top."""
         self.companions: Sequence[Plot] = (self,)
@@ -139,7 +141,9 @@ class Plot(pg.GraphicsView):
             line.setVisible(index < len(self.series))
         self.lines = {s.name: line for s, line in zip(self.series, self._pool, strict=False)}
         for index, series in enumerate(self.series):
-            self.lines[series.name].setZValue(_depth(index, series))
+            self.lines[series.name].setZValue(
+                1 if series.name == self.front else _depth(index, series)
+            )
         heights = [self._place(s, self.lines[s.name]) for s in self.series]
         if self.view.following[1]:
             self._follow([y for y in heights if len(y)])

@@ -159,6 +159,7 @@ class ResponsePage(QWidget):
         self.magnitude.limits = [(hz, p.ink) for p in paths if (hz := p.subject.lowest_hz)]
         for index, plot in enumerate(self.plots):
             plot.unmeasured = _unmeasured(scene.snapshot) if veiled else []
+            plot.front = scene.chosen.name if scene.chosen else ""
             plot.markers_hz = () if plot is self.coherence else scene.markers_hz
             series = [one for parts in curves for one in parts[index]]
             plot.draw(series, (float(np.log10(LOWEST_HZ)), float(np.log10(top_hz))))
@@ -177,7 +178,9 @@ class ResponsePage(QWidget):
 
     def _caption(self, scene: Scene, paths: Sequence[Shown]) -> None:
         names = dict.fromkeys(name for path in paths for name in path.subject.calibrations)
-        self.magnitude.caption = f"Calibration: {', '.join(names)}" if names else ""
+        counts = [bool(path.subject.calibrations) for path in paths if not path.subject.target]
+        some = "" if all(counts) else f", on {sum(counts)} of {len(counts)} traces"
+        self.magnitude.caption = f"Calibration: {', '.join(names)}{some}" if names else ""
         locked = ", locked" if scene.locked else ""
         reference = f"Time reference {number(scene.reference_ms, '.2f', 'ms')}{locked}"
         self.phase.caption = reference if paths else ""
@@ -214,6 +217,7 @@ class ResponsePage(QWidget):
         magnitudes = series(db, valid)
         if not valid.all():
             magnitudes.append(Series(f"{path.name}\nwhole", path.ink, x, db, "faint"))
+        reference_ms = path.subject.counted_from(reference_ms)
         if self.phase.kind != GROUP_DELAY:
             turn = curve.phase(reference_ms, unwrapped=self.phase.kind == UNWRAPPED)
         else:

@@ -22,7 +22,7 @@ PAGES = {
 }
 FIRST_PAGES = 2
 """A narrow card has tabs for these alone."""
-_ROOMY_CHARACTERS = 72
+_ROOMY_CHARACTERS = 90
 
 
 class TabsCard(Card):

@@ -46,7 +46,8 @@ def ratio(*paths: Response | Curve) -> Curve:
     db = upper.magnitude_db - lower.magnitude_db
     if upper.phase_degrees is None or lower.phase_degrees is None:
         return Curve(hz, db)
-    return Curve(hz, db, upper.phase_degrees - lower.phase_degrees, upper.delay_ms - lower.delay_ms)
+    degrees = upper.phase_degrees - lower.phase_degrees
+    return Curve(hz, db, degrees, upper.delay_ms - lower.delay_ms, is_ratio=True)
 
 
 OPERATIONS: dict[Operation, Callable[..., Response | Curve]] = {

@@ -26,6 +26,8 @@ class Curve:
     """The delay that has been taken out of `phase_degrees`."""
     name: str = ""
     """The file that it came from."""
+    is_ratio: bool = False
+    """Whether it compares two paths, so that the delay they share has cancelled."""
 
     def at(self, frequencies_hz: ArrayLike) -> NDArray[np.complex128]:
         """The complex response, with time counted from lag 0. No phase counts as 0°."""

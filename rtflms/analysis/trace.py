@@ -142,6 +142,10 @@ class Trace:
         microphone = self.calibration.on(hz).magnitude_db if self.calibration else 0
         return error + self.gain_db - microphone
 
+    def counted_from(self, reference_ms: float) -> float:
+        """The delay to take out of its phase. A ratio has none left to take out."""
+        return 0.0 if isinstance(self.source, Curve) and self.source.is_ratio else reference_ms
+
     def check(self) -> None:
         """Raise now whatever drawing it would raise, as for a gate that holds no tap."""
         try:

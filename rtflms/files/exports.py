@@ -73,17 +73,17 @@ def trace_files(
     writers: Writers = {}
     stems = [Path(name).stem for name in reserved]
     for trace in traces:
-        taps = on_axis.get(trace)
+        taps, delay_ms = on_axis.get(trace), trace.counted_from(reference_ms)
         kinds: Writers = {
-            "frd": partial(write_frd, trace, reference_ms),
-            "csv": partial(write_csv, trace, reference_ms),
+            "frd": partial(write_frd, trace, delay_ms),
+            "csv": partial(write_csv, trace, delay_ms),
         }
         if taps:
             kinds["wav"] = partial(_write_wav, trace, taps)
             kinds["npy"] = partial(np.save, arr=taps.taps)
         if wanted := {kind: write for kind, write in kinds.items() if kind in formats}:
             stems.append(free_name(_stem(trace.name), stems))
-            wanted["json"] = partial(_describe, trace, taps, reference_ms)
+            wanted["json"] = partial(_describe, trace, taps, delay_ms)
             writers |= {f"{stems[-1]}.{kind}": write for kind, write in wanted.items()}
     if not writers:
         raise InputError("There is nothing to write. A curve with no taps needs FRD or CSV.")

@@ -56,7 +56,7 @@ def _draw_responses(
         levels.append(draw_magnitude(magnitude, trace, colour))
         curve = trace.curve(SMOOTHING)
         top_hz = max(top_hz, curve.frequencies_hz[-1])
-        if (degrees := curve.phase(reference_ms)) is not None:
+        if (degrees := curve.phase(trace.counted_from(reference_ms))) is not None:
             # Far down a loudspeaker's slope the phase is noise, and would hide the others'.
             faint = curve.magnitude_db < levels[-1].max() - RESPONSE_RANGE_DB / 2
             hidden = faint | (abs(np.diff(degrees, prepend=degrees[0])) > 180)
