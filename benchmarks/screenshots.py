@@ -15,6 +15,8 @@ import numpy as np
 import soundfile
 from scipy import signal
 
+from rtflms.settings import Settings
+
 RATE = 48000
 _IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
@@ -37,10 +39,9 @@ def _in_room(taps: np.ndarray, seed: int, level: float) -> np.ndarray:
 
 class _User:
     def __init__(self, folder: Path, size: tuple[int, int]) -> None:
-        from rtflms.settings import Settings
         from rtflms_gui.application import open_window
 
-        settings = Settings(seconds=6, speed=100, delay=0, snr=55)
+        settings = Settings(seconds=14, change_at=8, compare=("nlms",))
         self.window: Any = open_window("simulate", settings, remember=False)
         self.window.runner.stop()
         self.window.resize(*size)
@@ -74,6 +75,13 @@ def _jobs(user: _User) -> Iterator[str]:
     """Do each job, and yield its picture's name."""
     window = user.window
     legend, response = window.display.legend, window.display.tabs.response
+    scale = window.display.taps.plot.scale_switch.buttons
+    scale["dB"].click()
+    user.press("start")
+    user.until(lambda: not window.runner.active)
+    yield "room"
+    scale["Linear"].click()
+    window.plan.adopt(Settings(seconds=6, speed=100, delay=0, snr=55))
     user.measure("Main", _in_room(_loudspeaker(80, 19000, 9), 1, 0.002))
     user.measure("Subwoofer", _in_room(-_loudspeaker(15, 80, 5), 2, 0.002))
     for name in ("auto", "True path"):
