@@ -88,9 +88,10 @@ class Projects:
             if not (file := dialogs.file_to_save(self._window, "Save the project", suggestion)):
                 return
         # One that was kept and then deleted is not wanted.
-        if self._measured is not self._once_kept and (trace := self._unkept()):
-            work.add("keeping the measurement", [trace])
-        elif not work.traces and (trace := self._inputs.measurement(self._display.snapshot)):
+        trace = None if self._measured is self._once_kept else self._unkept()
+        if not (trace or work.traces):
+            trace = self._inputs.measurement(self._display.snapshot)
+        if trace:
             work.add("keeping the measurement", [trace])
         write_project(self._with_settings(work.project), file)
         work.file = file.absolute()
