@@ -55,9 +55,12 @@ class Harmonics:
     @property
     def thd_db(self) -> Column:
         """All the orders that are known, together."""
-        levels = np.array(list(self.level_db.values()))
-        summed = decibels(np.nansum(10 ** (levels / 10), axis=0))
-        return np.where(np.isnan(levels).all(axis=0), np.nan, summed)
+        return _together(self.level_db)
+
+    @property
+    def thd_noise_db(self) -> Column:
+        """What that would read from the noise alone."""
+        return _together(self.noise_db)
 
     def calibrated(self, microphone: Curve) -> "Harmonics":
         """With a microphone taken out, which hears a harmonic otherwise than its fundamental."""
@@ -132,6 +135,12 @@ def harmonics(
     part = slice(rows[0], rows[-1] + 1)
     levels, floors = ({k: v[part] for k, v in one.items()} for one in (level_db, noise_db))
     return Harmonics(hz[part], levels, floors)
+
+
+def _together(orders: dict[int, Column]) -> Column:
+    levels = np.array(list(orders.values()))
+    summed = decibels(np.nansum(10 ** (levels / 10), axis=0))
+    return np.where(np.isnan(levels).all(axis=0), np.nan, summed)
 
 
 def _fast_size(least: int) -> int:

@@ -111,7 +111,7 @@ def pack(project: Project, file: Path) -> None:
         entries = [_stored(trace, archive) for trace in project.traces]
         view = project.reference_ms, project.markers_hz
         index = _Index(FORMAT, VERSION, project.source, settings, *view, entries)
-        archive.writestr(_INDEX, msgspec.json.format(to_json(index)))
+        _add(archive, _INDEX, msgspec.json.format(to_json(index)))
 
 
 def read_project(file: Path) -> Project:
@@ -149,6 +149,11 @@ def from_json(text: bytes | str, kind: type) -> Any:
     return table
 
 
+def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+    """With no date, so that the same project always has the same bytes."""
+    archive.writestr(zipfile.ZipInfo(name), content)
+
+
 def _stored(trace: Trace, archive: zipfile.ZipFile) -> _Entry:
     import soundfile
 
@@ -160,10 +165,10 @@ def _stored(trace: Trace, archive: zipfile.ZipFile) -> _Entry:
         if isinstance(part, Response):
             wav = io.BytesIO()
             soundfile.write(wav, part.taps, part.samplerate, "FLOAT", format="WAV")
-            archive.writestr(f"{member}.wav", wav.getvalue())
+            _add(archive, f"{member}.wav", wav.getvalue())
             setattr(entry, name, _Taps(f"{member}.wav", part.offset))
         elif part is not None:
-            archive.writestr(f"{member}.json", to_json(part))
+            _add(archive, f"{member}.json", to_json(part))
             setattr(entry, name, f"{member}.json")
     return entry
 

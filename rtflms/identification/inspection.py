@@ -53,22 +53,16 @@ def inspect(audio: Audio, estimate: Estimate, heard: range) -> Inspection:
 
 def _harmonics(audio: Audio, estimate: Estimate, heard: range) -> Harmonics | None:
     """Those of a logarithmic sweep, from as many of its passes as are at hand."""
-    clock, window, peak, stop = (
-        estimate.model.clock,
-        estimate.model.window,
-        estimate.peak,
-        heard.stop,
-    )
+    clock, window = estimate.model.clock, estimate.model.window
+    peak, stop = estimate.peak, heard.stop
     glance, start = (max(heard.start, stop - audio.samples(s)) for s in (_SPAN_S, _SWEEP_SPAN_S))
     latest = audio.reference(clock, (start if estimate.sweep else glance) - peak, stop - peak)
     if not (octave_s := octave_seconds(latest, audio.samplerate)):
         return None
     first, last = sorted(peak + audio.samples(octave_s * share) for share in _LINEAR_OCTAVES)
     lags = range(max(window.start, first), min(window.stop, last + 1))
-    x, d = (
-        audio.reference(clock, start - lags[-1], stop - lags.start),
-        audio.microphone(start, stop),
-    )
+    x = audio.reference(clock, start - lags[-1], stop - lags.start)
+    d = audio.microphone(start, stop)
     residual = d - filtered(x, estimate.cut(estimate.penalised.taps, lags))
     return harmonics(x[lags[-1] - peak :][: len(d)], d, residual, audio.samplerate, octave_s)
 

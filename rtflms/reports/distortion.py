@@ -14,8 +14,7 @@ def distortion_curves(trace: Trace) -> tuple[str, dict[str, tuple[Column, Column
     title, curves = "Distortion", {}
     if found := trace.distortion:
         levels = {f"H{order}": db for order, db in found.level_db.items()}
-        # The highest floor, so that whatever stands above it is no noise.
-        levels |= {"THD": found.thd_db, NOISE: np.fmax.reduce([*found.noise_db.values()])}
+        levels |= {"THD": found.thd_db, NOISE: found.thd_noise_db}
         title, curves = "Harmonics", {k: (found.frequencies_hz, db) for k, db in levels.items()}
     elif trace.bands and not trace.formula:
         left = unexplained(trace.bands)

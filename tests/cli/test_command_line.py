@@ -44,7 +44,9 @@ def test_replay_reports_the_path_and_writes_it(command, echo_files):
     assert outcome.status == 0
     assert outcome.json == json.loads(Path("out/summary.json").read_text())
     assert outcome.json["delay_samples"] == pytest.approx(100, abs=0.05)
-    assert sorted(file.name for file in Path("out").iterdir()) == sorted(NAMES)
+    assert sorted(file.name for file in Path("out").iterdir()) == sorted(
+        {*NAMES} - {"harmonics.csv"}
+    )
     taps, rate = soundfile.read("out/impulse_response.wav")
     assert taps[100 - outcome.json["offset_samples"]] == pytest.approx(0.5, abs=0.02)
     residual, _ = soundfile.read("out/residual.wav")
