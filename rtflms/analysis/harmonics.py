@@ -19,6 +19,8 @@ from .spectrum import band_means, log_grid
 ORDERS = (2, 3, 4, 5)
 
 _LOWEST_HZ = 20.0
+# The sweep is faded out from here down to 0 Hz.
+_RUMBLE_HZ = 15.0
 # Converters cut off above this share of the sample rate.
 _HIGHEST_SHARE = 0.45
 _OCTAVE_FRACTION = 6
@@ -76,7 +78,7 @@ class Harmonics:
 def octave_seconds(signal: Samples, samplerate: int) -> float | None:
     """The time in which a logarithmic sweep rises an octave, or None for any other signal."""
     size = round(_PITCH_FRAME_S * samplerate)
-    steps = _steps(_analytic(signal, _fast_size(len(signal))))
+    steps = _steps(_analytic(signal, _fast_size(len(signal)), samplerate))
     frames = steps[: len(steps) // size * size].reshape(-1, size).sum(axis=1)
     loud = frames[abs(frames) > _SILENT * abs(frames).max(initial=0)]
     rises = np.diff(np.log2(abs(np.angle(loud)) + _TINY))
@@ -107,7 +109,7 @@ def harmonics(
         return _at(abs(part) ** 2, order * hz / samplerate)
 
     scale = np.float32(abs(microphone).max() + _TINY)
-    analytic = _analytic(sweep, size)
+    analytic = _analytic(sweep, size, samplerate)
     played = fft.rfft(analytic.real)
     turn = analytic / (abs(analytic) + np.float32(_TINY))
     cycles = abs(np.angle(_steps(analytic))) / (2 * np.pi)
@@ -149,10 +151,16 @@ def _fast_size(least: int) -> int:
     return -(-least // unit) * unit
 
 
-def _analytic(signal: Samples, size: int) -> NDArray[np.complexfloating]:
-    """The signal and its Hilbert transform, at a peak of 1. An offset would bend the phase."""
-    centred = signal - signal.mean()
-    return 2 * fft.ifft(fft.rfft(centred / np.float32(abs(centred).max() + _TINY), size), size)
+def _analytic(signal: Samples, size: int, samplerate: int) -> NDArray[np.complexfloating]:
+    """The signal and its Hilbert transform, at a peak of 1, with nothing far below the band.
+
+    An offset, or the slow tail that a sweep's sudden start leaves, would bend the phase, and each
+    order would then hold some of its neighbours.
+    """
+    spectrum = fft.rfft(signal / np.float32(abs(signal).max() + _TINY), size)
+    low = spectrum[: round(_RUMBLE_HZ * size / samplerate) + 1]
+    low *= np.sin(np.linspace(0, np.pi / 2, len(low))) ** 4
+    return 2 * fft.ifft(spectrum, size)
 
 
 def _steps(analytic: NDArray[np.complexfloating]) -> NDArray[np.complexfloating]:

@@ -19,6 +19,7 @@ from ..errors import InputError
 from ..schema import convert
 from ..settings import Settings, Source, differences
 from . import atomic, presets
+from .wav import float_wav
 
 SUFFIX = ".rtflms"
 FORMAT, VERSION = "rtflms-project", 1
@@ -155,17 +156,13 @@ def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
 
 
 def _stored(trace: Trace, archive: zipfile.ZipFile) -> _Entry:
-    import soundfile
-
     entry = _Entry(**{name: getattr(trace, name) for name in _PLAIN})
     parts = {name: getattr(trace, name) for name in ("unpenalised", *_TABLES) if name != "curve"}
     parts["taps" if isinstance(trace.source, Response) else "curve"] = trace.source
     for name, part in parts.items():
         member = f"traces/{trace.number}/{name}"
         if isinstance(part, Response):
-            wav = io.BytesIO()
-            soundfile.write(wav, part.taps, part.samplerate, "FLOAT", format="WAV")
-            _add(archive, f"{member}.wav", wav.getvalue())
+            _add(archive, f"{member}.wav", float_wav(part.taps, part.samplerate))
             setattr(entry, name, _Taps(f"{member}.wav", part.offset))
         elif part is not None:
             _add(archive, f"{member}.json", to_json(part))

@@ -26,7 +26,7 @@ class FloatWavWriter:
         self.frames = 0
         self._file = io.FileIO(path, "w")
         try:
-            self._put(self._header(), 0)
+            self._put(_header(self._samplerate, self._channels, self.frames), 0)
         except OSError:
             self._file.close()
             raise
@@ -40,7 +40,7 @@ class FloatWavWriter:
 
     def flush(self) -> None:
         """Bring the header up to date, so that any editor sees all that was written."""
-        self._put(self._header(), 0)
+        self._put(_header(self._samplerate, self._channels, self.frames), 0)
 
     def close(self) -> None:
         """Finish the header, and drop what a failed write left half done."""
@@ -65,17 +65,25 @@ class FloatWavWriter:
         while rest:
             rest = rest[self._file.write(rest) :]
 
-    def _header(self) -> bytes:
-        frame_bytes = self._channels * _SAMPLE_BYTES
-        layout = (self._channels, self._samplerate, self._samplerate * frame_bytes, frame_bytes)
-        form = struct.pack("<4sIHHIIHHH", b"fmt ", 18, _IEEE_FLOAT, *layout, 8 * _SAMPLE_BYTES, 0)
-        form += struct.pack("<4sII", b"fact", 4, min(self.frames, RIFF_LIMIT))
-        sizes = struct.Struct("<4sIQQQI")
-        riff_bytes = len(b"WAVE") + sizes.size + len(form) + 8 + self._data_bytes
-        if riff_bytes < RIFF_LIMIT:
-            head = struct.pack("<4sI4s", b"RIFF", riff_bytes, b"WAVE")
-            head += sizes.pack(b"JUNK", sizes.size - 8, 0, 0, 0, 0)  # keeps room for ds64
-            return head + form + struct.pack("<4sI", b"data", self._data_bytes)
-        head = struct.pack("<4sI4s", b"RF64", RIFF_LIMIT, b"WAVE")
-        head += sizes.pack(b"ds64", sizes.size - 8, riff_bytes, self._data_bytes, self.frames, 0)
-        return head + form + struct.pack("<4sI", b"data", RIFF_LIMIT)
+
+def float_wav(samples: ArrayLike, samplerate: int) -> bytes:
+    """One channel as a whole file. Unlike libsndfile's, it holds no date."""
+    row = np.asarray(samples, "<f4")
+    return _header(samplerate, 1, len(row)) + row.tobytes()
+
+
+def _header(samplerate: int, channels: int, frames: int) -> bytes:
+    frame_bytes = channels * _SAMPLE_BYTES
+    data_bytes = frames * frame_bytes
+    layout = (channels, samplerate, samplerate * frame_bytes, frame_bytes)
+    form = struct.pack("<4sIHHIIHHH", b"fmt ", 18, _IEEE_FLOAT, *layout, 8 * _SAMPLE_BYTES, 0)
+    form += struct.pack("<4sII", b"fact", 4, min(frames, RIFF_LIMIT))
+    sizes = struct.Struct("<4sIQQQI")
+    riff_bytes = len(b"WAVE") + sizes.size + len(form) + 8 + data_bytes
+    if riff_bytes < RIFF_LIMIT:
+        head = struct.pack("<4sI4s", b"RIFF", riff_bytes, b"WAVE")
+        head += sizes.pack(b"JUNK", sizes.size - 8, 0, 0, 0, 0)  # keeps room for ds64
+        return head + form + struct.pack("<4sI", b"data", data_bytes)
+    head = struct.pack("<4sI4s", b"RF64", RIFF_LIMIT, b"WAVE")
+    head += sizes.pack(b"ds64", sizes.size - 8, riff_bytes, data_bytes, frames, 0)
+    return head + form + struct.pack("<4sI", b"data", RIFF_LIMIT)

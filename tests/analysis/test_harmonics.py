@@ -47,6 +47,15 @@ def test_the_sweep_may_fall_or_repeat(x):
     np.testing.assert_allclose(lowered[np.isfinite(lowered)], -2)
 
 
+def test_a_strong_harmonic_does_not_leak_into_a_faint_one():
+    x = sweep()
+    fine = signal.resample_poly(x, 4, 1)
+    left = signal.resample_poly(0.2 * fine**2 + 0.002 * (fine**3 - 0.1875 * fine), 1, 4)
+    found = harmonics(x, x + left, left, RATE, octave_seconds(x, RATE))
+    levels = np.interp(HZ, found.frequencies_hz, found.level_db[3])
+    np.testing.assert_allclose(levels, db(0.002 * 0.5**2 / 4), atol=0.2)
+
+
 def test_only_a_logarithmic_sweep_is_one(rng):
     assert octave_seconds(sweep(), RATE) == pytest.approx(4 / np.log2(375), rel=0.01)
     tone = np.sin(0.3 * np.arange(RATE)) + 1e-4 * rng.standard_normal(RATE)
