@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
-from ..theme import Stroke
+from ..theme import Stroke, faded
 
 Values = NDArray[np.floating]
 
@@ -19,6 +19,7 @@ _DOT_PX = 5
 _CROWDED_PX = 0.6
 """Points closer together than this fill an area, which a plain thin pen does fastest."""
 _BROAD_PX = 4
+_FAINT = 0.35
 _BOLD_SHIFT_PX = 0.6
 """Qt is far slower with a pen over one pixel wide, so a bold line is a thin one drawn twice."""
 
@@ -29,9 +30,10 @@ class Series:
 
     name: str
     ink: str
-    """A key of `Theme.inks`."""
+    """As `Theme.colour` takes it."""
     x: Values
     y: Values
+    """NaN leaves a gap."""
     stroke: Stroke = "solid"
 
     def at(self, x: float) -> int | None:
@@ -59,23 +61,30 @@ class Line(pg.PlotCurveItem):
         super().__init__(skipFiniteCheck=True)
         self.dotted = False
         self._bold = False
-        self._look: tuple[str, Stroke, bool] | None = None
+        self._look: tuple[str, Stroke, bool, bool] | None = None
         self._dot_pen = QPen()
 
-    def style(self, colour: str, stroke: Stroke, spacing_px: float, *, discrete: bool) -> None:
-        """Choose the pen for points that lie `spacing_px` apart on the screen."""
+    def style(
+        self, colour: str, stroke: Stroke, spacing_px: float, *, discrete: bool, many: bool
+    ) -> None:
+        """Choose the pen for points that lie `spacing_px` apart on the screen.
+
+        One of `many` curves is not bold, which halves its cost and hides less of the others.
+        """
         crowded = discrete and spacing_px < _CROWDED_PX
         self.dotted = discrete and spacing_px >= _DOT_SPACING_PX
-        if self._look == (colour, stroke, crowded):
+        if self._look == (colour, stroke, crowded, many):
             return
-        self._look = colour, stroke, crowded
+        self._look = colour, stroke, crowded, many
         broad = stroke == "broad" and not crowded
-        pen = pg.mkPen(colour, width=_BROAD_PX if broad else 1)
+        pen = pg.mkPen(
+            faded(colour, _FAINT if stroke == "faint" else 1), width=_BROAD_PX if broad else 1
+        )
         pen.setCapStyle(Qt.PenCapStyle.SquareCap)
         if stroke == "dashed" and not crowded:
             pen.setDashPattern([5, 3])
-        self._bold = not (crowded or broad)
-        self.opts["antialias"] = self._bold
+        self._bold = not (crowded or broad or many or stroke == "faint")
+        self.opts["antialias"] = not (crowded or broad)
         self.setPen(pen)
         self._dot_pen = pg.mkPen(QColor(colour), width=_DOT_PX + (_BROAD_PX if broad else 0))
         self._dot_pen.setCosmetic(False)
