@@ -34,7 +34,7 @@ def frames(signals: Samples, size: int, hop: int) -> Samples:
     return np.ndarray((*signals.shape[:-1], count, size), signals.dtype, signals, strides=strides)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def sine_window(size: int) -> Samples:
     """Its square is the Hann window, which sums to one at half overlap."""
     return np.sin((np.arange(size, dtype=np.float32) + 0.5) * np.float32(np.pi / size))
@@ -113,20 +113,23 @@ def smoothed(values: Samples, reach: int) -> Samples:
     return out.reshape(values.shape)
 
 
-@lru_cache(maxsize=32)
-def _groups(count: int, bins: int) -> tuple[NDArray[np.intp], Samples]:
-    centres, width = np.linspace(0, count - 1, bins), (count - 1) / (bins - 1)
-    starts = np.ceil(centres - max(width, 1) / 2)
-    starts = np.clip(starts, 0, count - 1).astype(np.intp)
-    return starts, (1 / np.maximum(np.diff(starts, append=count), 1)).astype(np.float32)
-
-
 def regridded(spectrum: Samples, bins: int) -> Samples:
     """A power spectrum on another grid of `bins`, averaged where that grid is the coarser."""
-    if bins == len(spectrum):
+    count = len(spectrum)
+    if bins == count:
         return spectrum
-    starts, scale = _groups(len(spectrum), bins)
-    return np.add.reduceat(spectrum, starts) * scale if bins < len(spectrum) else spectrum[starts]
+    starts, widths = _groups(max(count, bins), min(count, bins))
+    if bins > count:
+        return np.repeat(spectrum, widths)
+    return np.add.reduceat(spectrum, starts) / widths.astype(np.float32)
+
+
+@lru_cache(maxsize=8)
+def _groups(fine: int, coarse: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """For each bin of the coarser grid, the first of the finer one's and how many it holds."""
+    starts = np.ceil((np.arange(coarse) - 0.5) * ((fine - 1) / (coarse - 1))).astype(np.intp)
+    starts[0] = 0
+    return starts, np.diff(starts, append=fine)
 
 
 def filtered(signal: Samples, taps: Samples) -> Samples:

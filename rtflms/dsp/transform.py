@@ -64,7 +64,7 @@ def _folded(
         c2r(z, phases, axes[1:], False, np.float32(1 / len(signal)), 1)
 
 
-@lru_cache(maxsize=12)
+@lru_cache(maxsize=6)
 def _turns(size: int) -> Spectra:
     bins = np.arange(size // _FOLD // 2 + 1) * (-2 * np.pi / size)
     angles = np.outer(np.arange(_FOLD, dtype=np.float32), bins.astype(np.float32))

@@ -142,28 +142,26 @@ def _divided(
     weighted = stretch(((e - np.float32(offset)) * weights[:, None]).reshape(-1), 0, size)
     weighted[:block] *= window[:block]
     weighted[e.size - block : e.size] *= window[block:]
-    heard = rfft(weighted)
-    division = irfft(reference * heard.conj())[span::-1]
-    levels = power(stft(division, 2 * block, window)[: len(lags)])
+    reference *= rfft(weighted).conj()
+    levels = power(stft(irfft(reference)[span::-1], 2 * block, window)[: len(lags)])
     noise_gain = cell_power(spectrum * inverse * inverse, 2 * block, hann_window)
+    density, usual_density = bands.mean(regridded(spectrum, block + 1)), mean(spectrum)
+    del reference, spectrum, inverse  # They are as long as the audio.
 
-    cells = power(stft(x, 2 * block, window))
-    shares = bands.mean(cells / (cells.sum(axis=0) + np.float32(TINY)))
+    shares = _shares(x, block)
     overlap, total = (_correlated(shares, v[:, None], len(lags)) for v in (weights > 0, weights))
     weight = total / (overlap + TINY)
     noise = overlap * weight**2
     valid = (overlap > _OVERLAP * overlap.max(axis=0)) & (weight > 1e-12)
     if coincident:
-        cells = power(stft(weighted[block // 2 : block // 2 + e.size], 2 * block, window))[: len(e)]
-        own = bands.mean(cells / (cells.sum(axis=0) + np.float32(TINY)))
+        own = _shares(weighted[block // 2 : block // 2 + e.size], block)[: len(e)]
         own *= (weights @ weights) / (own.sum(axis=0) + TINY)
         sandwich = _correlated(shares, own, len(lags))
         usual = np.where(valid, sandwich / (noise + TINY), np.inf)
         usual = np.sort(usual, axis=0)[valid.sum(axis=0) // 2, np.arange(len(valid.T))]
         usual[~valid.any(axis=0)] = 0
         noise = np.maximum(sandwich, usual * noise)
-    density = bands.mean(regridded(spectrum, block + 1))
-    valid &= density > _UNEXCITED * mean(spectrum)
+    valid &= density > _UNEXCITED * usual_density
     centres = np.arange(lags.start, lags.stop, block)
     valid[[0, -1]] = False
     valid[(centres >= fitted.start) & (centres < fitted.stop)] = False
@@ -177,6 +175,13 @@ def _divided(
         bands,
         density > _LEAKED * density.max(),
     )
+
+
+def _shares(signal: Samples, block: int) -> Samples:
+    """By frame and band: the share of each frequency's energy that comes then."""
+    cells = power(stft(signal, 2 * block, hann_window(2 * block)))
+    cells *= 1 / (cells.sum(axis=0) + np.float32(TINY))
+    return band_grid(2 * block).mean(cells)
 
 
 def _correlated(shares: Samples, values: NDArray, count: int) -> Samples:
