@@ -10,6 +10,8 @@ run:
 	@$(SETUP) run
 	@$(BIN)/rtflms $(ARGS)
 
+# Many tests start a process, which would otherwise compile all of our modules again.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: lint
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 

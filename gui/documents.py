@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from msgspec import structs
+from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QWidget
 
 from rtflms.engine import Record
@@ -35,6 +36,8 @@ _ORDER_OF_ROLES = {True: 0, None: 1, False: 2}
 
 def save_picture(window: QWidget, file: Path) -> None:
     """Write the window as it looks now, in the format that the file's extension names."""
+    # A label whose text has just changed still has its old size.
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
     with atomic.replacing(file) as draft:
         if not window.grab().save(str(draft), None if file.suffix else "PNG"):
             raise InputError(f"Cannot write {file} as a picture. Try a name that ends in .png.")

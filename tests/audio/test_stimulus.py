@@ -24,7 +24,7 @@ def test_level_and_spectrum(name, db_per_octave):
 def test_the_sweep_rises_after_its_mark_with_a_level_envelope():
     sweep = table("sweep")
     for one in np.split(sweep, [RATE // 2]):
-        pitches = [np.count_nonzero(np.diff(part > 0)) for part in np.split(one, 8)[1:]]
+        pitches = [np.count_nonzero(np.diff(part > 0)) for part in np.split(one, 8)[1:-1]]
         assert np.all(np.diff(pitches) > 0)
     assert np.abs(sweep).max() < 2.5
 

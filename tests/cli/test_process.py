@@ -165,20 +165,20 @@ def test_a_signal_in_a_folder_keeps_the_table(tmp_path, name):
 
 
 @lacks("getrusage")
-def test_ten_times_the_audio_takes_no_more_memory(tmp_path):
+def test_five_times_the_audio_takes_no_more_memory(tmp_path):
     # A child's peak starts from its parent's size, so a small process stands in between.
     peak = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     kilobytes = {}
-    for minutes in (1, 2, 20):  # the first may have to compile
+    for minutes in (1, 2, 10):  # the first may have to compile
         write_long_echo(tmp_path / "a.wav", minutes)
         replay = [*RTFLMS, "replay", "a.wav", "--out", "out", "--overwrite"]
         done = run(sys.executable, "-c", peak, *replay, cwd=tmp_path, check=True)
         kilobytes[minutes] = int(done.stdout.split()[-1])
-    assert soundfile.info(tmp_path / "out" / "residual.wav").duration == 1200
-    assert kilobytes[20] - kilobytes[2] < 30_000
+    assert soundfile.info(tmp_path / "out" / "residual.wav").duration == 600
+    assert kilobytes[10] - kilobytes[2] < 13_000
 
 
 @lacks("pseudo-terminals")

@@ -53,7 +53,7 @@ def test_return_loss_and_noise_floor(rng, stimulus):
 def test_the_tail_runs_from_the_peak_to_the_end_of_the_path(rng, taps):
     x, path = noise(rng, 4), np.r_[echo(300), 0.01 * rng.standard_normal(taps)]
     result = rtflms.identify(x, heard(rng, x, path), RATE)
-    assert result.tail_ms == pytest.approx(1000 * taps / RATE, abs=35)
+    assert result.tail_ms == pytest.approx(1000 * taps / RATE, abs=64)  # two frames
 
 
 def test_drift_is_measured_on_noise_and_not_on_one_sweep(rng):

@@ -54,8 +54,8 @@ def solve(
 ) -> Fit | None:
     """Fit the taps to `d`, from a guess that has no weight. None if nothing is heard.
 
-    In one pass of a `sweep` a low weight for a noisy block could gain nothing, so all have the
-    same. An `interim` fit is followed by another, and so need not converge.
+    In one pass of a `sweep`, or after a burst, a low weight for a noisy block could gain nothing,
+    so all have the same. An `interim` fit is followed by another, and so need not converge.
     """
     problem = _Problem(operator, d, memory, _INTERIM_STEPS if interim else _MOST_STEPS)
     bins, once = len(memory.information), sweep is not None and not sweep.repeats
@@ -63,12 +63,13 @@ def solve(
         return None
     now = problem.residual(guess, listen=bool(guess.any()))
     noise_powers = now.powers
-    if not once:
+    even = once or _is_brief(operator)
+    if not even:
         now, noise_powers = problem.unweighted_trial(now)
     for done in range(_MOST_ROUNDS):
-        weights, before = problem.weights(noise_powers, even=once), now.powers
+        weights, before = problem.weights(noise_powers, even=even), now.powers
         # Echo that is not learned yet is no noise, so it must not set the colour.
-        unlearned = once and not done
+        unlearned = even and not done
         colour = np.ones(bins, np.float32) if unlearned else _colour(now.spectrum(weights), bins)
         ridge = problem.ridge * (colour + _LEAST_COLOUR)
         information = operator.information(weights, 2 * bins - 2)
@@ -235,6 +236,13 @@ class _Problem:
 def heard_blocks(d: Samples) -> NDArray[np.bool_]:
     """A block of one value is a muted or missing microphone, and says nothing about the path."""
     return (d != d[:, :1]).any(axis=1)
+
+
+def _is_brief(operator: ConvolutionOperator) -> bool:
+    """Whether all that is within 40 dB of the reference's peak is over before the taps are."""
+    sizes = abs(operator.x)
+    loud = sizes > 0.01 * sizes.max()
+    return bool(len(loud) - np.argmax(loud[::-1]) - np.argmax(loud) < operator.taps)
 
 
 def _powers(e: Samples) -> Samples:

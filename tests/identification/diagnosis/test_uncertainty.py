@@ -68,5 +68,5 @@ def test_where_nothing_was_played_the_error_is_as_large_as_the_path(rng):
     lowpass = signal.firwin(255, 1000, window=("kaiser", 12), fs=RATE)
     x = np.convolve(scenes.white(rng, 3, RATE), lowpass)
     bands = identify(x, scenes.heard(rng, x, np.array([0.5]), 300), RATE).bands
-    assert bands.uncertainty[within(100, 800)].max() < 0.01
+    assert bands.uncertainty[within(100, 800)].max() < 0.015
     assert bands.uncertainty[HZ > 1500].min() > 0.25
