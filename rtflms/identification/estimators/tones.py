@@ -14,7 +14,7 @@ from .convolution_operator import ConvolutionOperator
 # Frames of this many blocks resolve hum to 2 Hz.
 _SPECTRUM_BLOCKS = 32
 # A line has this many times the mean power of the bins around it, itself included.
-_LINE, _AROUND_BINS = 4.0, 8
+_LINE, _AROUND_BINS = 5.0, 8
 # A tone's level and phase may wander over this many blocks, two seconds, to either side.
 _WANDER_BLOCKS = 128
 # A line is a tone if its steady part has this many times the power that noise would give it.
