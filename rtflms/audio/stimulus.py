@@ -18,8 +18,6 @@ FALL_SECONDS = 0.05
 # in 1.5 s and a path can ring for 2 s more, so no period may be shorter than their sum.
 _SHORTEST_PERIOD_SECONDS = 4
 _NOISE_PERIOD_SECONDS = 20
-# Long enough to be heard while the level still rises.
-_MARK_SECONDS = 0.5
 # Pink is flat below this, so that the lowest band is measured but takes little of the power.
 _PINK_CORNER_HZ = 20.0
 # Bending the one sample in 2,000 that passes the knee keeps the crest factor under 12 dB. A hard
@@ -106,16 +104,9 @@ def _noise(frames: int, samplerate: int, pink: bool, seed: int) -> NDArray[np.fl
 
 
 def _sweep(frames: int, samplerate: int) -> NDArray[np.float32]:
-    """A timing mark and a rising sweep. Built from their pink spectra, they loop without a seam.
-
-    The mark is a far quicker sweep. With it each frequency comes twice in one period, and only
-    then can drift or a slip be told from the path.
-    """
+    """A rising sweep with a pink spectrum. Built from that spectrum, it loops without a seam."""
     power = _pink_power(frames, samplerate)
     # Dwelling on each frequency in proportion to its power keeps the envelope level.
-    arrival, mark = np.cumsum(power) / power.sum(), _MARK_SECONDS * samplerate / frames
-    spectrum = sum(
-        np.sqrt(share * power) * np.exp(-2j * np.pi * np.cumsum(start + share * arrival))
-        for start, share in ((0, mark), (mark, 1 - mark))
-    )
+    arrival = np.cumsum(power) / power.sum()
+    spectrum = np.sqrt(power) * np.exp(-2j * np.pi * np.cumsum(arrival))
     return _to_unit_rms(np.fft.irfft(spectrum, frames).astype(np.float32))

@@ -20,6 +20,8 @@ from .view import lag_of, on_whole_lags, view_of
 # Findings that may yet go away wait for this much audio, and so do the taps of a new path.
 _YOUNG_S = 1.0
 _MOST_GAIN_DB = 30.0
+# While only the bass of a sweep has come again, its drift is known less well than this.
+_SWEEP_DRIFT_ERROR = 2e-6
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
     )
     # Many taps beside the samples fit some of the noise.
     noise = estimate.fit.noise * np.sqrt(estimate.optimism)
-    drift_measured = bool(np.isfinite(clock.slope_error))
+    drift_measured = clock.slope_error < (_SWEEP_DRIFT_ERROR if estimate.sweep else np.inf)
     common = Result(
         rate,
         AUTO.name,

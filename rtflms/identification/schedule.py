@@ -6,7 +6,9 @@ from .solving.job import OPEN_S, TICK_S
 # A solve is due when the active audio has grown by this factor, or after this long until the
 # estimate has settled. It comes sooner while each one still teaches much.
 _GROWTH, _HURRIED_GROWTH, _MOST_WAIT_S = 3.0, 1.7, 4.0
-# A moving path or a long sweep is solved after this share of the open audio, to bound the cost.
+# A sweep brings new frequencies all the time. It is solved after this share of it, or this long.
+_SWEEP_WAIT, _SWEEP_WAIT_S = 0.25, 1.0
+# A moving path is solved again after this share of the open audio, which bounds the cost.
 _AFFORDABLE = 0.2
 # A search comes after this share of the time so far, and within this long.
 _SEARCH_WAIT, _MOST_SEARCH_WAIT_S = 0.5, 0.5
@@ -56,7 +58,8 @@ class Schedule:
         if now < self._trouble_at + self._first_look:  # A fit would spoil the evidence.
             return False
         wait_s = OPEN_S if estimate.settled else _MOST_WAIT_S
-        wait_s = max(wait_s, _AFFORDABLE * (now - estimate.model.start) / self._rate)
+        if not estimate.shows_time:
+            wait_s = max(_SWEEP_WAIT_S, _SWEEP_WAIT * (now - estimate.model.start) / self._rate)
         grown = self._age_s >= max(self._due_age_s, TICK_S)
         return grown or (waited_s >= wait_s and self._active_at > self.solved_at)
 

@@ -21,11 +21,10 @@ def test_level_and_spectrum(name, db_per_octave):
     assert np.diff(10 * np.log10(octaves)) == pytest.approx(db_per_octave, abs=0.4)
 
 
-def test_the_sweep_rises_after_its_mark_with_a_level_envelope():
+def test_the_sweep_rises_with_a_level_envelope():
     sweep = table("sweep")
-    for one in np.split(sweep, [RATE // 2]):
-        pitches = [np.count_nonzero(np.diff(part > 0)) for part in np.split(one, 8)[1:-1]]
-        assert np.all(np.diff(pitches) > 0)
+    pitches = [np.count_nonzero(np.diff(part > 0)) for part in np.split(sweep, 8)[1:]]
+    assert np.all(np.diff(pitches) > 0)
     assert np.abs(sweep).max() < 2.5
 
 

@@ -8,17 +8,14 @@ from rtflms.identification.solving.job import OPEN_S, TICK_S
 
 RATE = 8000
 TICK = round(TICK_S * RATE)
-
-
-def open_estimate(now):
-    return SimpleNamespace(settled=False, model=SimpleNamespace(start=max(now - OPEN_S * RATE, 0)))
+UNSETTLED = SimpleNamespace(settled=False, shows_time=True)
 
 
 def solves_s(seconds, active=lambda _: True, searching=False, hurry=False):
     schedule, times = Schedule(RATE, 0, 0), []
     for now in range(TICK, seconds * RATE, TICK):
         schedule.tick(now, TICK_S * active(now / RATE))
-        if schedule.is_due(now, None if searching else open_estimate(now)):
+        if schedule.is_due(now, None if searching else UNSETTLED):
             schedule.solved(now, hurry)
             times.append(now / RATE)
     return np.array(times)

@@ -42,21 +42,27 @@ def losing(rng, x, path, at, samples):
     return y + noise_under(rng, y, 45)
 
 
-def test_our_sweep_shows_drift_within_one_pass(rng):
-    x, path, ppm = our_sweep(4), room(rng, 0.1, RATE), rng.uniform(20, 120) * rng.choice([-1, 1])
+def test_our_sweep_shows_drift_in_its_second_pass(rng):
+    x, path, ppm = our_sweep(7), room(rng, 0.1, RATE), rng.uniform(20, 120) * rng.choice([-1, 1])
     y = scenes.drifting(echo(x, path, LAG), ppm)
     assert identify(x, y + noise_under(rng, y, 45), RATE).drift_ppm == pytest.approx(ppm, abs=1)
 
 
-@pytest.mark.parametrize(("seconds", "least_db"), [(4, 30), (9, 45)])
-def test_our_sweep_is_mended_after_a_lost_block(rng, seconds, least_db):
-    x, path = our_sweep(seconds), room(rng, 0.1, RATE)
-    at, samples = round(rng.uniform(1.5, seconds - 1) * RATE), int(rng.choice([64, 240, -128]))
+@pytest.mark.parametrize("passes", [0, 1])
+def test_our_sweep_is_mended_after_a_lost_block(rng, passes):
+    x, path = our_sweep(10), room(rng, 0.1, RATE)
+    at, samples = (
+        round((4 * passes + rng.uniform(2.4, 3.3)) * RATE),
+        int(rng.choice([64, 240, -128])),
+    )
     result = identify(x, losing(rng, x, path, at, samples), RATE)
     (jump,) = result.events
-    assert (jump.kind, jump.size) == ("delay-jump", -samples)
-    assert jump.seconds == pytest.approx(at / RATE, abs=0.1)
-    assert db(*errors(result, path, LAG - samples)[:2]) > least_db
+    assert (jump.kind, jump.size) == (
+        "delay-jump",
+        pytest.approx(-samples, abs=0 if passes else 20),
+    )
+    assert jump.seconds == pytest.approx(at / RATE, abs=0.1 if passes else 4)
+    assert db(*errors(result, path, LAG - samples)[:2]) > 45
 
 
 def test_a_block_lost_in_a_single_sweep_is_named_and_its_band_marked(rng):
@@ -69,6 +75,15 @@ def test_a_block_lost_in_a_single_sweep_is_named_and_its_band_marked(rng):
     assert {"dropout", "weak-excitation"} <= codes(result)
     assert db(*errors(result, path, LAG - 160, HZ[HZ > 1500])[:2]) > 30
     assert db(*errors(result, path, LAG - 160)[1:]) < 6
+
+
+@pytest.mark.parametrize("seconds", [4, 9])
+def test_a_distorting_loudspeaker_leaves_our_sweep_clean(rng, seconds):
+    x, path = np.pad(our_sweep(seconds), (0, RATE // 2)), room(rng, 0.3, RATE)
+    squares = signal.resample_poly(signal.resample_poly(x, 4, 1) ** 2, 1, 4)
+    result = identify(x, heard(rng, x + 0.4 * squares, path, LAG, 55), RATE)
+    assert codes(result) == {"distortion"}
+    assert db(*errors(result, path, LAG)[:2]) > 50
 
 
 def test_clicks_in_a_hall_are_no_lost_block(rng):

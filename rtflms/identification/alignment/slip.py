@@ -50,7 +50,7 @@ def find_slip(audio: Audio, clock: ClockMap, w: Samples, first: int, start: int,
     if np.ptp(fractions) > 2 * slack and shares.min() > _PAUSE:
         left = 1.0
     samples = later - at + (fraction if abs(fraction) > slack else 0.0)
-    return Slip(samples, left * float(d.var()), left)
+    return Slip(samples if abs(samples) > 2 * slack else 0.0, left * float(d.var()), left)
 
 
 def slip_time(

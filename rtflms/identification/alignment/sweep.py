@@ -23,8 +23,9 @@ _SILENT = 1e-4
 _WIDEST_OCTAVES = 0.7
 # A frequency has not come again until this many more frames have been heard.
 _FRAMES_TO_PASS = 5
-# Harmonics are kept out from this share of the second one's distance on.
-_HARMONIC = 0.7
+# Harmonics are kept out from this share of the second one's distance on. Those of a rising sweep
+# ring on towards the path.
+_HARMONIC_FALLING, _HARMONIC_RISING = 0.7, 0.25
 # A burst lasts fewer frames than this, and is followed by more of silence.
 _BURST_FRAMES = 5
 # Its distortion stays with its echo. This is further off than any lag that is mapped.
@@ -67,7 +68,8 @@ def linear_cells(
     if sweep is None:
         return lags.valid
     hz = (lags.bands.starts + 0.5) * (samplerate / 2 / lags.block)
-    return (lags.lags[:, None] - peak) / (sweep.harmonic_lag_s(hz) * samplerate) < _HARMONIC
+    share = (lags.lags[:, None] - peak) / (sweep.harmonic_lag_s(hz) * samplerate)
+    return share < (_HARMONIC_RISING if sweep.rising else _HARMONIC_FALLING)
 
 
 def heard_part(taps: Samples, x: Samples, size: int) -> Samples:
@@ -86,7 +88,9 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     """The reference as a sweep, judged in frames of `size`, or None if it is anything else."""
     squares = frames(x * x, size, size)
     levels = np.einsum("ij->i", squares)
-    loud = levels > _SILENT * levels.max(initial=0)
+    # Silence may lie at any offset.
+    swings = levels - np.einsum("ij->i", frames(x, size, size)) ** 2 / size
+    loud = swings > _SILENT * swings.max(initial=0)
     span = np.flatnonzero(loud)[[0, -1]] if loud.any() else (0, len(loud))
     if span[1] - span[0] < _BURST_FRAMES < len(loud) - span[1]:
         return Sweep(1.0, np.ones(1), np.full(1, _NO_HARMONICS_S), np.zeros(size // 2 + 1, bool))

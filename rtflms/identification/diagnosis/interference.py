@@ -1,7 +1,7 @@
 """Other sound during one pass of a sweep.
 
 The taps take up all of it that came with the sweep's own frequency, and leave none of that to see.
-But just ahead of the sweep there is no echo yet, and no harmonic. So its level is read there.
+But just ahead of the sweep there is no echo yet. So its level is read there.
 """
 
 from dataclasses import dataclass
@@ -12,10 +12,14 @@ from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, hann_window, power, smoothed, stretch
 from ...dsp.spectrogram import stft
 
-# The frequencies that are ahead, as multiples of the sweep's, and past this many bins of leakage.
-_AHEAD, _LEAKED_BINS = (1.1, 1.6), 2
+# The frequencies that are ahead, as multiples of the sweep's, less this many bins of leakage.
+_AHEAD, _LEAKED_BINS = (1.1, 1.85), 2
 # The sweep is playing while it is within 30 dB of its loudest.
 _PLAYING = 1e-3
+# Past this multiple, a loudspeaker has next to no harmonics.
+_PAST = 8
+# The second harmonic of a rising sweep rings on into them, at under this share of its level.
+_RUNG_DOWN = 0.3
 # Steady noise seldom has this many times its median power in a cell.
 _CHANCE = 8.0
 # A click is over within fewer frames than this to either side, and spoils next to nothing.
@@ -36,10 +40,17 @@ def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) ->
     played, left = (power(stft(v, frame, hann_window(frame))) for v in (x, e))
     pitch, bins = np.argmax(played, axis=1)[:, None], np.arange(played.shape[1])
     low, high = (pitch, bins) if rising else (bins, pitch)
-    ahead = (high > _AHEAD[0] * low + _LEAKED_BINS) & (high < _AHEAD[1] * low + 3 * _LEAKED_BINS)
+    ahead = (high > _AHEAD[0] * low + _LEAKED_BINS) & (high < _AHEAD[1] * low - _LEAKED_BINS)
+    # In the bass that leaves hardly a bin, so those just past the harmonics join in.
+    ahead |= (pitch < _PAST) & (abs(bins - _PAST * (pitch + 2)) < _PAST)
     ahead &= played.max(axis=1, keepdims=True) > _PLAYING * played.max()
+    second = (abs(bins - 2 * pitch) <= 0.2 * pitch + _LEAKED_BINS) & rising
     excess = np.maximum(left - _CHANCE * np.median(left[:: len(left) // 256 + 1], axis=0), 0)
-    level = np.einsum("ij,ij->i", excess, ahead) / np.maximum(ahead.sum(axis=1), 1)
+    level, harmonic = (
+        np.einsum("ij,ij->i", excess, part) / np.maximum(part.sum(axis=1), 1)
+        for part in (ahead, second)
+    )
+    level *= level > _RUNG_DOWN * harmonic
     around = np.array(
         [stretch(level, k, k + len(level)) for k in range(-_LASTING_FRAMES, _LASTING_FRAMES + 1)]
     )

@@ -40,6 +40,8 @@ _UNEVEN = 3.0
 _BURST = 400.0
 # Blocks have one weight up to this many times the median power, so as not to modulate rumble.
 _EVEN = 1.5
+# A sweep's harmonics make most blocks loud and do them no harm, so this share have one weight.
+_EVEN_SWEEP = 0.85
 # The ridge follows the noise's spectrum down to this share of its mean.
 _LEAST_COLOUR = np.float32(0.03)
 
@@ -57,7 +59,7 @@ def solve(
     In one pass of a `sweep`, or after a burst, a low weight for a noisy block could gain nothing,
     so all have the same. An `interim` fit is followed by another, and so need not converge.
     """
-    problem = _Problem(operator, d, memory, _INTERIM_STEPS if interim else _MOST_STEPS)
+    problem = _Problem(operator, d, memory, _INTERIM_STEPS if interim else _MOST_STEPS, bool(sweep))
     bins, once = len(memory.information), sweep is not None and not sweep.repeats
     if not problem.heard.any():
         return None
@@ -126,12 +128,17 @@ class _Problem:
     """One microphone's part of a solve."""
 
     def __init__(
-        self, operator: ConvolutionOperator, d: Samples, memory: Memory, most_steps: int
+        self,
+        operator: ConvolutionOperator,
+        d: Samples,
+        memory: Memory,
+        most_steps: int,
+        sweep: bool,
     ) -> None:
         self._missing = np.arange(len(d), operator.blocks * operator.block)
         d = np.pad(d, (0, len(self._missing)), "edge").reshape(operator.blocks, -1)
         self._operator, self._d, self._memory = operator, d, memory
-        self._most_steps = most_steps
+        self._most_steps, self._sweep = most_steps, sweep
         self._tones: list[Tone] = []
         self.heard = heard_blocks(d)
         energies = energies_of(operator.x, d[self.heard])
@@ -154,9 +161,10 @@ class _Problem:
         if even:
             return self.heard / np.float32(self.typical(powers, 0.25))
         loudest = np.maximum(powers, smoothed(powers, 1)) / np.float32(_EVEN)
-        return self.heard / loudest.clip(
-            min(self.typical(powers, 0.5), _UNEVEN * self.typical(powers, 0.25))
-        )
+        if self._sweep:
+            return self.heard / loudest.clip(self.typical(powers, _EVEN_SWEEP))
+        usual = min(self.typical(powers, 0.5), _UNEVEN * self.typical(powers, 0.25))
+        return self.heard / loudest.clip(usual)
 
     def residual(self, w: Samples, listen: bool = False) -> _Residual:
         """With `listen`, steady tones are sought anew."""

@@ -76,6 +76,8 @@ def _explain(
     heard, left = job.power_since(start), np.inf
     if joint and heard:
         left = joint.error_since(start) + _harm(old, joint) / (job.stop - start)
+    if slip and not slip.samples:  # The taps still fit where they were, but for an offset.
+        left = min(left, slip.error)
     if BETTER * left < min(trouble.expected, trouble.tracked):
         return None
     if slip and abs(slip.samples) > 0.5 and slip.error < BETTER * left:

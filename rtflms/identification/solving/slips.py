@@ -3,14 +3,17 @@
 from dataclasses import replace
 
 from ...dsp.signals import filtered
+from ..alignment import extent
 from ..alignment.slip import Slip, find_slip, slip_time
 from ..alignment.sweep_slip import find_sweep_slip
-from ..estimate import Estimate
+from ..estimate import Estimate, Model
 from .job import BETTER, RECENT_S, Job, Knowledge, Trouble
 from .refinement import refine
 
 # A slip can go unnoticed for this long, as in a pause or in the bass of a sweep.
 _UNNOTICED_S = 2.0
+# A slip in a sweep's first pass shows only in the bass of the second, within this many periods.
+_FIRST_PASS = 1.35
 # No driver loses fewer samples than this.
 _LEAST_BLOCK = 16
 # Two crystals seldom differ by more than this, nor a measured drift by so many standard errors.
@@ -50,6 +53,10 @@ def reopened(job: Job, known: Knowledge, old: Estimate, start: int, slip: Slip) 
         known = known.noting(job.event(at, "delay-jump", slip.samples))
         clock = model.clock.slipped(at - old.peak, slip.samples, model.start - model.window.stop)
         model = replace(model, clock=clock)
+        if old.sweep and at - known.start < _FIRST_PASS * old.sweep.period:
+            # It may lie anywhere in the first pass, and the taps have taken it up.
+            known, window = replace(known, start=start), extent.with_margins(old.path)
+            model = Model.blank(clock.current, window, start)
     unsolved = replace(old, model=model.moved(old.model.window), committed=None)
     estimate = refine(job, model) or unsolved
     return replace(known, estimate=estimate, sure=True, previous=None, paused=False)
