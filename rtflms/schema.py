@@ -31,6 +31,10 @@ class Setting:
     """Its type, with the range or the choices. None is also allowed when that is the default."""
 
 
+class _Choices(inspect.LiteralType):
+    """Names from a list that can grow while the program runs, so that msgspec cannot check them."""
+
+
 def describe(struct_type: type[msgspec.Struct]) -> list[Setting]:
     """Every field of a struct whose fields are described as those of `Settings` are."""
     info = inspect.type_info(struct_type)
@@ -59,6 +63,8 @@ def convert(values: dict[str, Any], struct_type: type[S], prefix: str = "") -> S
 def kinds(info: inspect.Type) -> list[inspect.Type]:
     """The types that a value may have, without their descriptions."""
     if isinstance(info, inspect.Metadata):
+        if choices := (info.extra or {}).get("choices"):
+            return [_Choices(tuple(sorted(choices)))]
         return kinds(info.type)
     if isinstance(info, inspect.UnionType):
         return [kind for member in info.types for kind in kinds(member)]
@@ -74,6 +80,8 @@ def allowed(info: inspect.Type) -> str:
 
 def _describe(kind: inspect.Type) -> str:
     match kind:
+        case _Choices():
+            return f"one of {', '.join(_choices(kind))}, or a --plugin's"
         case inspect.LiteralType():
             return "one of " + ", ".join(_choices(kind))
         case inspect.IntType() | inspect.FloatType():
@@ -113,6 +121,10 @@ def _tidy(value: Any, info: inspect.Type, key: str) -> Any:
             return [_tidy(entry, item, key) for entry in value]
         case inspect.CollectionType(), str() if len(options) == 1:
             return _tidy(_words(value), info, key)
+        case _Choices(values=choices), str():
+            if value.strip().lower() not in choices:
+                raise InputError(_refusal(value, info, key))
+            return value.strip().lower()
         case inspect.LiteralType(values=choices), str() if value not in choices:
             return value.strip().lower()
         case inspect.IntType() | inspect.FloatType(), str() if not takes_text:
@@ -187,6 +199,10 @@ def _explain(value: Any, annotation: Any, key: str) -> str:
     for part, part_type, place in parts:
         if not _fits(part, part_type):
             return _explain(part, part_type, place)
+    return _refusal(value, info, key)
+
+
+def _refusal(value: Any, info: inspect.Type, key: str) -> str:
     shown = json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, float):
         shown = str(value)  # JSON spells nan and inf otherwise than TOML does

@@ -8,14 +8,21 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from .algorithms import ALGORITHMS, AUTO, Name
+from .algorithms import ALGORITHMS, AUTO
 
 MAX_TAPS = 1 << 20
 MIN_SAMPLERATE = 1_000
 MAX_SAMPLERATE = 384_000
 MAX_ALGORITHMS = 4
+MAX_ORDER = 32
+MAX_RLS_TAPS = 2048
 USUAL_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
 
+LEARNED = "auto"
+"""The feature that is taken from the taps."""
+
+# Users add algorithms while the program runs, so `schema` checks a name against the list as it is.
+Name = Annotated[str, Meta(extra={"choices": ALGORITHMS})]
 Penalty = Literal["l1", "reweighted", "l0"]
 Source = Literal["live", "simulate", "replay"]
 
@@ -56,11 +63,12 @@ class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         str,
         _about(
             "Feature",
-            "For flms and l0-flms: lowpass, highpass, bandpass:hz=F, linear-phase, antisymmetric, "
-            "none or a .npy matrix. Options follow a colon and + joins several, as in "
+            "auto, lowpass, highpass, bandpass:hz=F, linear-phase, antisymmetric, none or a .npy "
+            "matrix. auto is learned by flms and l0-flms without mu, and is otherwise lowpass. "
+            "Options follow a colon and + joins several, as in "
             "lowpass:spacing=2,nested=1+linear-phase:weight=0.5",
         ),
-    ] = "lowpass"
+    ] = LEARNED
     penalty: Annotated[
         Penalty | None,
         _about("Penalty", "The penalty on Fw; l1 with mu and l0 without, when not given"),
@@ -68,7 +76,7 @@ class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     step: Annotated[
         float,
         Meta(gt=0, lt=2),
-        _about("Step", "Normalised step of every filter but auto, unless mu is given"),
+        _about("Step", "Normalised step of the self-scaled filters, unless mu is given"),
     ] = 0.5
     mu: Annotated[
         _Positive | None, _about("Step μ", "Step size; selects the papers' exact recursion")
@@ -76,11 +84,35 @@ class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     alpha: Annotated[_Weight, _about("Weight α", "With mu: weight of the penalty on Fw")] = 0.05
     lam: Annotated[_Weight, _about("Weight λ", "With mu: weight of l0-flms's penalty on w")] = 0.005
     beta: Annotated[_Positive, _about("Sharpness β", "With mu: sharpness of the l0 penalty")] = 20.0
+    order: Annotated[
+        int, Meta(ge=1, le=MAX_ORDER), _about("Order", "Inputs that ap and f-ap project onto")
+    ] = 4
+    forgetting: Annotated[
+        Annotated[float, Meta(gt=0, le=1)] | None,
+        _about("Forgetting", "Forgetting factor; is to rls and f-rls what mu is to the others"),
+    ] = None
 
     @property
     def algorithms(self) -> tuple[Name, ...]:
         """Every algorithm that runs, once each, with the main one first."""
         return tuple(dict.fromkeys((self.algorithm, *self.compare)))
+
+    def is_exact(self, algorithm: str) -> bool:
+        """Whether an algorithm runs as its published recursion."""
+        return any(getattr(self, key) is not None for key in ALGORITHMS[algorithm].exact_keys[:1])
+
+    def feature_of(self, algorithm: str) -> str | None:
+        """The feature that an algorithm runs with, if it takes one."""
+        one = ALGORITHMS[algorithm]
+        if not one.uses("feature"):
+            return None
+        learns = one.learns_feature and not self.is_exact(algorithm)
+        return "lowpass" if is_learned(self.feature) and not learns else self.feature
+
+
+def is_learned(feature: str) -> bool:
+    """Whether this text names the learned feature."""
+    return feature.strip().lower() == LEARNED
 
 
 class Settings(FilterSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -188,6 +220,8 @@ class Settings(FilterSettings, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 FILTER_KEYS = FilterSettings.__struct_fields__
+TUNING_KEYS = tuple(key for key in FILTER_KEYS if any(a.uses(key) for a in ALGORITHMS.values()))
+"""Those that belong to an algorithm, and not to the run."""
 SCENE_KEYS = ("level", "path", "snr", "delay", "drift", "talker", "change_at", "dropout_every")
 LIVE_KEYS = frozenset((*FILTER_KEYS, *SCENE_KEYS, "speed"))
 """The settings that can change during a run. The others need a new run."""
@@ -214,18 +248,27 @@ def _why_idle(key: str, settings: FilterSettings) -> str | None:
     users = [one.name for one in ALGORITHMS.values() if one.uses(key)]
     if not users:  # the choice of algorithms, and their length
         return None
-    running = [ALGORITHMS[name] for name in settings.algorithms if name in users]
-    if not running:
+    reasons = [_why_unread(key, name, settings) for name in settings.algorithms if name in users]
+    if not reasons:
         return f"it is for the algorithm {' or '.join(users)}"
-    if settings.mu is None:
-        # `mu` itself is never idle here, since giving it selects the recursion that reads it.
-        read = key == "mu" or any(key in one.self_scaled_keys for one in running)
-        return None if read else "without mu the filters scale their own penalties"
-    if not any(key in one.exact_keys for one in running):
-        return "mu sets the step"
+    return reasons[0] if all(reasons) else None
+
+
+def _why_unread(key: str, algorithm: str, settings: FilterSettings) -> str | None:
+    one = ALGORITHMS[algorithm]
+    # The step itself is never idle, since giving it selects the recursion that reads it.
+    if one.estimator or key == one.exact_keys[0]:
+        return None
+    if key in ("alpha", "penalty") and settings.feature.strip().lower() == "none":
+        return "there is no feature"
+    if not settings.is_exact(algorithm):
+        reason = f"without {one.exact_keys[0]} the filters scale their own penalties"
+        return None if key in one.self_scaled_keys else reason
+    if key not in one.exact_keys:
+        return f"{one.exact_keys[0]} sets the step"
     # Beta shapes the l0 penalty on w, and every penalty on Fw but l1, which is the default with mu.
     if key == "beta" and settings.penalty in (None, "l1"):
-        penalises_taps = settings.lam > 0 and any(one.uses("lam") for one in running)
+        penalises_taps = settings.lam > 0 and one.uses("lam")
         return None if penalises_taps else "the l1 penalty has no sharpness; choose another penalty"
     return None
 

@@ -166,8 +166,9 @@ class SetEditor(Editor):
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 2, 0, 2)
         grid.setSpacing(1)
+        rows = -(-len(choices) // 2)
         for index, box in enumerate(self.boxes.values()):
-            grid.addWidget(box, index % 3, index // 3)
+            grid.addWidget(box, index % rows, index // rows)
             box.clicked.connect(self._commit)
 
     def present(self, value: Sequence[str]) -> None:

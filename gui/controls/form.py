@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFormLayout, QLabel
 
 from rtflms.audio import stimulus
 from rtflms.schema import Setting, describe
-from rtflms.settings import Settings, Source
+from rtflms.settings import LEARNED, Settings, Source
 from rtflms.simulation.paths import PATH_NAMES
 
 from .. import dialogs, names
@@ -31,6 +31,7 @@ FEATURES = (
 _OPTIONAL_NUMBERS = {
     "taps": ("automatic", 4096),
     "mu": ("normalised", 0.01),
+    "forgetting": ("self-scaled", 0.9999),
     "seconds": ("no limit", 10.0),
     "samplerate": ("automatic", 48000),
     "output_channel": ("mono", 1),
@@ -61,7 +62,7 @@ def editor_for(field: Setting) -> Editor:
     if field.key == "path":
         return TextEditor(field, PATH_NAMES, dialogs.RESPONSES)
     if field.key == "feature":
-        return TextEditor(field, FEATURES, dialogs.MATRICES)
+        return TextEditor(field, (LEARNED, *FEATURES, "none"), dialogs.MATRICES)
     if field.key == "stimulus":
         return TextEditor(field, stimulus.NAMES, dialogs.AUDIO)
     return ChoiceEditor({None: "default", **choices} if field.default is None else choices)

@@ -28,6 +28,8 @@ _COMMON_SOURCE_KEYS = ("path", *_ROUTING, *_SIGNAL, *_SCENE)
 _COMMON_FILTER_KEYS = ("algorithm", "compare", "taps", "feature", "step", "mu")
 _EXACT_KEYS = ("alpha", "lam", "beta")
 """The papers' constants, which come into view with their step μ."""
+_BASELINE_KEYS = ("order", "forgetting")
+"""These come into view with the algorithms that read them."""
 _FILE_NAME_PX = 150
 # Its devices are looked for only once it has been chosen.
 _UNLISTED_HOST_APIS = ["ASIO"] if sys.platform == "win32" else []
@@ -121,9 +123,12 @@ class Panel(QWidget):
         enable_asio_if_named(settings.host_api, settings.input, settings.output)
         self._list_devices()
         self.source.title.setText(names.SOURCES[source])
-        common = (*_COMMON_SOURCE_KEYS, *_COMMON_FILTER_KEYS, *(_EXACT_KEYS if settings.mu else ()))
+        idle = set(idle_settings(settings))
+        exact = _EXACT_KEYS if settings.mu or settings.forgetting else ()
+        own = (key for key in _BASELINE_KEYS if key not in idle)
+        common = (*_COMMON_SOURCE_KEYS, *_COMMON_FILTER_KEYS, *exact, *own)
         for form in (self.source, self.filters):
-            form.present(source, settings, common, set(idle_settings(settings)))
+            form.present(source, settings, common, idle)
         self.rescan.setVisible(source == "live")
         self._file_row.setVisible(source == "replay")
         self.swap.setEnabled(bool(files))

@@ -26,7 +26,12 @@ def given(flags: dict[str, Any]) -> dict[str, str]:
 def choose_settings(
     config: str | None, typed: dict[str, str], files: Sequence[Path] = ()
 ) -> Settings:
-    """The checked settings of one run."""
+    """The checked settings of one run. Only a typed `plugin` ever runs a user's code."""
+    typed = dict(typed)
+    if "plugin" in typed:
+        from ..identification.estimators.own import load_plugin
+
+        load_plugin(typed.pop("plugin"))
     recorded = recorded_settings(files[0]) if len(files) == 1 else None
     settings = recorded or Settings()
     if config:
@@ -35,13 +40,16 @@ def choose_settings(
         # A config's channels are a sound card's. Our recordings have their own fixed order.
         settings = structs.replace(settings, input_channel=None, reference_channel=None)
     for key, value in typed.items():
-        settings = _with_flag(settings, key, value)
-    return settings
-
-
-def _with_flag(settings: Settings, key: str, value: str) -> Settings:
+        settings = structs.replace(settings, **{key: _flag_value(key, value)})
     try:
-        return presets.update(settings, **{key: value})
+        return presets.update(settings)
+    except InputError as error:  # Only a recording's settings have not been checked by now.
+        raise InputError(f"{files[0]} was recorded with {error}") from None
+
+
+def _flag_value(key: str, value: str) -> Any:
+    try:
+        return getattr(presets.update(Settings(), **{key: value}), key)
     except InputError:
         kind = next(setting.kind for setting in describe(Settings) if setting.key == key)
         raise InputError(

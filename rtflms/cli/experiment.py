@@ -11,6 +11,7 @@ import click
 
 from ..engine.stopping import INTERRUPTED, stopping_by
 from ..errors import InputError
+from .flags import PLUGIN_HELP, Place
 from .messages import announcing_compilation, say
 
 if TYPE_CHECKING:
@@ -33,6 +34,12 @@ class _Stopped(Exception):
 @click.option("--overwrite", is_flag=True, help="Replace files that exist.")
 @click.option("--trials", metavar="N", help="Trials to average, in place of the panel's own.")
 @click.option("--seed", metavar="N", help="Seed of the signals, in place of the panel's own.")
+@click.option(
+    "--measures",
+    metavar="NAME,...",
+    help="Any of mse, misalignment and taps, in place of the panel's own.",
+)
+@click.option("--plugin", type=Place(), metavar="FILE.py", help=PLUGIN_HELP)
 @click.option("--json", "as_json", is_flag=True, help="Print the table as JSON.")
 @click.option("--show", is_flag=True, help="Print a panel's TOML file, to copy, and run nothing.")
 def experiment(
@@ -41,6 +48,8 @@ def experiment(
     overwrite: bool,
     trials: str | None,
     seed: str | None,
+    measures: str | None,
+    plugin: Path | None,
     as_json: bool,
     show: bool,
 ) -> int:
@@ -63,7 +72,8 @@ def experiment(
             raise click.UsageError("--show takes one panel.")
         click.echo(panel.text_of(files[0]), nl=False)
         return 0
-    panels = [panel.load(file, trials=trials, seed=seed) for file in files]
+    keys = {"trials": trials, "seed": seed, "measures": measures}
+    panels = [panel.load(file, plugin=plugin, **keys) for file in files]
     if len({each.name.lower() for each in panels}) < len(panels):
         raise InputError("Two of the files have the same name, so their results would too.")
     if out:
@@ -72,7 +82,7 @@ def experiment(
     if as_json:
         click.echo(to_json({each.panel.name: each.summary() for each in outcomes}))
     elif outcomes:
-        print_table(outcome.table_rows(outcomes), words=(0, 1, 6))
+        print_table(outcome.table_rows(outcomes), words=(0, 1, 7))
     _conclude(outcomes, len(panels), out)
     return 0 if outcomes else INTERRUPTED
 

@@ -11,6 +11,8 @@ from ..algorithms import ALGORITHMS
 from ..schema import Setting, describe
 from ..settings import FILTER_KEYS, Settings, Source
 
+PLUGIN_HELP = "Run this Python file, and add its classes to the algorithms."
+
 _METAVARS = {
     "feature": "TEXT",
     "input": "NAME|INDEX",
@@ -97,7 +99,8 @@ def run_flags(source: Source) -> list[click.Parameter]:
             help="Record the reference and the microphone as a WAV file, for replay.",
         )
         own = [headless_flag(), record]
-    return [config, *own, *output_flags(), *setting_flags(source)]
+    plugin = click.Option(["--plugin"], metavar="FILE.py", help=PLUGIN_HELP)
+    return [config, plugin, *own, *output_flags(), *setting_flags(source)]
 
 
 def headless_flag() -> click.Option:

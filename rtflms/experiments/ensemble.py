@@ -1,25 +1,24 @@
-"""Runs a panel's trials on every core, and averages their squared errors."""
+"""Runs a panel's trials on every core, and averages their squared errors and their taps."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice, pairwise
 
 import numpy as np
 
-from ..filters import AdaptiveFilter, FeatureLMS
-from ..filters.adaptive import Diverged
+from ..algorithms import ALGORITHMS
 from ..filters.checks import Floats
-from .panel import Contender, Panel
+from .contenders import Contender
+from .panel import Panel
+from .trial import Runner
 
 # Trials are summed in batches, and the batches in order. That fixes the order of the additions,
 # and so the result, whichever core ran what. A few trials make small batches, to use every core.
 _BATCH_TRIALS = 10
 _LEAST_BATCHES = 20
-# A diverged trial's error is held no higher than this, so that sums of squares stay finite.
-_CEILING = 1e50
 # One trial may take hours, so it is done in pieces of about this many taps times iterations.
 _PIECE_PRODUCTS = 1 << 26
 _REPORT_SECONDS = 0.1
@@ -32,6 +31,10 @@ class Curve:
     contender: Contender
     mse: Floats
     """The squared a-priori error at each iteration, averaged over the trials."""
+    misalignment: Floats
+    """The taps' squared error over the system's energy, likewise, at the panel's `checkpoints`."""
+    weights: Floats
+    """The mean taps, with a row for each checkpoint and a column for each of `tracked`."""
     diverged: int = 0
     """How many trials diverged. From then on, each counts with the error that it had reached."""
     reason: str = ""
@@ -44,17 +47,24 @@ class _Tally:
     def __init__(self, panel: Panel) -> None:
         self.trials = 0.0  # Written by the batch.
         self.cancelled = False  # Written by `run`.
-        self._piece = _PIECE_PRODUCTS // max(panel.taps, *map(len, panel.systems))
-        # The system and each filter go through every iteration once.
-        self._steps = panel.definition.iterations * (1 + len(panel.contenders))
+        self._reach = panel.reach
+        # Each curve's system and filter go through every iteration once.
+        self._steps = panel.definition.iterations * 2 * len(panel.contenders)
 
-    def pieces(self, stage: slice) -> Iterator[slice]:
-        for start in range(stage.start, stage.stop, self._piece):
-            if self.cancelled:
-                raise CancelledError
-            stop = min(start + self._piece, stage.stop)
-            yield slice(start, stop)
-            self.trials += (stop - start) / self._steps
+    def pieces(self, edges: list[int], passes: int = 1) -> Iterator[slice]:
+        """From each edge to the next, for work of this many passes over the taps."""
+        piece = max(_PIECE_PRODUCTS // (self._reach * passes), 1)
+        for first, last in pairwise(edges):
+            for start in range(first, last, piece):
+                if self.cancelled:
+                    raise CancelledError
+                stop = min(start + piece, last)
+                yield slice(start, stop)
+                self.trials += (stop - start) / self._steps
+
+    def skip(self, iterations: int) -> None:
+        """Count work that need not be done."""
+        self.trials += iterations / self._steps
 
 
 def run(
@@ -68,7 +78,7 @@ def run(
     trials, workers = range(panel.definition.trials), workers or cores()
     size = min(max(len(trials) // _LEAST_BATCHES, 1), _BATCH_TRIALS)
     batches = (trials[n : n + size] for n in trials[::size])
-    curves = [Curve(c, np.zeros(panel.definition.iterations)) for c in panel.contenders]
+    curves = [_empty(panel, contender) for contender in panel.contenders]
     started: deque[tuple[range, _Tally, Future[list[Curve]]]] = deque()
     done = 0
     # The kernels, the noise and the convolutions release the GIL, so threads are enough.
@@ -96,63 +106,52 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _empty(panel: Panel, contender: Contender) -> Curve:
+    points, mse = len(panel.checkpoints), np.zeros(panel.definition.iterations)
+    return Curve(contender, mse, np.zeros(points), np.zeros((points, len(panel.tracked))))
+
+
 def _joined(a: Curve, b: Curve) -> Curve:
-    return Curve(a.contender, a.mse + b.mse, a.diverged + b.diverged, a.reason or b.reason)
+    sums = a.mse + b.mse, a.misalignment + b.misalignment, a.weights + b.weights
+    return Curve(a.contender, *sums, a.diverged + b.diverged, a.reason or b.reason)
 
 
 def _batch(panel: Panel, trials: range, tally: _Tally) -> list[Curve]:
     """These trials' share of each curve."""
-    signals = [_signals(panel, trial, tally) for trial in trials]
-    return [_share(panel, contender, signals, tally) for contender in panel.contenders]
+    runners = [Runner(panel, contender) for contender in panel.contenders]
+    curves = [_empty(panel, contender) for contender in panel.contenders]
+    edges = sorted({0, *panel.checkpoints.tolist(), *(stage.stop for stage in panel.stages)})
+    share = 1 / panel.definition.trials
+    for number in trials:
+        made: dict[tuple[float, ...], tuple[Floats, Floats]] = {}
+        for n, one in enumerate(panel.contenders):
+            key = one.pole, one.variance, one.noise_variance
+            if key in made:
+                tally.skip(panel.definition.iterations)
+            else:
+                made[key] = _signals(panel, one, number, tally)
+            trial = runners[n].run(*made[key], tally.pieces(edges, _passes(one)))
+            shares = share * trial.e**2, share * trial.misalignment, share * trial.weights
+            curves[n] = _joined(curves[n], Curve(one, *shares, bool(trial.reason), trial.reason))
+    return curves
 
 
-def _signals(panel: Panel, trial: int, tally: _Tally) -> tuple[Floats, Floats]:
+def _passes(contender: Contender) -> int:
+    """About how many times an iteration goes over the taps."""
+    algorithm = ALGORITHMS[contender.settings.algorithm]
+    if algorithm.uses("forgetting") or algorithm.estimator:
+        return contender.taps
+    return contender.settings.order if algorithm.uses("order") else 1
+
+
+def _signals(panel: Panel, one: Contender, trial: int, tally: _Tally) -> tuple[Floats, Floats]:
     """The input, which starts before iteration 0 so that the taps are covered, and the output."""
-    definition = panel.definition
+    definition, lead = panel.definition, panel.reach - 1
     rng = np.random.default_rng([definition.seed, trial])
-    lead = max(panel.taps, *map(len, panel.systems)) - 1
-    x = panel.source.draw(rng, lead + definition.iterations)
-    d = np.sqrt(definition.noise_variance) * rng.standard_normal(definition.iterations)
+    x = np.sqrt(one.variance) * panel.sources[one.pole].draw(rng, lead + definition.iterations)
+    d = np.sqrt(one.noise_variance) * rng.standard_normal(definition.iterations)
     for system, stage in zip(panel.systems, panel.stages, strict=True):
-        for piece in tally.pieces(stage):
+        for piece in tally.pieces([stage.start, stage.stop]):
             heard = x[lead + piece.start - len(system) + 1 : lead + piece.stop]
             d[piece] += np.convolve(heard, system, "valid")
     return x, d
-
-
-def _share(
-    panel: Panel, contender: Contender, signals: list[tuple[Floats, Floats]], tally: _Tally
-) -> Curve:
-    total, reasons = np.zeros(panel.definition.iterations), []
-    adaptive = panel.new_filter(contender)
-    for x, d in signals:
-        e, reason = _trial(adaptive, contender, panel.stages, x, d, tally)
-        total += e**2
-        reasons += [reason] if reason else []
-    return Curve(contender, total / panel.definition.trials, len(reasons), "".join(reasons[:1]))
-
-
-def _trial(
-    adaptive: AdaptiveFilter,
-    contender: Contender,
-    stages: list[slice],
-    x: Floats,
-    d: Floats,
-    tally: _Tally,
-) -> tuple[Floats, str]:
-    """One trial's errors, and the reason if it diverged."""
-    lead, e = len(x) - len(d), np.zeros(len(d))
-    adaptive.reset()
-    adaptive.set_history(x[:lead])
-    for stage, feature in zip_longest(stages, contender.features):
-        if feature and isinstance(adaptive, FeatureLMS):
-            adaptive.feature = feature
-        for piece in tally.pieces(stage):
-            try:
-                e[piece] = adaptive.process(x[lead:][piece], d[piece])
-            except Diverged as error:
-                stop = piece.start + len(error.errors)
-                e[piece.start : stop] = np.clip(error.errors, -_CEILING, _CEILING)
-                e[stop:] = abs(e).max()
-                return e, str(error)
-    return e, ""

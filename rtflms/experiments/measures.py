@@ -1,13 +1,13 @@
-"""The figures that describe a learning curve, and what LMS theory predicts for it."""
+"""The figures that describe a learning curve."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..algorithms import NLMS
 from ..filters.checks import Floats
 from .ensemble import Curve
-from .panel import Contender, Panel
+from .panel import Panel
+from .theory import steady_mse
 
 # The steady state is the mean over this many last iterations, or the last third of a shorter run.
 STEADY_ITERATIONS = 400
@@ -28,6 +28,7 @@ class Measures:
     lms_theory_db: float | None
     converged_at: int | None
     reconverged_after: int | None
+    misalignment_db: float | None
     note: str
 
 
@@ -37,38 +38,17 @@ def decibels(power: Floats | float) -> Floats:
 
 def measure(panel: Panel, curve: Curve) -> Measures:
     """The curve's figures. Steady state and theory are those of the last stage."""
-    trials, theory = panel.definition.trials, theory_db(panel, curve.contender)
+    trials, predicted = panel.definition.trials, steady_mse(panel, curve.contender)
+    theory = None if predicted is None else float(decibels(predicted))
     if curve.diverged:
         note = f"diverged in {curve.diverged} of {trials} trials"
-        return Measures(None, theory, None, None, note)
+        return Measures(None, theory, None, None, None, note)
     stages = [curve.mse[stage] for stage in panel.stages]
     first, *after = (_convergence(mse, trials) for mse in stages)
     steady = float(decibels(_steady(stages[-1]).mean()))
     note = "still falling" if _falls(stages[-1], trials) else ""
-    return Measures(steady, theory, first, after[0] if after else None, note)
-
-
-def theory_db(panel: Panel, contender: Contender) -> float | None:
-    """The MSE at which plain LMS, or NLMS for a normalised filter, settles with this step.
-
-    This is independence theory for a Gaussian input. There is no figure where it predicts
-    divergence, or where the filter is too short to hold the system.
-    """
-    settings, taps = contender.settings, panel.taps
-    if panel.systems[-1][taps:].any() or not panel.definition.noise_variance:
-        return None
-    if settings.mu is None or settings.algorithm == NLMS.name:
-        load = (settings.mu or settings.step) / 2
-    else:
-        steps = settings.mu * _eigenvalues(panel.source.correlation(taps))
-        load = float(np.sum(steps / (2 - 2 * steps))) if steps.max() < 1 else 1
-    return float(decibels(panel.definition.noise_variance / (1 - load))) if load < 1 else None
-
-
-def _eigenvalues(correlation: Floats) -> Floats:
-    """Those of the circulant nearest to the correlation matrix, which serve at any length."""
-    weighted = correlation * (1 - np.arange(len(correlation)) / len(correlation))
-    return 2 * np.fft.fft(weighted).real - correlation[0]
+    last = float(decibels(curve.misalignment[-1])) if len(curve.misalignment) else None
+    return Measures(steady, theory, first, after[0] if after else None, last, note)
 
 
 def _steady(mse: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The sample-by-sample LMS family: arrays in, arrays out.
+"""The LMS family and its baselines: arrays in, arrays out.
 
 Names load on first use, so that `features` and `systems` can be had without waiting for numba.
 """
@@ -10,12 +10,23 @@ from . import features
 
 if TYPE_CHECKING:
     from .adaptive import AdaptiveFilter
-    from .family import LMS, NLMS, PLMS, FeatureLMS, create
+    from .choice import create
+    from .family import LMS, NLMS, PLMS, RLS, AffineProjection, FeatureLMS
 
-__all__ = ["LMS", "NLMS", "PLMS", "AdaptiveFilter", "FeatureLMS", "create", "features"]
+__all__ = [
+    "LMS",
+    "NLMS",
+    "PLMS",
+    "RLS",
+    "AdaptiveFilter",
+    "AffineProjection",
+    "FeatureLMS",
+    "create",
+    "features",
+]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".family", __name__), name)
+    return getattr(import_module(".choice", __name__), name)

@@ -1,25 +1,27 @@
-"""The members of the LMS family, and the choice among them that the settings make."""
+"""The published recursions, as classes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from .. import algorithms
 from ..errors import DivergenceError, InputError
-from ..settings import FilterSettings, Penalty
+from ..settings import MAX_ORDER, Penalty
 from . import features
-from .adaptive import AdaptiveFilter, Rule
-from .checks import number
+from .checks import number, whole_number
 from .features import Feature
 from .kernels import stability
-from .kernels.scaling import FEATURE_PULLS, SILENCE, SPARSE_PULL
+from .kernels.scaling import SILENCE
+from .sample_filter import Rule, SampleFilter
 
 # Half of PLMS's step is shared evenly, so that a tap at zero can still move.
 PROPORTION = 0.5
 # NLMS stops adapting when the energy under its taps falls below this: -90 dBFS at 1,000 taps.
 EPS = 1e-6
+# RLS starts as if it had heard this much energy in every direction: ten samples at -30 dBFS.
+DELTA = 0.01
 
 _positive = partial(number, positive=True)
 
@@ -42,7 +44,7 @@ class _Parameter:
         owner._parameters = changed
 
 
-class _Exact(AdaptiveFilter):
+class _Exact(SampleFilter):
     """A published recursion, whose parameters are attributes that may change between blocks."""
 
     _rule_for: Callable[..., Rule]
@@ -150,7 +152,17 @@ def _penalty(name: str, value: Any) -> Penalty:
     return value
 
 
-class FeatureLMS(_Exact):
+class Penalised(_Exact):
+    """A recursion that takes the papers' two penalties."""
+
+    alpha = _Parameter(number)
+    feature = _Parameter(_feature)
+    lam = _Parameter(number)
+    beta = _Parameter(_positive)
+    penalty = _Parameter(_penalty)
+
+
+class FeatureLMS(Penalised):
     """F-LMS and, with lam > 0, l0-F-LMS: w += mu (e x - alpha Fᵀ P'(Fw) - lam G'(w)).
 
     This is (2) of Diniz, Yazdanpanah and Lima, "Feature LMS Algorithms", and (6) of its sequel.
@@ -163,11 +175,6 @@ class FeatureLMS(_Exact):
     """
 
     mu = _Parameter(_positive)
-    alpha = _Parameter(number)
-    feature = _Parameter(_feature)
-    lam = _Parameter(number)
-    beta = _Parameter(_positive)
-    penalty = _Parameter(_penalty)
 
     def __init__(
         self,
@@ -199,50 +206,79 @@ class FeatureLMS(_Exact):
         )
 
 
-def create(
-    algorithm: str,
-    settings: FilterSettings,
-    taps: int,
-    samplerate: float,
-    dtype: DTypeLike = "float32",
-    *,
-    parsed: Feature | None = None,
-) -> AdaptiveFilter:
-    """The filter that the settings ask for: exact if they give mu, and otherwise self-scaled.
+class AffineProjection(Penalised):
+    """Affine projection: w += mu X (XᵀX + eps I)⁻¹ (d - Xᵀw), over the last `order` inputs.
 
-    `parsed` is their feature, from a caller that has already read it.
+    Order 1 is NLMS. `alpha` or `lam` adds the penalties of `FeatureLMS`, times mu. Setting the
+    taps or the history starts the columns of X afresh.
     """
-    if algorithm not in algorithms.LMS_FAMILY:
-        names = ", ".join(algorithms.LMS_FAMILY)
-        raise InputError(f"The algorithm must be one of {names}, not {algorithm!r}.")
-    member = algorithms.LMS_FAMILY[algorithm]
-    sparse = member is algorithms.L0_FLMS
-    feature = None
-    if member.uses("feature"):
-        feature = features.parse(settings.feature, samplerate) if parsed is None else parsed
-    if settings.mu is None:
-        penalty = settings.penalty or "l0"
-        rule = Rule(
-            number("step", settings.step, positive=True, below=2),
-            "self-scaled",
-            proportion=PROPORTION if member is algorithms.PLMS else 0.0,
-            feature=feature,
-            penalty=penalty,
-            feature_pull=FEATURE_PULLS[penalty],
-            sparse_pull=SPARSE_PULL if sparse else 0.0,
-        )
-        return AdaptiveFilter(taps, rule, dtype=dtype)
-    if member is algorithms.NLMS:  # unlike the class, it lets an unstable step run until it shows
-        return AdaptiveFilter(taps, NLMS._rule_for(settings.mu, EPS), dtype=dtype)
-    if feature is None:
-        return (LMS if member is algorithms.LMS else PLMS)(taps, settings.mu, dtype=dtype)
-    return FeatureLMS(
-        taps,
-        settings.mu,
-        settings.alpha,
-        feature,
-        settings.lam if sparse else 0.0,
-        settings.beta,
-        dtype=dtype,
-        penalty=settings.penalty or "l1",
-    )
+
+    mu = _Parameter(_normalised_step)
+    eps = _Parameter(number)
+
+    def __init__(
+        self,
+        taps: int,
+        mu: float = 0.5,
+        order: int = 4,
+        *,
+        eps: float = EPS,
+        alpha: float = 0.0,
+        feature: Any = "lowpass",
+        lam: float = 0.0,
+        beta: float = 20.0,
+        penalty: Penalty = "l1",
+        weights: ArrayLike | None = None,
+        dtype: DTypeLike = "float64",
+    ) -> None:
+        self._order = whole_number("order", order, 1, MAX_ORDER)
+        terms = {"alpha": alpha, "feature": feature, "lam": lam, "beta": beta, "penalty": penalty}
+        super().__init__(taps, weights, dtype, mu=mu, eps=eps, **terms)
+
+    @property
+    def order(self) -> int:
+        """How many inputs it projects onto."""
+        return self._order
+
+    def _rule_for(self, mu: float, eps: float, **terms: Any) -> Rule:
+        rule = replace(FeatureLMS._rule_for(mu, **terms), step="normalised", eps=max(eps, SILENCE))
+        return replace(rule, method="projection", order=self._order)
+
+
+def _forgetting(name: str, value: Any) -> float:
+    if _positive(name, value) > 1:
+        raise InputError(f"{name} must be above 0 and up to 1, not {value!r}.")
+    return float(value)
+
+
+class RLS(Penalised):
+    """Recursive least squares: w += e P x, where P⁻¹ = forgetting P⁻¹ + x xᵀ from `delta` I on.
+
+    `alpha` or `lam` adds the penalties of `FeatureLMS`, times 1 - forgetting. That is the step of
+    the LMS filter that RLS comes to equal on white input of unit variance.
+    """
+
+    forgetting = _Parameter(_forgetting)
+    delta = _Parameter(_positive)
+
+    def __init__(
+        self,
+        taps: int,
+        forgetting: float = 0.9999,
+        *,
+        delta: float = DELTA,
+        alpha: float = 0.0,
+        feature: Any = "lowpass",
+        lam: float = 0.0,
+        beta: float = 20.0,
+        penalty: Penalty = "l1",
+        weights: ArrayLike | None = None,
+        dtype: DTypeLike = "float64",
+    ) -> None:
+        terms = {"alpha": alpha, "feature": feature, "lam": lam, "beta": beta, "penalty": penalty}
+        super().__init__(taps, weights, dtype, forgetting=forgetting, delta=delta, **terms)
+
+    @staticmethod
+    def _rule_for(forgetting: float, delta: float, **terms: Any) -> Rule:
+        rule = FeatureLMS._rule_for(1 - forgetting, **terms)
+        return replace(rule, step="normalised", eps=delta, method="least-squares")

@@ -26,6 +26,10 @@ class Rows(ABC):
     def norm(self) -> float:
         """A typical row's length: how much it magnifies noise on the taps."""
 
+    def entries(self, taps: int) -> Matrix:
+        """The same rows for a filter of this length, entry by entry."""
+        raise InputError("A learned feature cannot be given to a filter. Give its matrix().")
+
 
 @dataclass(frozen=True)
 class Stencil(Rows):
@@ -52,6 +56,11 @@ class Stencil(Rows):
     def norm(self) -> float:
         return math.hypot(*self.coefficients)
 
+    def entries(self, taps: int) -> Matrix:
+        count = max(taps - self.span, 0)
+        rows, m = np.divmod(np.arange(count * len(self.coefficients)), len(self.coefficients))
+        return Matrix((count, taps), rows, rows + m * self.spacing, np.take(self.coefficients, m))
+
 
 @dataclass(frozen=True)
 class Mirror(Rows):
@@ -71,6 +80,27 @@ class Mirror(Rows):
     @property
     def norm(self) -> float:
         return math.sqrt(2)
+
+    def entries(self, taps: int) -> Matrix:
+        rows, second = np.divmod(np.arange(taps - taps % 2 * (self.sign < 0)), 2)
+        columns, values = np.where(second, taps - 1 - rows, rows), np.where(second, self.sign, 1.0)
+        return Matrix(((len(rows) + 1) // 2, taps), rows, columns, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors(Rows):
+    """Row i is the sum over m of filters[i // segment, m] * w[i - m]: what a filter has learned."""
+
+    filters: Floats = field(repr=False)
+    segment: int
+    norm = 1.0
+
+    def apply(self, w: Floats) -> Floats:
+        rows = self.filters[np.minimum(np.arange(len(w)) // self.segment, len(self.filters) - 1)]
+        product = np.zeros(w.shape)
+        for m, coefficients in enumerate(rows.T[: len(w)]):
+            product[m:] += (coefficients[m:] * w[: len(w) - m].T).T
+        return product
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +132,10 @@ class Matrix(Rows):
                 f"The feature matrix has {self.shape[1]} columns, so it needs a filter of "
                 f"{self.shape[1]} taps, not {taps}."
             )
+
+    def entries(self, taps: int) -> Matrix:
+        self.require_taps(taps)
+        return self
 
     def apply(self, w: Floats) -> Floats:
         self.require_taps(len(w))

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..settings import MAX_TAPS
+from ..settings import LEARNED, MAX_TAPS, is_learned
 from .checks import number, whole_number
 from .feature_matrix import Feature, Matrix, Mirror, Stencil, Term, spelt
 
@@ -73,6 +73,11 @@ def parse(text: str, samplerate: float = 1.0) -> Feature:
     """The feature that `text` names, as in "lowpass:spacing=2,nested=1+linear-phase:weight=0.5"."""
     if text.strip().lower() == "none":
         return Feature(())
+    if is_learned(text):
+        raise InputError(
+            f"The feature {LEARNED} is learned by flms and l0-flms without mu, and has no fixed "
+            "matrix. Name one, such as lowpass."
+        )
     try:
         return reduce(add, (_parse_term(part, samplerate) for part in _split(text)))
     except InputError as error:

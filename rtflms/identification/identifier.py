@@ -10,20 +10,21 @@ from msgspec import structs
 from numpy.typing import ArrayLike
 
 from .. import schema
-from ..algorithms import ALGORITHMS, AUTO
+from ..algorithms import AUTO
 from ..dsp.arrays import Samples
 from ..dsp.resampler import resampled
 from ..dsp.signals import significant_dc
 from ..dsp.transform import rfft
 from ..errors import InputError
 from ..filters import features
-from ..filters.adaptive import AdaptiveFilter
 from ..filters.checks import real_array, require_finite, whole_number
-from ..filters.family import create
-from ..settings import FILTER_KEYS, MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings
+from ..settings import FILTER_KEYS, MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings, is_learned
 from . import outcome
 from .alignment.audio import Audio, Block, History
 from .diagnosis.levels import Levels
+from .estimators.factory import Filter, stand_in
+from .estimators.own import named
+from .estimators.starting_taps import checked_taps
 from .feedback import is_electronic
 from .investigation import Investigation, Knowledge
 from .pipeline import Pipeline
@@ -54,7 +55,8 @@ class Identifier:
 
     `taps=None` lets the length follow the path. `options` are the other fields of
     `FilterSettings`, such as `feature`, `mu` and `compare`. A filter that diverges raises
-    `DivergenceError`, or with `show_divergence` stops and says so in its result.
+    `DivergenceError`, or with `show_divergence` stops and says so in its result. An algorithm may
+    be a class of the caller's own. `initial` is a `Result`, a `Response` or taps to start from.
 
     Nothing depends on how the audio is cut into blocks. One thread may use it at a time.
     """
@@ -63,8 +65,9 @@ class Identifier:
         self,
         samplerate: float,
         taps: int | None = None,
-        algorithm: str = AUTO.name,
+        algorithm: str | type = AUTO.name,
         *,
+        initial: Any = None,
         show_divergence: bool = False,
         **options: Any,
     ) -> None:
@@ -73,6 +76,7 @@ class Identifier:
             "samplerate", int(samplerate) if whole else samplerate, MIN_SAMPLERATE, MAX_SAMPLERATE
         )
         self._show_divergence = show_divergence
+        self._initial = checked_taps(initial, self.samplerate)
         self._history = History(self.samplerate, self._samples(_HISTORY_S), 1, 1)
         self._pipeline: Pipeline | None = None
         self._levels = Levels()
@@ -103,7 +107,7 @@ class Identifier:
     def restarted(self) -> "Identifier":
         """A new stream with the same settings."""
         stream = Identifier(self.samplerate, show_divergence=self._show_divergence)
-        stream._features = self._features
+        stream._features, stream._initial = self._features, self._initial
         stream.configure(self.settings)
         return stream
 
@@ -127,8 +131,8 @@ class Identifier:
         """
         _, stand_ins = self._checked(self.settings if settings is None else settings)
         _rehearse()
-        for stand_in in stand_ins:
-            stand_in.prepare()
+        for one in stand_ins:
+            one.prepare()
 
     def freeze(self, frozen: bool) -> None:
         """Hold the taps, or let them adapt again."""
@@ -223,7 +227,7 @@ class Identifier:
         plain = {key: _as_setting(key, value, self.samplerate) for key, value in values.items()}
         return schema.convert(plain, FilterSettings)
 
-    def _checked(self, settings: FilterSettings) -> tuple[FilterSettings, list[AdaptiveFilter]]:
+    def _checked(self, settings: FilterSettings) -> tuple[FilterSettings, list[Filter]]:
         """The settings as they will apply, and a filter of each kind to show that they can."""
         if not isinstance(settings, FilterSettings):
             raise InputError(f"The settings must be FilterSettings, not {type(settings).__name__}.")
@@ -231,14 +235,14 @@ class Identifier:
         if (feature := self._feature(settings)) is not None:
             settings = structs.replace(settings, taps=settings.taps or feature.taps)
         return settings, [
-            create(name, settings, settings.taps or 256, self.samplerate, parsed=feature)
+            stand_in(name, settings, self.samplerate, feature)
             for name in settings.algorithms
             if name != AUTO.name
         ]
 
     def _feature(self, settings: FilterSettings) -> features.Feature | None:
-        """The feature, if any algorithm uses it. A file is read once, as it may change or go."""
-        if not any(ALGORITHMS[name].uses("feature") for name in settings.algorithms):
+        """The fixed feature, if one is in use. A file is read once, as it may change or go."""
+        if is_learned(settings.feature) or not any(map(settings.feature_of, settings.algorithms)):
             return None
         if settings.feature not in self._features:
             self._features[settings.feature] = features.parse(settings.feature, self.samplerate)
@@ -288,6 +292,8 @@ class Identifier:
                 self._show_divergence,
             )
             self._pipeline.auto.frozen = self._frozen
+            if self._initial is not None:
+                self._pipeline.start_from(self._initial)
 
     def _pass_through(self, stop: int) -> Output:
         """With no path, the residual is the microphone."""
@@ -323,6 +329,8 @@ def _as_setting(key: str, value: Any, samplerate: int) -> Any:
             f"feature must be a name, not {type(value).__name__}. "
             "Save a matrix with numpy.save and pass the file's name."
         )
+    if key in ("algorithm", "compare"):
+        value = named(value)
     if isinstance(value, np.ndarray):
         return value.tolist()
     if not isinstance(value, features.Feature):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..algorithms import ALGORITHMS, AUTO
+from ..algorithms import AUTO
 from ..dsp.signals import TINY, stretch
 from ..settings import FilterSettings
 from .diagnosis import uncertainty
@@ -156,7 +156,8 @@ def _from_filter(
         erle_db=reading.erle_db,
         timeline=pipeline.timeline.read(name, run.offset),
         unpenalised=None,
-        feature=run.settings.feature if ALGORITHMS[name].uses("feature") else None,
+        feature=run.settings.feature_of(name),
+        learned_feature=running.learned_feature,
         penalty_gain_db=None,
         diverged=running.diverged,
     )

@@ -13,6 +13,7 @@ from .diagnosis.meter import Meter
 from .diagnosis.timeline import TimelineLog
 from .estimate import Estimate
 from .estimators.sample_wise import SampleWise
+from .estimators.starting_taps import placed
 from .inspection import Inspection, inspect
 from .investigation import Knowledge
 from .search import Request
@@ -73,6 +74,15 @@ class Pipeline:
             name: self.meters.get(name) or Meter(audio.history, auto.position)
             for name in (AUTO.name, *settings.algorithms)
         }
+
+    def start_from(self, taps: Samples) -> None:
+        """Before any audio has been run: give every algorithm these taps in place of zeros."""
+        auto, estimate = self.auto, self.auto.known.estimate
+        assert estimate
+        taps = placed(taps, estimate.cut(estimate.penalised.taps, auto.alignment.lags))
+        auto.bank.weights = taps
+        for running in self.filters.values():
+            running.aligned.estimator.weights = taps
 
     def reset(self) -> None:
         """Every algorithm starts again from zero taps."""

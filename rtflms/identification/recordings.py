@@ -39,7 +39,7 @@ def identify(
     microphone: ArrayLike,
     samplerate: float,
     taps: int | None = None,
-    algorithm: str = AUTO.name,
+    algorithm: str | type = AUTO.name,
     **options: Any,
 ) -> Result:
     """Identify the path between two signals. The residual has the microphone's length.

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..analysis.response import Response
 from ..dsp.arrays import Samples
+from ..filters.feature_matrix import Feature
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,8 @@ class Result:
     """From `auto`: the taps before any penalty."""
     feature: str | None = None
     """The feature in use, as `--feature` spells it."""
+    learned_feature: Feature | None = None
+    """F itself, where it was learned. It has a column for each tap of `impulse_response`."""
     penalty_gain_db: float | None = None
     """From `auto`: its estimate of how much error the penalties removed in the measured bands."""
     diverged: str | None = None

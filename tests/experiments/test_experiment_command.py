@@ -173,7 +173,7 @@ def test_one_huge_trial_shows_progress_and_can_be_stopped(command, monkeypatch):
 def test_cutting_trials_into_pieces_changes_no_bit(monkeypatch):
     panel = experiments.load("l0-2c", trials=2)
     whole = experiments.run(panel)
-    monkeypatch.setattr(ensemble, "_PIECE_PRODUCTS", 77 * panel.taps)
+    monkeypatch.setattr(ensemble, "_PIECE_PRODUCTS", 77 * panel.reach)
     for a, b in zip(whole, experiments.run(panel), strict=True):
         assert np.array_equal(a.mse, b.mse)
 
@@ -197,7 +197,13 @@ def test_a_figure_that_is_open_elsewhere_keeps_both_runs_whole(command):
         ("system = [1]\n", "algorithms is missing"),
         ("system = [1, nan]\n" + LMS, "system[1] = nan"),
         ("system = [1]\n" + LMS + "alfa = 1\n", "Did you mean alpha?"),
-        ('system = [1]\n[[algorithms]]\nalgorithm = "auto"\n', "one of flms, l0-flms, lms"),
+        ('system = [1]\n[[algorithms]]\nalgorithm = "mine"\n', "rls, or a --plugin's"),
+        ('system = [1]\n[[algorithms]]\nalgorithm = "flms"\nalpha = 1\n', "flms ignores alpha"),
+        ("system = [1]\n" + LMS + "step = 1\n", "lms ignores step: mu sets the step"),
+        ("system = [1]\n" + LMS + "options.eps = 1\n", "lms has no option eps"),
+        ("system = [1]\ntaps = [1, 2, 3, 4, 5, 6, 7]\n" + 2 * LMS, "14 curves"),
+        ("system = [1]\ntrack = [1]\n" + LMS, "the last is 0"),
+        ("system = [1]\n[input]\ndenominator = [1, -1]\n" + LMS, "pole of radius 1,"),
         ("system = [1]\n[input]\npole = 1\n" + LMS, "from -0.999 to 0.999"),
         ("system = [1]\n[change]\nat = 1200\n" + LMS, "below iterations"),
         ("system = [1]\n" + LMS + 'feature_after_change = "lowpass"\n', "needs a [change]"),

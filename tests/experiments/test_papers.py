@@ -81,7 +81,7 @@ def test_the_abrupt_change_throws_every_filter_back():
 
 
 def test_the_correlated_input_has_unit_variance_and_a_spread_of_20():
-    source = experiments.load("l0-1c").source
+    source = experiments.load("l0-1c").sources[0.6352]
     eigenvalues = np.linalg.eigvalsh(toeplitz(source.correlation(100)))
     assert eigenvalues[-1] / eigenvalues[0] == pytest.approx(20, abs=0.05)
     x = source.draw(np.random.default_rng(0), 200_000)

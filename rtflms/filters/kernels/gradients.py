@@ -11,7 +11,7 @@ from llvmlite import ir
 from numpy.typing import ArrayLike
 
 from ...settings import Penalty
-from ..feature_matrix import Matrix, Mirror, Rows, Stencil
+from ..feature_matrix import Mirror, Rows, Stencil
 from .variant import VECTOR_BYTES, Shape
 from .vectors import Carried, Lanes, Queue, Vector
 
@@ -39,7 +39,7 @@ def pack(rows: Rows, taps: int) -> Packed | None:
         if taps % 2 and rows.sign > 0:
             signs[taps // 2] = 0
         return Packed(Shape("mirror"), signs)
-    assert isinstance(rows, Matrix)
+    rows = rows.entries(taps)
     bounds = np.searchsorted(rows.rows, np.arange(rows.shape[0] + 1))
     indices = np.concatenate([[rows.shape[0]], bounds, rows.columns])
     return Packed(Shape("matrix"), rows.values, indices)

@@ -21,20 +21,17 @@ QUIET_GUARD = 0.5
 OVERSHOOT = 3.0
 # ...though taps that the user gave are trusted until this many samples have shown the loudest.
 TRUST_SAMPLES = 64
-# The penalties act on every 8th sample, 8 times as hard, which saves most of their cost. Short
-# filters forget too fast for that, and are penalised once in taps / TAPS_PER_INTERVAL samples.
-MAX_INTERVAL = 8
-TAPS_PER_INTERVAL = 32
 # The pulls, in deviations of a tap's noise for each time constant of the filter. Stronger ones
 # gain more on sparse paths and start to lose on rooms. A penalty that does not let go of large
 # values biases every tap, and so must be weaker.
-FEATURE_PULLS = {"l0": 2.5, "reweighted": 1.2, "l1": 0.4}
-SPARSE_PULL = 1.5
+FEATURE_PULLS = {"l0": 2.8, "reweighted": 1.2, "l1": 0.4}
+SPARSE_PULL = 0.8
 # Where the l0 penalty's slope has fallen to a quarter, in deviations of a tap's noise.
-KNEE = 1.5
+KNEE = 1.0
 
 # Reference counting would cost more than a short filter's arithmetic.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+VECTORISED = OPTIONS | {"fastmath": {"reassoc", "contract"}}
 
 
 @register_jitable(**OPTIONS)
@@ -66,9 +63,13 @@ def penalty_scale(s: Any, step: float) -> tuple[float, float]:
     normalised = step * max(s.energy, 0.0)
     deviation = math.sqrt(step * s.error_power / max(2 - normalised, 1e-3)) + SILENCE
     whiteness = max(1 - (s.x_lagged / (s.x_power + SILENCE)) ** 2, 0.0)
-    # Past the default step, the taps are drawn back to the truth ever more weakly.
-    grip = whiteness * min((2 - normalised) / 1.5, 1.0) ** 2
-    return grip * deviation * normalised / s.taps, 1 / (KNEE * deviation)
+    return whiteness * grip(normalised) * deviation * normalised / s.taps, 1 / (KNEE * deviation)
+
+
+@register_jitable(**OPTIONS)
+def grip(step: float) -> float:
+    """Past the default normalised step, the taps are drawn back to the truth ever more weakly."""
+    return min((2 - step) / 1.5, 1.0) ** 2
 
 
 @register_jitable(**OPTIONS)

@@ -16,6 +16,11 @@ VECTOR_BYTES = 64
 LOOK_AHEAD = 2
 
 Step = Literal["fixed", "normalised", "self-scaled"]
+Method = Literal["gradient", "projection", "least-squares"]
+
+# What a kernel returns when all went well, and when it took nothing because an input was not
+# finite. Otherwise it returns the index at which the filter diverged.
+DONE, NOT_FINITE = -1, -2
 
 
 class Shape(Struct, frozen=True):
@@ -41,6 +46,7 @@ class Variant(Struct, frozen=True):
     shapes: tuple[Shape, ...] = ()
     penalty: Penalty = "l1"
     sparse: bool = False  # whether there is an l0 penalty on w itself
+    method: Method = "gradient"
 
 
 class Memory(NamedTuple):
@@ -70,12 +76,17 @@ LEARNED = {
     "error_power": float,
     "x_power": float,
     "x_lagged": float,
+    "current": np.int64,  # whether what was derived from the taps and the history still holds
+    "held": np.int64,  # how many past samples of d are at hand
+    "regulariser": float,  # a block filter's, summed over the block so far
+    "shrink": float,  # the share that a block filter has yet to take off its taps
 }
 STATE = np.dtype(
     [
         ("taps", np.intp),
         ("newest", np.intp),  # the index in the line of the latest input
         ("home", np.intp),  # where `newest` starts, and goes back to when the line is full
+        ("order", np.intp),  # of an affine projection
         ("frozen", np.int64),
         *((name, float) for name in PARAMETERS),
         *LEARNED.items(),

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ...algorithms import ALGORITHMS
 from ...dsp.signals import TINY, energy
 from ..alignment.peak import strongest
 from ..estimate import Estimate
@@ -25,7 +24,6 @@ _AUDIBLE, _EXPLAINED = 2.0, 0.5
 # audio, in pairs: the microphone times the echo of a path of unit energy, and that echo's power;
 # then for each algorithm the microphone's energy and the residual's.
 _STATE, _SUMS, _GAIN = slice(0, 3), slice(3, None), slice(3, 5)
-_ENERGIES = {name: slice(5 + 2 * k, 7 + 2 * k) for k, name in enumerate(ALGORITHMS)}
 
 
 class TimelineLog:
@@ -33,7 +31,8 @@ class TimelineLog:
 
     def __init__(self, samplerate: int, start: int) -> None:
         self._rate, self._start, self._step = samplerate, start, _FIRST_STEP_S * samplerate
-        self._rows, self._count = np.zeros((MOST_ROWS, 5 + 2 * len(_ENERGIES))), 0
+        self._rows, self._count = np.zeros((MOST_ROWS, _GAIN.stop)), 0
+        self._energies: dict[str, slice] = {}
         self._fit: Fit | None = None
         self._peak = self._size = 0.0
         self._timelines: dict[tuple[str, int], Timeline] = {}
@@ -58,7 +57,8 @@ class TimelineLog:
             drift_ppm = clock.drift_ppm if np.isfinite(clock.slope_error) else np.nan
         row[_STATE] = stop, delay, drift_ppm
         for name, meter in meters.items():
-            row[_ENERGIES[name]] = meter.energies(self._start)
+            columns = self._columns_of(name)
+            self._rows[self._count, columns] = meter.energies(self._start)
         self._start, self._count, self._timelines = stop, self._count + 1, {}
         if self._count == MOST_ROWS:
             self._halve()
@@ -68,6 +68,12 @@ class TimelineLog:
         if (algorithm, offset) not in self._timelines:
             self._timelines[algorithm, offset] = self._columns(algorithm, offset)
         return self._timelines[algorithm, offset]
+
+    def _columns_of(self, algorithm: str) -> slice:
+        if algorithm not in self._energies:
+            self._energies[algorithm] = slice(self._rows.shape[1], self._rows.shape[1] + 2)
+            self._rows = np.pad(self._rows, ((0, 0), (0, 2)))
+        return self._energies[algorithm]
 
     def _halve(self) -> None:
         rows, self._count, self._step = self._rows, self._count // 2, 2 * self._step
@@ -82,9 +88,10 @@ class TimelineLog:
         self._peak = near.start + strongest(taps, 0.0)[0] if taps.any() else estimate.peak
 
     def _columns(self, algorithm: str, offset: int) -> Timeline:
+        energies = self._columns_of(algorithm)
         rows = self._rows[: self._count].copy()
         stop, delay, drift_ppm = rows[:, _STATE].T
-        (product, unit), (heard, left) = rows[:, _GAIN].T, rows[:, _ENERGIES[algorithm]].T
+        (product, unit), (heard, left) = rows[:, _GAIN].T, rows[:, energies].T
         gain_db = 20 * np.log10(abs(product) / (unit + TINY) + TINY)
         erle_db = (10 * np.log10((heard + TINY) / (left + TINY))).clip(-MOST_DB, MOST_DB)
         return Timeline(

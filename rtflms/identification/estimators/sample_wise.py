@@ -1,16 +1,15 @@
-"""A sample-by-sample filter of the LMS family, on the path that `auto` has found."""
-
-from functools import partial
+"""Any algorithm but `auto`, on the path that `auto` has found."""
 
 import numpy as np
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import smoothed
 from ...filters.adaptive import Diverged
-from ...filters.family import create
+from ...filters.block_filter import BlockFilter
 from ...filters.features import Feature
 from ...settings import FilterSettings
 from ..alignment.audio import Audio
+from .factory import Filter, build
 from .protocol import Aligned, Alignment
 
 # The reference is up to level once its power over this long reaches this share of the most.
@@ -31,17 +30,31 @@ class SampleWise:
         show_divergence: bool,
     ) -> None:
         self.diverged: str | None = None
-        self._create = partial(create, name, samplerate=audio.samplerate)
-        self.aligned = Aligned(partial(self._create, settings, parsed=feature), alignment)
+        self._name, self._samplerate = name, audio.samplerate
+        self._settings, self._feature = settings, feature
+        self._last: Filter | None = None
+        self.aligned = Aligned(self._make, alignment)
         self._show_divergence = show_divergence
-        self._onset = _onset(audio, alignment, start) if settings.mu is None else 0
+        self._onset = _onset(audio, alignment, start) if not settings.is_exact(name) else 0
+
+    @property
+    def learned_feature(self) -> Feature | None:
+        """F, if the filter learns it."""
+        return self._last.learned_feature if isinstance(self._last, BlockFilter) else None
+
+    def _make(self, taps: int) -> Filter:
+        new = build(self._name, self._settings, taps, self._samplerate, parsed=self._feature)
+        if isinstance(new, BlockFilter) and isinstance(self._last, BlockFilter):
+            new.resume(self._last)
+        self._last = new
+        return new
 
     def configure(
         self, settings: FilterSettings, feature: Feature | None, alignment: Alignment
     ) -> None:
         """Go on from today's taps under these settings."""
-        self.diverged = None
-        self.aligned.follow(alignment, partial(self._create, settings, parsed=feature))
+        self.diverged, self._settings, self._feature = None, settings, feature
+        self.aligned.follow(alignment, self._make)
 
     def run(self, audio: Audio, start: int, stop: int, dc: float, learn: bool) -> Samples:
         """The residual from `start` to `stop`, for a microphone with this DC offset."""
@@ -54,7 +67,7 @@ class SampleWise:
         estimator.frozen = not learn or start < self._onset
         offset = np.float32(dc)
         try:
-            return self.aligned.process(audio, start, d - offset, estimator.taps) + offset
+            return self.aligned.process(audio, start, d - offset, estimator.history_length) + offset
         except Diverged as error:
             if not self._show_divergence:
                 raise

@@ -1,0 +1,97 @@
+"""One of `auto`'s frequency-domain Kalman filters by itself, as a baseline."""
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY, stretch
+from ...filters.adaptive import energy
+from ...filters.block_filter import BlockFilter
+from ...filters.checks import whole_number
+from ...filters.feature_matrix import Feature
+from ...settings import MAX_SAMPLERATE, MIN_SAMPLERATE
+from .kalman import KalmanBank
+
+_SLOW_TRACKER = 1
+# The covariance starts again when the path's gain proves this many times what was allowed for.
+_SURPRISE = 2.0
+
+
+class Kalman:
+    """A partitioned-block Kalman filter with a diagonal covariance, and no latency.
+
+    It adapts after each `hop`, in single precision, and expects a path that changes wholly in
+    100 s. The covariance starts from the ratio of d's power to x's, so there is nothing to set.
+    """
+
+    def __init__(
+        self,
+        taps: int,
+        samplerate: int,
+        *,
+        weights: ArrayLike | None = None,
+        dtype: DTypeLike = "float64",
+    ) -> None:
+        # The bank takes whole hops only. A filter that never adapts predicts each sample at once.
+        self._output = BlockFilter(taps, 1.0, Feature(()), dtype=dtype)
+        self._output.frozen, self.frozen, self.taps = True, False, self._output.taps
+        self._rate = whole_number("samplerate", samplerate, MIN_SAMPLERATE, MAX_SAMPLERATE)
+        self.reset()
+        self.hop = self._bank.hop
+        self.history_length = max(self._output.history_length, self._bank.history_length + self.hop)
+        if weights is not None:
+            self.weights = weights
+
+    def reset(self) -> None:
+        """Start again with zero taps and no past input."""
+        self._output.reset()
+        self._bank = KalmanBank(self.taps, self._rate, 0.0)
+        self._pending, self._count = np.zeros((2, self._bank.hop), np.float32), 0
+        self._energies, self._allowed = np.zeros(2), 0.0
+
+    def prepare(self) -> None:
+        """Compile now, or load from the cache."""
+        Kalman(1, self._rate, dtype=self._output.dtype).process(*np.ones((2, self.hop)))
+
+    @property
+    def weights(self) -> Samples:
+        """A copy of the taps. The first multiplies the newest sample."""
+        return self._output.weights
+
+    @weights.setter
+    def weights(self, taps: ArrayLike) -> None:
+        self._output.weights = taps
+        self._bank.weights = self.weights.astype(np.float32)
+
+    def set_history(self, x: ArrayLike) -> None:
+        """Replace the past input, given oldest first. The hop under way starts again."""
+        self._output.set_history(x)
+        past, self._count = np.asarray(x, np.float32), 0
+        self._bank.set_history(stretch(past, len(past) - self._bank.history_length, len(past)))
+
+    def process(self, x: ArrayLike, d: ArrayLike) -> Samples:
+        """Adapt to a block of any length, and return the a-priori errors."""
+        signals = np.array(self._output.checked(x, d))
+        errors, ends = [], range(self.hop - self._count, signals.shape[1], self.hop)
+        for part in np.split(signals, ends, axis=1):
+            errors.append(self._output.process(*part))
+            self._pending[:, self._count :][:, : part.shape[1]] = part
+            self._count = (self._count + part.shape[1]) % self.hop
+            if part.size and not self._count:
+                self._adapt()
+        return np.concatenate(errors)
+
+    def _adapt(self) -> None:
+        bank = self._bank
+        bank.frozen = self.frozen
+        if not self.frozen:
+            self._energies += [energy(signal) for signal in self._pending]
+        played, heard = self._energies
+        gain = heard / played if played > TINY else 0.0
+        if not self._allowed / _SURPRISE <= gain <= self._allowed * _SURPRISE:
+            rose, self._allowed = gain > self._allowed, gain
+            bank.expect(np.full(self.taps, np.sqrt(gain / self.taps), np.float32))
+            bank.inflate_covariance(float(rose))
+        bank.process(*self._pending)
+        if not self.frozen:
+            self._output.weights = bank.taps_of(_SLOW_TRACKER)
