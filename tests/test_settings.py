@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from rtflms.algorithms import LMS_FAMILY
 from rtflms.filters import create
 from rtflms.settings import FilterSettings, idle_settings, replay_channels
 
@@ -14,6 +13,8 @@ OTHER_VALUES = {
     "alpha": 0.1,
     "lam": 0.01,
     "beta": 5.0,
+    "order": 2,
+    "forgetting": 0.95,
 }
 
 
@@ -24,10 +25,14 @@ def taps_after_noise(settings):
     return adaptive.weights
 
 
-@pytest.mark.parametrize("algorithm", LMS_FAMILY)
-@pytest.mark.parametrize(
-    "values", [{}, {"mu": 0.01}, {"mu": 0.01, "penalty": "l0"}, {"mu": 0.01, "lam": 0.0}], ids=str
-)
+EXACT = [{"mu": 0.01}, {"mu": 0.01, "penalty": "l0"}, {"mu": 0.01, "lam": 0.0}]
+CASES = [
+    (name, values) for name in ("lms", "nlms", "plms", "flms", "l0-flms") for values in [{}, *EXACT]
+]
+CASES += [("flms", {"feature": "none"}), ("ap", {}), ("rls", {"forgetting": 0.99})]
+
+
+@pytest.mark.parametrize(("algorithm", "values"), CASES, ids=str)
 def test_a_setting_is_idle_just_when_it_leaves_the_taps_alone(algorithm, values):
     settings = FilterSettings(algorithm=algorithm, **values)
     taps = taps_after_noise(settings)
@@ -41,7 +46,11 @@ def test_a_setting_is_idle_just_when_it_leaves_the_taps_alone(algorithm, values)
 
 def test_auto_reads_none_of_them_but_a_compared_filter_may():
     assert idle_settings(FilterSettings()).keys() == OTHER_VALUES.keys()
-    assert idle_settings(FilterSettings(compare=("l0-flms",), mu=0.01)).keys() == {"step"}
+    assert idle_settings(FilterSettings(compare=("l0-flms",), mu=0.01)).keys() == {
+        "step",
+        "order",
+        "forgetting",
+    }
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,9 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 from rtflms.engine.snapshot import Snapshot
 from rtflms.errors import InputError
 from rtflms.filters import features
+from rtflms.filters.feature_matrix import Predictors
+from rtflms.identification import Result
+from rtflms.settings import LEARNED, is_learned
 
 from ..controls.form import FEATURES
 from ..shown import Shown
@@ -18,6 +21,8 @@ from .line import Series, Values
 
 IN_USE = "in use"
 _NO_ROWS = "There is no feature to show. Choose a matrix above."
+_NOT_LEARNED = "Only F-LMS and l0-F-LMS, without μ, learn a feature."
+_ROW_PLOT_PX = 150
 
 
 def _over_lags_of(main: Shown, path: Shown) -> Values:
@@ -39,10 +44,13 @@ class FeaturePage(QWidget):
         super().__init__()
         self.plot = CoefficientPlot("Fw", "row {:.0f}".format)
         self.plot.x_axis.set_title("Row of F")
-        self.plots = (self.plot,)
+        self.row_plot = CoefficientPlot("Learned F", "{:.0f} taps back".format)
+        self.row_plot.x_axis.set_title("Its row at the peak")
+        self.row_plot.hide()
+        self.plots = (self.plot, self.row_plot)
         self.options = self.plot.scale_switch
         self.matrix = QComboBox()
-        self.matrix.addItems([IN_USE, *FEATURES])
+        self.matrix.addItems([IN_USE, LEARNED, *FEATURES])
         self.matrix.setToolTip("The matrix to look through; choosing one here changes no filter")
         self.matrix.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.note = label("Values near zero are the sparsity that F-LMS exploits.", "muted")
@@ -56,7 +64,11 @@ class FeaturePage(QWidget):
         column.setSpacing(4)
         column.addLayout(row)
         column.addWidget(self.note)
-        column.addWidget(self.plot, 1)
+        side_by_side = QHBoxLayout()
+        side_by_side.addWidget(self.plot, 3)
+        side_by_side.addWidget(self.row_plot, 1)
+        self.row_plot.setMinimumWidth(_ROW_PLOT_PX)
+        column.addLayout(side_by_side, 1)
         self.matrix.currentIndexChanged.connect(self.changed)
         self.plot.fitted.connect(self.changed)
 
@@ -64,21 +76,38 @@ class FeaturePage(QWidget):
         """Draw Fw of each path that shares the first one's sample rate."""
         chosen = (trace.result.feature for trace in snapshot.traces)
         in_use = next(filter(None, chosen), None)
-        first = in_use or snapshot.settings.feature
+        asked = snapshot.settings.feature
+        first = in_use or (FEATURES[0] if is_learned(asked) else asked)
+        learner = next((t.result for t in snapshot.traces if t.result.learned_feature), None)
         self.matrix.setItemText(0, f"{IN_USE if in_use else 'not in use'}: {first[-24:]}")
         name = self.matrix.currentText() if self.matrix.currentIndex() else first
+        learner = learner if is_learned(name) else None
+        self._draw_row(learner)
         self.plot.placeholder = ""
         try:
-            series = self._apply(name, paths) if paths else []
+            series = self._apply(name, learner, paths) if paths else []
         except InputError as error:
             self.plot.placeholder, series = str(error), []
         if series and not len(series[0].y):
             self.plot.placeholder, series = _NO_ROWS, []
         self.plot.draw_whole(series, 1)
 
-    def _apply(self, name: str, paths: Sequence[Shown]) -> list[Series]:
-        main = paths[0]
-        feature = features.parse(name, main.response.samplerate)
+    def _draw_row(self, learner: Result | None) -> None:
+        """The learned F changes along the path. This is its row at the strongest tap."""
+        self.row_plot.setVisible(learner is not None)
+        series = []
+        if learner and learner.learned_feature:
+            rows = learner.learned_feature.terms[0].rows
+            assert isinstance(rows, Predictors)
+            row = rows.filters[np.argmax(abs(learner.impulse_response)) // rows.segment]
+            series = [Series("F", learner.algorithm, positions(0, len(row), 1.0), row)]
+        self.row_plot.draw_whole(series, 1)
+
+    def _apply(self, name: str, learner: Result | None, paths: Sequence[Shown]) -> list[Series]:
+        main, learned = paths[0], learner.learned_feature if learner else None
+        if is_learned(name) and not learned:
+            raise InputError(_NOT_LEARNED)
+        feature = learned or features.parse(name, main.response.samplerate)
         return [
             Series(path.name, path.ink, positions(0, len(values), 1.0), values, path.stroke)
             for path in paths

@@ -73,7 +73,7 @@ def _contender(
     entry: Entry, point: dict[str, Any], swept: list[str], locate: Callable[[str], str]
 ) -> Contender:
     located = point | {key: locate(point[key]) for key in point if key.startswith("feature")}
-    tuning = {key: value for key, value in located.items() if key in TUNING_KEYS}
+    tuning: dict[str, Any] = {key: value for key, value in located.items() if key in TUNING_KEYS}
     settings = FilterSettings(algorithm=entry.algorithm, **tuning)
     algorithm = ALGORITHMS[entry.algorithm]
     shown = {key.removeprefix(_OPTION): _spelt(point[key]) for key in swept}
@@ -88,9 +88,9 @@ def _contender(
         name,
         ", ".join(words),
         settings,
-        *(point[key] for key in ("taps", "noise_variance", "variance", "pole")),
-        located.get("feature_after_change"),
-        {key: point[_OPTION + key] for key in entry.options},
+        feature_after_change=located.get("feature_after_change"),
+        options={key: point[_OPTION + key] for key in entry.options},
+        **{key: point[key] for key in ("taps", "noise_variance", "variance", "pole")},
     )
 
 

@@ -139,7 +139,7 @@ def test_a_flag_that_changes_nothing_gets_a_note(command, flags, idle):
         ("simulate --taps 9999999", "--taps 9999999 is not allowed"),
         ("simulate --samplerate 1", "from 1,000 to 384,000"),
         ("simulate --level loud", "from -120 to 0"),
-        ("simulate --algorithm rls", "one of auto"),
+        ("simulate --algorithm apa", "one of ap, auto"),
         ("simulate --tapps 3", "--taps"),
         ("simulate --config nowhere.toml", "nowhere.toml: No such file"),
         ("simulate --headless --path nowhere", "neither a file nor one of"),

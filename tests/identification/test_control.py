@@ -19,7 +19,7 @@ def scene(rng, seconds=3, path=PATH):
 
 @pytest.mark.parametrize(
     "values",
-    [{"taps": -5}, {"taps": 2.5}, {"algorithm": "rls"}, {"max_delay": 11}, {"step": np.ones(2)}],
+    [{"taps": -5}, {"taps": 2.5}, {"algorithm": "apa"}, {"max_delay": 11}, {"step": np.ones(2)}],
 )
 def test_configure_refuses_bad_settings_and_keeps_the_old(values):
     stream = Identifier(RATE, 64)

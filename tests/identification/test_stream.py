@@ -126,7 +126,7 @@ def test_unequal_lengths_lists_and_integers(rng):
         ((np.zeros((4, 2)), np.zeros(4), RATE), {}, "1-D"),
         (([0], [0], 0), {}, "samplerate"),
         (([0], [0], RATE), {"taps": 0}, "taps"),
-        (([0], [0], RATE), {"algorithm": "rls"}, "l0-flms"),
+        (([0], [0], RATE), {"algorithm": "apa"}, "l0-flms"),
         (([0], [0], RATE), {"tapz": 3}, "tapz"),
         (([0], [0], RATE), {"algorithm": "flms", "feature": "lowpas"}, "lowpas"),
     ],
