@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLabel
 
 from rtflms.audio import stimulus
-from rtflms.schema import Setting, describe
+from rtflms.schema import Setting, describe, kinds
 from rtflms.settings import LEARNED, Settings, Source
 from rtflms.simulation.paths import PATH_NAMES
 
@@ -52,7 +52,7 @@ _LABEL_WIDTH = "Signal to noise"
 def editor_for(field: Setting) -> Editor:
     """The editor that suits a setting's type."""
     kind = field.kind
-    values = getattr(getattr(kind, "item_type", kind), "values", ())
+    values = getattr(kinds(getattr(kind, "item_type", kind))[0], "values", ())
     choices = {name: text for name, text in names.ALGORITHMS.items() if name in values}
     choices |= {value: value for value in values if value not in choices}
     if isinstance(kind, inspect.CollectionType):

@@ -31,9 +31,9 @@ from .kernels.variant import DONE, NOT_FINITE
 # finely, and more give a steadier measure of it.
 _PARTITIONS = 6
 # Shorter blocks would cost mostly calls, and longer ones mostly the direct convolution.
-_SHORTEST_BLOCK, _LONGEST_BLOCK = 16, 8192
-# With fewer partitions the largest steps are unstable, so a shorter filter learns no faster.
-_LEAST_PARTITIONS = 4
+_SHORTEST_BLOCK, _SHORTEST_BLOCK_S, _LONGEST_BLOCK = 32, 0.001, 8192
+# The error's frame spans this many, so a shorter filter learns no faster.
+_LEAST_PARTITIONS = 2
 _SUMS = ["seen", "peak_d", "total_x", "total_d", "error_power"]
 
 
@@ -64,16 +64,17 @@ class BlockFilter(AdaptiveFilter):
         penalty: Penalty = "l0",
         sparse: bool = False,
         dtype: DTypeLike = "float64",
+        samplerate: float = 1.0,
     ) -> None:
         super().__init__(taps, dtype)
-        size = 1 << max(self._taps // _PARTITIONS, _SHORTEST_BLOCK).bit_length() - 1
+        least = max(_SHORTEST_BLOCK, 2 * math.ceil(_SHORTEST_BLOCK_S * samplerate) - 1)
+        size = 1 << max(self._taps // _PARTITIONS, least).bit_length() - 1
         self.block = size = min(size, _LONGEST_BLOCK)
         count = max(-(-self._taps // size), _LEAST_PARTITIONS)
         self.history_length, self._step, self._grip = (count + 3) * size, step, grip(step)
         self._largest = float(np.finfo(self._dtype).max)
         self._penalties = Penalties(self._taps, feature, penalty, sparse)
-        window = np.sin(np.pi * (np.arange(2 * size) + 0.5) / (2 * size))
-        self._windows = np.array([np.ones(2 * size), window])
+        self._window = np.sin(np.pi * (np.arange(2 * size) + 0.5) / (2 * size))
         self._memory = _Blocks(
             np.zeros(count * size),
             np.zeros((count, size + 1), complex),
@@ -82,10 +83,11 @@ class BlockFilter(AdaptiveFilter):
             np.zeros((count + 1, size + 1)),
             np.zeros((BAND_ROWS, size + 1)),
         )
-        # Rows of two blocks: with zeros in the second, and with zeros in the first.
+        self._windows = np.array([np.ones(2 * size), self._window])
+        # Scratch. Rows of `_early` have zeros in their second half, and of `_late` in their first.
         self._early, self._late = np.zeros((count, 2 * size)), np.zeros((2, 2 * size))
         self._signals, self._spectra = self._early.copy(), self._memory.responses.copy()
-        self._errors = np.zeros((2, size + 1), complex)
+        self._pair, self._direct = self._spectra[:2].copy(), np.zeros((2, size), self._dtype)
 
     @property
     def learned_feature(self) -> Feature | None:
@@ -114,7 +116,7 @@ class BlockFilter(AdaptiveFilter):
         past[max(len(past) - len(x), 0) :] = x[-len(past) :]
         frames = sliding_window_view(past, 2 * size)[::size][::-1]
         memory.inputs[:] = np.fft.rfft(frames)
-        memory.powers[:] = abs(np.fft.rfft(frames * self._windows[1])) ** 2
+        memory.powers[:] = abs(np.fft.rfft(frames * self._window)) ** 2
         memory.frames[X, : size + begun] = past[-size - begun :]
 
     def _compile(self) -> Kernel:
@@ -131,13 +133,14 @@ class BlockFilter(AdaptiveFilter):
             deepcopy(self._penalties).change(self._memory.w[: self._taps], 0.0, 1.0)
         return self._kernel
 
+    @np.errstate(over="ignore", invalid="ignore")  # Overflow shows in the errors or the taps.
     def _run(self, x: Floats, d: Floats, e: Floats, state: Any, memory: _Blocks) -> int:
         s, done = state[0], 0
         while done < len(x):
             if not s["current"]:
                 self._ready_output()
                 s["current"] = True
-            start, done = done, self._output(x, d, e, state, memory.frames, done)
+            start, done = done, self._output(x, d, e, state, memory.frames, self._direct, done)
             if done in (start, NOT_FINITE):
                 return done
             if s["shrink"]:
@@ -152,11 +155,11 @@ class BlockFilter(AdaptiveFilter):
 
     def _ready_output(self) -> None:
         w, responses, frames, inputs, _, _ = self._memory
-        self._early[:, : self.block] = w.reshape(-1, self.block)
-        transform(self._early, responses, len(responses), True)
-        convolve(inputs, responses, -1, self._spectra[0])
+        last, under_way = frames[X].reshape(2, -1)
+        self._partitioned(w, responses)
+        convolve(self._partitioned(last, self._pair[:1])[0], inputs, responses, self._spectra[0])
         transform(frames[OUTPUT:], self._spectra, 1, False)
-        frames[OUTPUT, : self.block] = w[self.block - 1 :: -1]
+        self._direct[0], self._direct[1] = w[self.block - 1 :: -1], under_way
 
     def _shrink(self, factor: float) -> None:
         """Scale down taps that were fitted to noise, and what is thought to be known of them."""
@@ -166,54 +169,72 @@ class BlockFilter(AdaptiveFilter):
 
     def _end_block(self, s: Any) -> None:
         _, _, frames, inputs, powers, _ = self._memory
-        transform(frames[X] * self._windows, self._spectra, 2, True)
+        transform(frames[X] * self._windows, self._pair, 2, True)
         inputs[1:], powers[1:] = inputs[:-1], powers[:-1]
-        inputs[0], powers[0] = self._spectra[0], abs(self._spectra[1]) ** 2
+        inputs[0], powers[0] = self._pair[0], abs(self._pair[1]) ** 2
         if s["held"] >= 2 * self.block and s["total_x"] > SILENCE:
             self._adapt(s)
         frames[:OUTPUT, : self.block] = frames[:OUTPUT, self.block :]
 
     def _adapt(self, s: Any) -> None:
-        _, responses, frames, inputs, powers, bands = self._memory
-        size, window, signals, errors = self.block, self._windows[1:], self._signals, self._errors
-        convolve(inputs, responses, 1, errors[0])
-        convolve(inputs, responses, 0, errors[1])
-        transform(signals, errors, 2, False)
-        transform(window * (frames[D] - signals[:2, size:].ravel()), errors, 1, True)
-
-        if s["given_energy"] and s["seen"] <= 2 * size:
+        w, responses, frames, _, powers, bands = self._memory
+        error = self._window * (frames[D] - self._output_of(responses))
+        transform(error[None], self._pair, 1, True)
+        if s["given_energy"] and s["seen"] <= 2 * self.block:
             # Taps that were given are as wrong as their first errors show.
             bands[KNOWN] = max(1 - s["error_power"] * s["seen"] / (s["total_d"] + SILENCE), 0)
-        path_power, regulariser = s["total_d"] / s["total_x"] / self._taps, s["regulariser"] / size
-        variance, pushed = choose_steps(
-            bands, powers, errors[0], self._step, regulariser, path_power
-        )
+        path_power, floor = s["total_d"] / s["total_x"] / self._taps, s["regulariser"] / self.block
+        variance, pushed = choose_steps(bands, powers, self._pair[0], self._step, floor, path_power)
 
-        errors[0] *= bands[STEP]
-        transform(signals, errors, 1, False)
-        self._late[:, size:] = (window * signals[0]).reshape(2, size)
-        transform(self._late, errors, 2, True)
-        correlate(inputs, errors[0], errors[1], self._spectra)
-        self._add_spectra()
+        # A tone lies in several bands, whose steps add up. So the update is held to what would
+        # move the output no further than the error.
+        change = self._gradient(bands[STEP])
+        moved = self._window * self._output_of(self._partitioned(change, self._spectra))
+        load = math.sqrt((moved * moved).sum() / ((error * error).sum() + SILENCE**2))
+        w += change / max(load / max(self._step, 1), 1)
         if variance > path_power:
             self._shrink(path_power / variance)
         elif pushed and self._penalties:
             self._penalise(variance, pushed)
 
-    def _add_spectra(self) -> None:
-        transform(self._signals, self._spectra, len(self._spectra), False)
-        self._memory.w[: self._taps] += self._signals[:, : self.block].ravel()[: self._taps]
+    def _gradient(self, steps: Floats) -> Floats:
+        """Xᵀ H G of the spectrum that is first in `_pair`."""
+        pair = self._pair
+        pair[0] *= steps
+        transform(self._signals, pair, 1, False)
+        self._late[:, self.block :] = (self._window * self._signals[0]).reshape(2, -1)
+        transform(self._late, pair, 2, True)
+        correlate(self._memory.inputs, pair, self._spectra)
+        return self._joined(self._spectra)
 
     def _penalise(self, variance: float, pushed: float) -> None:
         """Pull as hard as the noise has just pushed, and less in the bands where it pushed less."""
-        w, size = self._memory.w, self.block
-        unit = pushed / math.sqrt(variance) * self._grip
+        w, unit = self._memory.w, pushed / math.sqrt(variance) * self._grip
         change = np.zeros(len(w))
         change[: self._taps] = self._penalties.change(w[: self._taps], unit, variance)
-        self._early[:, :size] = change.reshape(-1, size)
-        transform(self._early, self._spectra, len(self._early), True)
-        self._spectra *= np.maximum(self._memory.bands[PUSH] / -pushed, -1)
-        self._add_spectra()
+        spectra = self._partitioned(change, self._spectra)
+        spectra *= self._memory.bands[PUSH]
+        w -= self._joined(spectra)
+
+    def _output_of(self, responses: Spectra) -> Floats:
+        """What these partitions make of the last two blocks."""
+        inputs, pair = self._memory.inputs, self._pair
+        convolve(inputs[1], inputs[2:], responses, pair[0])
+        convolve(inputs[0], inputs[1:], responses, pair[1])
+        transform(self._signals, pair, 2, False)
+        return self._signals[:2, self.block :].ravel()
+
+    def _partitioned(self, taps: Floats, spectra: Spectra) -> Spectra:
+        self._early[: len(spectra), : self.block] = taps.reshape(-1, self.block)
+        transform(self._early, spectra, len(spectra), True)
+        return spectra
+
+    def _joined(self, spectra: Spectra) -> Floats:
+        """The taps of these partitions, without what wraps around or lies past the last tap."""
+        transform(self._signals, spectra, len(spectra), False)
+        taps = self._signals[:, : self.block].ravel()
+        taps[self._taps :] = 0
+        return taps
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies and pickles have arrays of their own, and find their kernel again."""

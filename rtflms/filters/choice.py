@@ -46,8 +46,9 @@ def create(
     feature = None
     if text is not None and not is_learned(text):
         feature = features.parse(text, samplerate) if parsed is None else parsed
-    make = _exact if settings.is_exact(algorithm) else _self_scaled
-    return make(member, settings, taps, feature, dtype)
+    if settings.is_exact(algorithm):
+        return _exact(member, settings, taps, feature, dtype)
+    return _self_scaled(member, settings, taps, feature, dtype, samplerate)
 
 
 def _self_scaled(
@@ -56,10 +57,11 @@ def _self_scaled(
     taps: int,
     feature: Feature | None,
     dtype: DTypeLike,
+    samplerate: float,
 ) -> AdaptiveFilter:
     step, penalty = number("step", settings.step, positive=True, below=2), settings.penalty or "l0"
     if member.learns_feature:
-        return BlockFilter(taps, step, feature, penalty, member.uses("lam"), dtype)
+        return BlockFilter(taps, step, feature, penalty, member.uses("lam"), dtype, samplerate)
     rule = Rule(
         step, "self-scaled", feature=feature, penalty=penalty, feature_pull=FEATURE_PULLS[penalty]
     )

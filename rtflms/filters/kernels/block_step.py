@@ -16,8 +16,8 @@ ERROR_BLOCKS = 4
 SHARED_ERROR = 0.5
 
 # The rows of `bands`. The first three last from block to block: the share of the path's power that
-# is known, the variance that noise has given the taps, and the error's power. Then come the step
-# and the variance that it adds.
+# is known, the variance that noise has given the taps, and the error's power. Then come the step,
+# and the variance that it adds over the mean of that, but no more than 1.
 KNOWN, VARIANCE, ERROR, STEP, PUSH, _INPUT, _FRAME_ERROR, BAND_ROWS = range(8)
 _TINY = 1e-30
 
@@ -55,4 +55,6 @@ def choose_steps(
         push = bands[PUSH, k] = step * rate * bands[ERROR, k]
         bands[KNOWN, k], bands[VARIANCE, k] = 1 - min(unknown, 1.0) * kept, noise * kept + push
         variance, pushed = variance + bands[VARIANCE, k] / bins, pushed + push / bins
+    for k in range(bins):
+        bands[PUSH, k] = min(bands[PUSH, k] / pushed, 1.0) if pushed else 0.0
     return variance, pushed

@@ -29,20 +29,18 @@ def transform(signals: Floats, spectra: Spectra, rows: int, forward: bool) -> No
 
 
 @kernel
-def convolve(inputs: Spectra, responses: Spectra, age: int, total: Spectra) -> None:
-    """The output's spectrum for the block `age` before the last whole one, from the whole ones."""
-    for k in range(len(total)):
-        total[k] = 0
-    for j in range(max(-age, 0), len(responses)):
-        x, w = inputs[age + j], responses[j]
+def convolve(newest: Spectra, earlier: Spectra, responses: Spectra, total: Spectra) -> None:
+    """The output's spectrum, for a frame of x and those before it."""
+    for j in range(len(responses)):
+        x, w = earlier[j - 1] if j else newest, responses[j]
         for k in range(len(total)):
-            total[k] += x[k] * w[k]
+            total[k] = x[k] * w[k] + (total[k] if j else 0)
 
 
 @kernel
-def correlate(inputs: Spectra, older: Spectra, newer: Spectra, spectra: Spectra) -> None:
+def correlate(inputs: Spectra, pair: Spectra, gradients: Spectra) -> None:
     """Each partition's gradient, from the spectra of the errors in the last two blocks."""
-    for j in range(len(inputs) - 1):
-        x, earlier, gradient = inputs[j], inputs[j + 1], spectra[j]
-        for k in range(len(gradient)):
-            gradient[k] = x[k].conjugate() * newer[k] + earlier[k].conjugate() * older[k]
+    for j in range(len(gradients)):
+        for k in range(pair.shape[1]):
+            newer, older = inputs[j, k].conjugate(), inputs[j + 1, k].conjugate()
+            gradients[j, k] = older * pair[0, k] + newer * pair[1, k]

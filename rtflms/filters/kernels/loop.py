@@ -69,7 +69,7 @@ def _specialise(variant: Variant, key: str) -> Any:
                 even, by_size = real(1 - s.proportion), real(s.proportion * taps / size)
                 energy = even * energy + by_size * weighted
             if self_scaled:
-                floor = scaling.regulariser(s, newest, line[at + 1], wanted, np.float64(error))
+                floor = scaling.regulariser(s, newest, wanted, np.float64(error))
                 step = real(s.mu / (max(energy, 0.0) + floor))
             else:
                 step = mu if fixed else real(s.mu / (max(energy, 0.0) + s.eps))

@@ -13,8 +13,6 @@ from numba.extending import register_jitable
 SILENCE = 1e-30
 # The error's power is averaged over this many samples: enough to know it within a decibel.
 ERROR_SAMPLES = 128
-# The input's colour is averaged over this many, which span a sound of speech.
-COLOUR_SAMPLES = 2048
 # Weight of the part of the regulariser that guards quiet passages. More slows learning on speech.
 QUIET_GUARD = 0.5
 # A prediction this many times the loudest d so far can come only from wrong taps...
@@ -35,7 +33,7 @@ VECTORISED = OPTIONS | {"fastmath": {"reassoc", "contract"}}
 
 
 @register_jitable(**OPTIONS)
-def regulariser(s: Any, x: float, previous_x: float, d: float, e: float) -> float:
+def regulariser(s: Any, x: float, d: float, e: float) -> float:
     """Take in one sample, and return what to add to the energy by which the step is divided.
 
     It is the input's usual energy times the share of d's usual power that is now error. So the
@@ -44,8 +42,6 @@ def regulariser(s: Any, x: float, previous_x: float, d: float, e: float) -> floa
     s.total_x += x * x
     s.total_d += d * d
     s.error_power += (e * e - s.error_power) * (1 / ERROR_SAMPLES)
-    s.x_power += (x * x - s.x_power) * (1 / COLOUR_SAMPLES)
-    s.x_lagged += (x * previous_x - s.x_lagged) * (1 / COLOUR_SAMPLES)
     count = s.seen + 1
     usual_energy = s.taps * s.total_x / count
     share = s.error_power * count / (s.total_d + SILENCE)
@@ -57,13 +53,11 @@ def penalty_scale(s: Any, step: float) -> tuple[float, float]:
     """The unit of the pulls for one sample, and beta, when the update is `step` * e * x.
 
     The taps wander about the truth with a deviation that LMS theory gives. What is smaller than
-    that is noise and is pulled to zero; what is much larger is left alone. A coloured input
-    cannot pull back in the bands where it is weak, so it gets a weaker penalty.
+    that is noise and is pulled to zero; what is much larger is left alone.
     """
     normalised = step * max(s.energy, 0.0)
     deviation = math.sqrt(step * s.error_power / max(2 - normalised, 1e-3)) + SILENCE
-    whiteness = max(1 - (s.x_lagged / (s.x_power + SILENCE)) ** 2, 0.0)
-    return whiteness * grip(normalised) * deviation * normalised / s.taps, 1 / (KNEE * deviation)
+    return grip(normalised) * deviation * normalised / s.taps, 1 / (KNEE * deviation)
 
 
 @register_jitable(**OPTIONS)

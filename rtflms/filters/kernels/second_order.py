@@ -82,7 +82,7 @@ def _specialise(variant: Variant, key: str) -> Any:
 
             floor, unit, beta = s.eps, 1.0, s.beta
             if self_scaled:
-                floor = scaling.regulariser(s, np.float64(x[k]), line[at + 1], wanted, error)
+                floor = scaling.regulariser(s, np.float64(x[k]), wanted, error)
                 step = s.mu * (1 if projects else taps) / (max(s.energy, 0.0) + floor)
                 unit, beta = scaling.penalty_scale(s, step)
             if penalises:

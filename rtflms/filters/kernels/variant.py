@@ -74,8 +74,6 @@ LEARNED = {
     "total_e": float,
     "total_load": float,
     "error_power": float,
-    "x_power": float,
-    "x_lagged": float,
     "current": np.int64,  # whether what was derived from the taps and the history still holds
     "held": np.int64,  # how many past samples of d are at hand
     "regulariser": float,  # a block filter's, summed over the block so far

@@ -17,8 +17,8 @@ from .plain_kalman import Kalman
 Filter = AdaptiveFilter | Kalman | Own
 
 _STAND_IN_TAPS = 256
-# The parameters of our exact classes that are not settings.
-_OPTIONS = ("eps", "delta", "proportion")
+# The parameters of our classes that are not settings.
+_OPTIONS = ("eps", "delta", "proportion", "fast")
 
 
 def build(

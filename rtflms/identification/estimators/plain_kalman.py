@@ -12,16 +12,15 @@ from ...filters.feature_matrix import Feature
 from ...settings import MAX_SAMPLERATE, MIN_SAMPLERATE
 from .kalman import KalmanBank
 
-_SLOW_TRACKER = 1
-# The covariance starts again when the path's gain proves this many times what was allowed for.
-_SURPRISE = 2.0
+# The covariance starts again when the path's gain proves this many times larger or smaller.
+_SURPRISE = 4.0
 
 
 class Kalman:
     """A partitioned-block Kalman filter with a diagonal covariance, and no latency.
 
     It adapts after each `hop`, in single precision, and expects a path that changes wholly in
-    100 s. The covariance starts from the ratio of d's power to x's, so there is nothing to set.
+    100 s, or if `fast` in 2 s. The covariance starts from the ratio of d's power to x's.
     """
 
     def __init__(
@@ -29,13 +28,15 @@ class Kalman:
         taps: int,
         samplerate: int,
         *,
+        fast: bool = False,
         weights: ArrayLike | None = None,
         dtype: DTypeLike = "float64",
     ) -> None:
-        # The bank takes whole hops only. A filter that never adapts predicts each sample at once.
-        self._output = BlockFilter(taps, 1.0, Feature(()), dtype=dtype)
-        self._output.frozen, self.frozen, self.taps = True, False, self._output.taps
         self._rate = whole_number("samplerate", samplerate, MIN_SAMPLERATE, MAX_SAMPLERATE)
+        # The bank takes whole hops only. A filter that never adapts predicts each sample at once.
+        self._output = BlockFilter(taps, 1.0, Feature(()), dtype=dtype, samplerate=self._rate)
+        self._output.frozen, self.frozen, self.taps = True, False, self._output.taps
+        self.fast = fast
         self.reset()
         self.hop = self._bank.hop
         self.history_length = max(self._output.history_length, self._bank.history_length + self.hop)
@@ -47,7 +48,8 @@ class Kalman:
         self._output.reset()
         self._bank = KalmanBank(self.taps, self._rate, 0.0)
         self._pending, self._count = np.zeros((2, self._bank.hop), np.float32), 0
-        self._energies, self._allowed = np.zeros(2), 0.0
+        self._energies, self._gain = np.zeros(2), 0.0
+        self._past = np.zeros(self._bank.history_length, np.float32)
 
     def prepare(self) -> None:
         """Compile now, or load from the cache."""
@@ -67,7 +69,8 @@ class Kalman:
         """Replace the past input, given oldest first. The hop under way starts again."""
         self._output.set_history(x)
         past, self._count = np.asarray(x, np.float32), 0
-        self._bank.set_history(stretch(past, len(past) - self._bank.history_length, len(past)))
+        self._past = stretch(past, len(past) - len(self._past), len(past))
+        self._bank.set_history(self._past)
 
     def process(self, x: ArrayLike, d: ArrayLike) -> Samples:
         """Adapt to a block of any length, and return the a-priori errors."""
@@ -82,16 +85,23 @@ class Kalman:
         return np.concatenate(errors)
 
     def _adapt(self) -> None:
-        bank = self._bank
-        bank.frozen = self.frozen
         if not self.frozen:
             self._energies += [energy(signal) for signal in self._pending]
-        played, heard = self._energies
-        gain = heard / played if played > TINY else 0.0
-        if not self._allowed / _SURPRISE <= gain <= self._allowed * _SURPRISE:
-            rose, self._allowed = gain > self._allowed, gain
-            bank.expect(np.full(self.taps, np.sqrt(gain / self.taps), np.float32))
-            bank.inflate_covariance(float(rose))
-        bank.process(*self._pending)
-        if not self.frozen:
-            self._output.weights = bank.taps_of(_SLOW_TRACKER)
+            self._allow_for(self._energies[1] / max(self._energies[0], TINY))
+        self._bank.frozen = self.frozen
+        self._bank.process(*self._pending)
+        self._past = np.r_[self._past[self.hop :], self._pending[0]]
+        if not self.frozen:  # This also constrains every partition, where the bank takes turns.
+            self.weights = self._bank.taps_of(2 if self.fast else 1)
+
+    def _allow_for(self, gain: float) -> None:
+        """Start the covariance again if the path's squared gain is far from what it was set for."""
+        if self._energies[0] <= TINY or 1 / _SURPRISE < gain / (self._gain + TINY) < _SURPRISE:
+            return
+        self._bank = KalmanBank(self.taps, self._rate, 0.0)
+        self._bank.set_history(self._past)
+        self._bank.expect(np.full(self.taps, np.sqrt(gain / self.taps), np.float32))
+        self._bank.inflate_covariance(1.0)
+        # Taps that were learned under too large a gain hold that much noise.
+        self.weights = self.weights * (gain / self._gain if gain < self._gain else 1)
+        self._gain = gain
