@@ -32,6 +32,15 @@ class Outcome:
         return json.loads(self.out, parse_constant=pytest.fail)
 
 
+@pytest.fixture(autouse=True)
+def _forget_own_algorithms():
+    from rtflms.algorithms import ALGORITHMS
+
+    yield
+    for name in [name for name, one in ALGORITHMS.items() if one.estimator]:
+        del ALGORITHMS[name]
+
+
 @pytest.fixture
 def command(capsys, tmp_path, monkeypatch):
     """Run an `rtflms` command line in this process, in the test's own folder."""

@@ -36,7 +36,7 @@ def parse(arguments):
     flags = command.make_context("rtflms", arguments[1:] if named else arguments[:]).params
     if command.name in ("live", "simulate", "replay"):
         config = flags["config"] if flags["config"] in presets.names() else None
-        keys = flags.keys() & set(Settings.__struct_fields__)
+        keys = flags.keys() & {*Settings.__struct_fields__, "plugin"}
         choose_settings(config, given({key: flags[key] for key in keys}))
     return command.name, flags
 
@@ -56,6 +56,8 @@ def test_examples_run(page, command, echo_files):
         file.rename(name)
     names = {"__name__": "example"}
     for language, block in blocks(page):
+        if language == "python" and (file := re.match(r"# (\S+\.py)\b", block)):
+            Path(file[1]).write_text(block, "utf-8")
         if language == "python":
             exec(compile(block, page.name, "exec"), names)
         elif language == "toml" and (file := re.match(r"# (\S+\.toml)\b", block)):

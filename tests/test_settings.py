@@ -20,7 +20,8 @@ OTHER_VALUES = {
 
 def taps_after_noise(settings):
     x, noise = np.random.default_rng(0).normal(size=(2, 400))
-    adaptive = create(settings.algorithm, settings, 8, 8000)
+    dtype = "float64" if settings.algorithm in ("ap", "rls") else "float32"  # compiled already
+    adaptive = create(settings.algorithm, settings, 8, 8000, dtype)
     adaptive.process(x, np.convolve(x, np.full(4, 0.4))[:400] + 0.1 * noise)
     return adaptive.weights
 

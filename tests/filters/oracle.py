@@ -44,3 +44,31 @@ def feature_lms(x, d, w, mu, alpha, terms, lam=0.0, beta=20.0, penalty="l1"):
         return mu * (e * regressor - alpha * p - lam * SLOPES["l0"](w, beta))
 
     return recurse(x, d, w, change)
+
+
+def penalty_slope(w, alpha, f, lam, beta=20.0):
+    return alpha * f.T @ np.sign(f @ w) + lam * SLOPES["l0"](w, beta)
+
+
+def affine_projection(x, d, w, mu, order, eps, **penalties):
+    columns = []
+
+    def change(k, w, regressor, e):
+        columns.insert(0, regressor)
+        recent = np.array(columns[:order])
+        errors = d[k::-1][:order] - recent @ w
+        gains = np.linalg.solve(recent @ recent.T + eps * np.eye(len(recent)), errors)
+        return mu * (gains @ recent - penalty_slope(w, **penalties))
+
+    return recurse(x, d, w, change)
+
+
+def least_squares(x, d, w, forgetting, delta, **penalties):
+    correlation = delta * np.eye(len(w))
+
+    def change(k, w, regressor, e):
+        correlation[:] = forgetting * correlation + np.outer(regressor, regressor)
+        pull = (1 - forgetting) * penalty_slope(w, **penalties)
+        return np.linalg.solve(correlation, e * regressor) - pull
+
+    return recurse(x, d, w, change)

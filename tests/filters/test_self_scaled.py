@@ -1,8 +1,11 @@
+import copy
+
 import numpy as np
 import pytest
+from filters import block_oracle, oracle
 from scipy import signal
 
-from rtflms.filters import NLMS, create
+from rtflms.filters import NLMS, create, features
 from rtflms.settings import FilterSettings
 
 ALGORITHMS = ("nlms", "plms", "flms", "l0-flms")
@@ -40,11 +43,11 @@ def learned_db(adaptive, x, path):
     [
         ("l0-flms", WHITE, SPARSE, 5),
         ("flms", WHITE, STEPS, 3),
-        ("l0-flms", RUMBLE, SPARSE, 0.5),
-        ("flms", WHITE, DENSE, -0.5),
-        ("l0-flms", WHITE, DENSE, -0.5),
-        ("l0-flms", RUMBLE, DENSE, -2.5),
-        ("l0-flms", SYLLABLES, DENSE, -2.5),
+        ("l0-flms", RUMBLE, SPARSE, 5),
+        ("flms", WHITE, DENSE, 0),
+        ("l0-flms", WHITE, DENSE, 0),
+        ("l0-flms", RUMBLE, DENSE, 8),
+        ("l0-flms", SYLLABLES, DENSE, 8),
     ],
 )
 def test_gain_over_nlms(algorithm, x, path, least_db):
@@ -118,3 +121,58 @@ def test_given_taps_survive_a_first_sample_that_happens_to_be_quiet():
     d[1000] = 0
     adaptive.process(WHITE[1000:1010], d[1000:1010])
     assert miss_db(adaptive, DENSE) < -20
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "feature", "f"),
+    [
+        ("flms", "auto", None),
+        ("l0-flms", "auto", None),
+        ("l0-flms", "highpass:spacing=2", oracle.differences(203, 1, 2) / np.sqrt(2)),
+    ],
+)
+def test_it_follows_the_dense_recursion(algorithm, feature, f):
+    x, d = RUMBLE[:960], heard(RUMBLE, SPARSE)[:960] + 0.1 * HISS[:960]
+    adaptive = create(algorithm, FilterSettings(feature=feature), 203, 8000, "float64")
+    errors, w = block_oracle.block_flms(x, d, 203, adaptive.block, f, algorithm == "l0-flms")
+    np.testing.assert_allclose(adaptive.process(x, d), errors, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(adaptive.weights, w, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("taps", [1, 2, 7, 8])
+@pytest.mark.parametrize("text", ["lowpass:spacing=2,nested=1", "linear-phase", "antisymmetric"])
+def test_a_feature_entry_by_entry_is_the_same_matrix(text, taps):
+    feature = features.parse(text)
+    rows = feature.terms[0].rows.entries(taps)
+    assert np.array_equal(rows.apply(np.eye(taps)), feature.matrix(taps))
+
+
+def test_the_learned_feature_finds_a_resonance_that_no_fixed_one_does():
+    ringing = signal.sosfilt(signal.butter(3, [0.44, 0.47], "band", output="sos"), DENSE * np.hanning(TAPS))
+    filters = {feature: new("flms", feature=feature) for feature in ("auto", "lowpass", "none")}
+    misses = {feature: learned_db(one, WHITE, ringing) for feature, one in filters.items()}
+    assert misses["auto"] < min(misses["lowpass"], misses["none"]) - 2
+    assert np.std(filters["auto"].learned_feature.apply(ringing)) < 0.1 * np.std(ringing)
+    assert filters["lowpass"].learned_feature is None
+
+
+def test_weak_bands_are_learned_again_after_a_change():
+    adaptive = new("flms")
+    learned_db(adaptive, RUMBLE, STEPS)
+    assert learned_db(adaptive, RUMBLE, DENSE) < -22
+
+
+@pytest.mark.parametrize("step", [0.5, 1.5])
+def test_a_tone_is_cancelled(step):
+    tone = np.sin(0.3 * np.arange(SAMPLES))
+    d = heard(tone, DENSE)
+    assert new("flms", step=step).process(tone, d)[-5000:].std() < 0.1 * d.std()
+
+
+def test_a_copy_given_its_own_history_in_mid_block_carries_on():
+    adaptive, d = new("l0-flms"), heard(WHITE, DENSE)
+    adaptive.process(WHITE[:3001], d[:3001])
+    twin = copy.copy(adaptive)
+    twin.set_history(WHITE[:3001])
+    errors = (one.process(WHITE[3001:5000], d[3001:5000]) for one in (adaptive, twin))
+    np.testing.assert_allclose(*errors, atol=1e-4)

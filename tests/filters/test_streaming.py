@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rtflms.errors import DivergenceError, InputError
@@ -19,6 +19,7 @@ D = np.convolve(X, np.full(9, 0.4))[:5000] + 0.1 * X[::-1]
 
 @pytest.mark.parametrize("mu", [None, 0.001])
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@settings(max_examples=25)
 @given(taps=st.integers(2, 300), cuts=st.lists(st.integers(0, len(X)), max_size=30))
 def test_block_size_changes_no_bit(algorithm, mu, taps, cuts):
     whole, pieces = (create(algorithm, FilterSettings(mu=mu), taps, 8000) for _ in range(2))

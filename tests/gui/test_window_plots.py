@@ -265,3 +265,15 @@ def test_an_axis_holds_its_data_and_then_stays_still(low, span):
     shown = steady_range((0.0, 1.0), data, 0.0, 0.1)
     assert shown[0] <= data[0] <= data[1] <= shown[1]
     assert steady_range(shown, data, 0.0, 0.1) == shown
+
+
+def test_the_learned_feature_is_shown_with_what_it_makes_sparse(open_window):
+    hands = open_window(algorithm="flms", path="subwoofer", stimulus="white", taps=1024)
+    hands.listen(1)
+    hands.press("feature")
+    page = hands.display.tabs.feature
+    hands.until(lambda: page.row_plot.series and abs(page.row_plot.series[0].y.sum()) < 0.1)
+    assert page.row_plot.isVisible()
+    assert page.matrix.itemText(0) == "in use: auto"
+    page.matrix.setCurrentText("lowpass")
+    hands.until(lambda: not page.row_plot.isVisible())

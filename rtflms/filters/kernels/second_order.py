@@ -24,8 +24,8 @@ from .update import ADAPT, PENALISE, PREDICT, sweep
 from .variant import DONE, NOT_FINITE, Method, Variant
 from .vectors import FLUSH_DENORMALS, swap_denormal_mode
 
-# Without input P would grow until it overflowed, so RLS stops forgetting while P's diagonal is
-# this many times what it began as.
+# P grows without end in any direction that the input leaves out. So a tap whose entry has grown
+# this many times is given its starting regularisation again, which moves no tap.
 WINDUP = 1e6
 # A column with under this share of its energy outside the earlier ones holds only rounding error.
 _DEPENDENT = 1e-12
@@ -154,7 +154,7 @@ def _project(s: Any, work: Any, floor: float) -> None:
 def _recurse(s: Any, work: Any, line: Any, w: Any, e: float) -> None:
     """One step of RLS. Only P's lower triangle is kept, so rounding cannot spoil its symmetry."""
     taps, px, x, p = s.taps, work[_GAIN], work[_INPUT], work[_VECTORS:]
-    largest = load = 0.0
+    widest, load, forgetting = 0, 0.0, 1 - s.mu
     for i in range(taps):
         if not s.seen:
             p[i] = 0.0
@@ -164,13 +164,22 @@ def _recurse(s: Any, work: Any, line: Any, w: Any, e: float) -> None:
         for j in range(i):
             total += row[j] * x[j]
             px[j] += row[j] * newest
-        x[i], px[i], largest = newest, total, max(largest, row[i])
+        x[i], px[i], widest = newest, total, i if row[i] > p[widest, widest] else widest
     for i in range(taps):
         load += px[i] * x[i]
-    forgetting = 1 - s.mu if largest * s.eps < WINDUP else 1.0
-    scale, growth = 1 / (forgetting + max(load, 0.0)), 1 / forgetting
+    scale = 1 / (forgetting + max(load, 0.0))
     for i in range(taps):
+        w[i] += px[i] * scale * e
+    _downdate(p, px, scale, 1 / forgetting)
+    if p[widest, widest] * s.eps > WINDUP:
+        for i in range(taps):
+            px[i] = p[max(i, widest), min(i, widest)]
+        _downdate(p, px, 1 / (1 / s.eps + px[widest]), 1.0)
+
+
+@register_jitable(**VECTORISED)
+def _downdate(p: Any, px: Any, scale: float, growth: float) -> None:
+    for i in range(len(px)):
         row, gain = p[i], px[i] * scale
-        w[i] += gain * e
         for j in range(i + 1):
             row[j] = (row[j] - gain * px[j]) * growth
