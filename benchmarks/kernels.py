@@ -1,4 +1,4 @@
-"""The sample-exact filters against each other, against their peers, and on awkward input.
+"""The filters against each other, against their peers, and on awkward input.
 
 Run it with `python -m benchmarks.kernels`. Every figure is processor time on one thread.
 """
@@ -8,8 +8,19 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from scipy.signal import fftconvolve
 
-from rtflms.filters import LMS, NLMS, PLMS, AdaptiveFilter, FeatureLMS, create
+from rtflms import Identifier
+from rtflms.filters import (
+    LMS,
+    NLMS,
+    PLMS,
+    RLS,
+    AdaptiveFilter,
+    AffineProjection,
+    FeatureLMS,
+    create,
+)
 from rtflms.settings import FilterSettings
 
 from . import peers_lms
@@ -22,6 +33,7 @@ Make = Callable[[int, str], AdaptiveFilter]
 WORK = 5e7
 ROUNDS = 15
 VARIANT_TAPS = 2048
+RATE = 48_000
 
 
 def _lms(taps: int, dtype: str = "float32") -> AdaptiveFilter:
@@ -33,7 +45,7 @@ def _flms(feature: str, lam: float = 0.0) -> Make:
 
 
 def _self_scaled(algorithm: str) -> Make:
-    return lambda taps, dtype: create(algorithm, FilterSettings(), taps, 48_000, dtype)
+    return lambda taps, dtype: create(algorithm, FilterSettings(), taps, RATE, dtype)
 
 
 _l0_flms = _flms("lowpass", 0.005)
@@ -52,8 +64,7 @@ VARIANTS: dict[str, tuple[Make, float]] = {
     "NLMS": (lambda taps, dtype: NLMS(taps, dtype=dtype), 5),
     "PLMS": (lambda taps, dtype: PLMS(taps, 0.5 / taps, dtype=dtype), 5),
     "Self-scaled PLMS": (_self_scaled("plms"), 5),
-    "Self-scaled F-LMS": (_self_scaled("flms"), 5),
-    "Self-scaled l0-F-LMS": (_self_scaled("l0-flms"), 5),
+    "Affine projection of order 4": (lambda taps, dtype: AffineProjection(taps, dtype=dtype), 6),
 }
 
 
@@ -62,6 +73,8 @@ def rows() -> Iterator[Row]:
     yield from _speeds()
     yield from _variants()
     yield from _peers()
+    yield from _baselines()
+    yield from _blocks()
     yield from _cliffs()
 
 
@@ -114,6 +127,33 @@ def _peers() -> Iterator[Row]:
         )
 
 
+def _baselines() -> Iterator[Row]:
+    """In double precision, as padasip is."""
+    cases = (("AP", AffineProjection, (16, 500, 8192), 1000), ("RLS", RLS, (16, 100, 500), 100))
+    for kind, make, lengths, samples in cases:
+        for taps in lengths:
+            x, d = (signal[: 20 * samples] for signal in _signals(taps, "float64", 20 * samples))
+            if theirs := peers_lms.padasip(taps, 0, x[:samples], d[:samples], kind):
+                ratio = 20 * cost_ratio(theirs, partial(make(taps).process, x, d))
+                yield Row(f"{kind}, {taps:,} taps: speed against padasip's", ratio, "×", ">= 10")
+
+
+def _blocks() -> Iterator[Row]:
+    """The share of one core that audio takes, in calls of 10 ms at 48 kHz."""
+    rng, seconds = np.random.default_rng(0), 12
+    x = rng.standard_normal(seconds * RATE)
+    path = rng.standard_normal(90_000) * np.exp(-np.arange(90_000) / 15_000) / 100
+    d = fftconvolve(x, path)[: len(x)] + 0.01 * rng.standard_normal(len(x))
+    stream = Identifier(RATE, 2 * RATE, "l0-flms")
+    lengths = (64, 384, 2048, 16_384, 2 * RATE)
+    filters = {f"{n:,} taps": _self_scaled("l0-flms")(n, "float32") for n in lengths}
+    for name, one in (filters | {"96,000 taps, with the whole identifier": stream}).items():
+        one.prepare()
+        calls = map(one.process, x.reshape(-1, RATE // 100), d.reshape(-1, RATE // 100))
+        share = 100 * cpu_seconds(partial(list, calls)) / seconds
+        yield Row(f"Self-scaled l0-F-LMS, {name}", share, "% of a core", "< 25")
+
+
 def _race(
     name: str,
     make: Make,
@@ -136,7 +176,7 @@ def _race(
 
 
 def _cliffs() -> Iterator[Row]:
-    makes = (_lms, _l0_flms, _self_scaled("l0-flms"))
+    makes = (_lms, _l0_flms, _self_scaled("nlms"))
     for taps in (512, 2048):
         x, d = _signals(taps)
         fade = np.geomspace(1e-30, 1e-45, len(x)).astype(np.float32)

@@ -8,7 +8,7 @@ import ctypes.util
 import shutil
 import subprocess
 import tempfile
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -65,14 +65,19 @@ def liquid(taps: int, mu: float, x: Signal, d: Signal) -> Job | None:
     return _c_job(_build(_LIQUID_NLMS), taps, mu, x, d)
 
 
-def padasip(taps: int, mu: float, x: Signal, d: Signal) -> Job | None:
-    """padasip's LMS. Building its matrix of inputs is not counted against it."""
+def padasip(taps: int, mu: float, x: Signal, d: Signal, kind: str = "LMS") -> Job | None:
+    """padasip's LMS, RLS, or AP of order 4. Building its matrix of inputs is not counted."""
     if not find_spec("padasip"):
         return None
-    from padasip.filters import FilterLMS
+    from padasip.filters import FilterAP, FilterLMS, FilterRLS
 
+    makers = {
+        "LMS": partial(FilterLMS, mu=mu),
+        "AP": partial(FilterAP, mu=0.5, order=4),
+        "RLS": partial(FilterRLS, mu=0.9999),
+    }
     rows = np.lib.stride_tricks.sliding_window_view(_padded(x, taps), taps).astype(float)
-    return lambda: FilterLMS(taps, mu=mu, w="zeros").run(d, rows)
+    return lambda: makers[kind](taps, w="zeros").run(d, rows)
 
 
 def pyroomacoustics(taps: int, mu: float, x: Signal, d: Signal) -> Job | None:

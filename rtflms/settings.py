@@ -63,9 +63,9 @@ class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         str,
         _about(
             "Feature",
-            "auto, lowpass, highpass, bandpass:hz=F, linear-phase, antisymmetric, none or a .npy "
-            "matrix. auto is learned by flms and l0-flms without mu, and is otherwise lowpass. "
-            "Options follow a colon and + joins several, as in "
+            "auto, lowpass, highpass, bandpass:hz=F, linear-phase, antisymmetric, identity, none "
+            "or a .npy matrix. auto is learned by flms and l0-flms without mu, and is otherwise "
+            "lowpass. Options follow a colon and + joins several, as in "
             "lowpass:spacing=2,nested=1+linear-phase:weight=0.5",
         ),
     ] = LEARNED

@@ -23,6 +23,7 @@ __all__ = [
     "antisymmetric",
     "bandpass",
     "highpass",
+    "identity",
     "linear_phase",
     "lowpass",
     "matrix",
@@ -64,6 +65,11 @@ def antisymmetric() -> Feature:
     return Feature((Term(Mirror(1), "antisymmetric"),))
 
 
+def identity() -> Feature:
+    """Rows w[i], which make F-LMS the zero-attracting LMS."""
+    return Feature((Term(Stencil((1.0,)), "identity"),))
+
+
 def matrix(values: Any, name: str = "matrix") -> Feature:
     """Your own F, dense or SciPy sparse, with one column for each tap."""
     return Feature((Term(Matrix.of(values), name),))
@@ -99,6 +105,7 @@ _OPTIONS = {
     "bandpass": ("hz",),
     "linear-phase": (),
     "antisymmetric": (),
+    "identity": (),
 }
 _NAMED = rf"(?:{'|'.join(_OPTIONS).replace('-', '[-_ ]')})\s*(?=[:+]|$)"
 _TERM = re.compile(
@@ -137,6 +144,7 @@ def _parse_term(term: re.Match[str], samplerate: float) -> Feature:
         "bandpass": partial(bandpass, samplerate=samplerate),
         "linear-phase": linear_phase,
         "antisymmetric": antisymmetric,
+        "identity": identity,
     }
     return options.pop("weight", 1) * makers[name](**options)
 

@@ -145,3 +145,9 @@ def test_against_padasip(ours, theirs, options):
     peer = theirs(33, w="zeros", **options)
     _, errors, _ = peer.run(d, rows)
     assert_same(ours(33, **options), x, d, (errors, peer.w))
+
+
+def test_the_identity_feature_gives_zero_attracting_lms():
+    x, d, w = signals(33, 300)
+    expected = oracle.recurse(x, d, w, lambda k, w, u, e: 0.01 * (e * u - 0.05 * np.sign(w)))
+    assert_same(FeatureLMS(33, 0.01, 0.05, "identity", weights=w), x, d, expected)

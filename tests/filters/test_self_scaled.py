@@ -148,7 +148,9 @@ def test_a_feature_entry_by_entry_is_the_same_matrix(text, taps):
 
 
 def test_the_learned_feature_finds_a_resonance_that_no_fixed_one_does():
-    ringing = signal.sosfilt(signal.butter(3, [0.44, 0.47], "band", output="sos"), DENSE * np.hanning(TAPS))
+    ringing = signal.sosfilt(
+        signal.butter(3, [0.44, 0.47], "band", output="sos"), DENSE * np.hanning(TAPS)
+    )
     filters = {feature: new("flms", feature=feature) for feature in ("auto", "lowpass", "none")}
     misses = {feature: learned_db(one, WHITE, ringing) for feature, one in filters.items()}
     assert misses["auto"] < min(misses["lowpass"], misses["none"]) - 2

@@ -135,7 +135,9 @@ class StencilGradient:
         """The stencil's weighted sum. Taking mirrored terms together halves the products."""
         half, even = len(vectors) // 2, self._site.shape.even
         pairs = zip(vectors[:half], reversed(vectors), strict=False)
-        total, *rest = [a + b if even else a - b for a, b in pairs] + vectors[half:-half]
+        total, *rest = [a + b if even else a - b for a, b in pairs] + vectors[
+            half : len(vectors) - half
+        ]
         for factor, vector in zip(self._factors[1:], rest, strict=False):
             total = total.plus_product(factor, vector)
         return total
