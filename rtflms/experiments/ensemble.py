@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 import numpy as np
@@ -121,7 +121,6 @@ def _batch(panel: Panel, trials: range, tally: _Tally) -> list[Curve]:
     runners = [Runner(panel, contender) for contender in panel.contenders]
     curves = [_empty(panel, contender) for contender in panel.contenders]
     edges = sorted({0, *panel.checkpoints.tolist(), *(stage.stop for stage in panel.stages)})
-    share = 1 / panel.definition.trials
     for number in trials:
         made: dict[tuple[float, ...], tuple[Floats, Floats]] = {}
         for n, one in enumerate(panel.contenders):
@@ -131,8 +130,15 @@ def _batch(panel: Panel, trials: range, tally: _Tally) -> list[Curve]:
             else:
                 made[key] = _signals(panel, one, number, tally)
             trial = runners[n].run(*made[key], tally.pieces(edges, _passes(one)))
-            shares = share * trial.e**2, share * trial.misalignment, share * trial.weights
-            curves[n] = _joined(curves[n], Curve(one, *shares, bool(trial.reason), trial.reason))
+            curves[n].mse[:] += trial.e**2
+            curves[n].misalignment[:] += trial.misalignment
+            curves[n].weights[:] += trial.weights
+            if trial.reason:
+                reason = curves[n].reason or trial.reason
+                curves[n] = replace(curves[n], diverged=curves[n].diverged + 1, reason=reason)
+    for curve in curves:
+        for total in (curve.mse, curve.misalignment, curve.weights):
+            total /= panel.definition.trials
     return curves
 
 
