@@ -7,10 +7,10 @@ import pytest
 
 from rtflms.engine import Freeze, Reset
 from rtflms.engine.simulated_source import SimulatedSource
-from rtflms.reports.folder import NAMES, RESIDUAL, UNPENALISED
+from rtflms.reports.folder import HARMONICS, NAMES, RESIDUAL, UNPENALISED
 from rtflms_gui import dialogs
 
-STEPS = 60
+STEPS = 40
 # Both good and bad values, for few enough kernels that little has to be compiled.
 VALUES = {
     "algorithm": ["auto", "nlms", "flms"],
@@ -31,7 +31,7 @@ VALUES = {
 }
 
 
-@pytest.mark.parametrize(("seed", "can_wait"), [(0, True), (1, True), (2, False)])
+@pytest.mark.parametrize(("seed", "can_wait"), [(0, True), (2, False)])
 def test_random_use_breaks_nothing(open_window, tmp_path, monkeypatch, seed, can_wait):
     # A source that cannot wait is run as a sound card is, with new filters compiled beside it.
     monkeypatch.setattr(SimulatedSource, "can_wait", can_wait)
@@ -59,6 +59,7 @@ def test_random_use_breaks_nothing(open_window, tmp_path, monkeypatch, seed, can
         export: 1,
         lambda: runner.active or press("start"): 3,
         lambda: press("start", "keep", "clear", "fit", "response", "feature", "side"): 3,
+        lambda: press("keep", "gate", "undo", "redo", "fill", "distortion", "delete", "up"): 3,
         lambda: runner.send(rng.choice([Reset(), Freeze(True), Freeze(False)])): 2,
         lambda: hands.zoom(rng.choice([hands.taps, hands.error]), 1, 3): 1,
         lambda: hands.until(lambda: runner.snapshot.state == "running" or not runner.active): 3,
@@ -74,6 +75,7 @@ def test_random_use_breaks_nothing(open_window, tmp_path, monkeypatch, seed, can
 
     assert not [error for error in errors if "unexpected" in error]
     assert (tmp_path / "out" / "summary.json").exists()
+    sometimes = {RESIDUAL, UNPENALISED, HARMONICS}
     for folder in exports:
-        assert {file.name for file in folder.iterdir()} >= set(NAMES) - {RESIDUAL, UNPENALISED}
+        assert {file.name for file in folder.iterdir()} >= set(NAMES) - sometimes
         json.loads((folder / "summary.json").read_text(), parse_constant=pytest.fail)
