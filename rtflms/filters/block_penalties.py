@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..settings import LEARNED, Penalty
+from ..settings import Penalty
 from .checks import Floats
-from .feature_matrix import Feature, Predictors, Term
+from .feature_matrix import Feature, Predictors
 from .kernels.block_penalty import MARGIN, ORDER, SEGMENT, attract, learn, pull_given, pull_learned
 from .kernels.scaling import FEATURE_PULLS, KNEE, SILENCE, SPARSE_PULL
 
@@ -32,7 +32,7 @@ class Penalties:
     def learned(self) -> Feature | None:
         """F as it was last learned, or None if it was given."""
         rows = Predictors(self._filters.copy(), SEGMENT)
-        return Feature((Term(rows, LEARNED),)) if len(self._filters) else None
+        return rows.as_feature() if len(self._filters) else None
 
     def change(self, taps: Floats, unit: float, variance: float) -> Floats:
         """What to take off taps whose noise has this variance, with pulls in this unit."""
@@ -48,6 +48,15 @@ class Penalties:
         if self._sparse:
             attract(w, change, unit * SPARSE_PULL, beta)
         return change[self._taps]
+
+
+def learned_from(taps: Floats, variance: float) -> Predictors:
+    """The F of these taps, whose noise has this variance."""
+    filters = np.empty((-(-len(taps) // SEGMENT), ORDER + 1))
+    padded = np.zeros(len(filters) * SEGMENT + 2 * MARGIN)
+    padded[MARGIN:][: len(taps)] = taps
+    learn(padded, float(variance), filters, np.empty(3 * SEGMENT))
+    return Predictors(filters, SEGMENT)
 
 
 def _compressed(

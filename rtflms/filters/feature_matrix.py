@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
+from ..settings import LEARNED
 from .checks import Floats, number, real_array, require_finite
 
 
@@ -95,10 +96,17 @@ class Predictors(Rows):
     segment: int
     norm = 1.0
 
+    def coefficients(self, taps: int) -> Floats:
+        """The filter of each row."""
+        return self.filters[np.minimum(np.arange(taps) // self.segment, len(self.filters) - 1)]
+
+    def as_feature(self) -> Feature:
+        """These rows under the name that the settings give them."""
+        return Feature((Term(self, LEARNED),))
+
     def apply(self, w: Floats) -> Floats:
-        rows = self.filters[np.minimum(np.arange(len(w)) // self.segment, len(self.filters) - 1)]
         product = np.zeros(w.shape)
-        for m, coefficients in enumerate(rows.T[: len(w)]):
+        for m, coefficients in enumerate(self.coefficients(len(w)).T[: len(w)]):
             product[m:] += (coefficients[m:] * w[: len(w) - m].T).T
         return product
 
