@@ -21,7 +21,7 @@ from .line import Series, Values
 
 IN_USE = "in use"
 _NO_ROWS = "There is no feature to show. Choose a matrix above."
-_NOT_LEARNED = "Only F-LMS and l0-F-LMS, without μ, learn a feature."
+_NOT_LEARNED = "No filter has learned a feature. F-LMS without μ does."
 _ROW_PLOT_PX = 150
 
 

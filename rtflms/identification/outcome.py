@@ -96,6 +96,7 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         noise_floor_dbfs=float(10 * np.log10(noise + TINY)),
         unpenalised=on_whole_lags(view.unpenalised, shown, clock, now)[0],
         feature=view.feature,
+        learned_feature=view.learned_feature,
         penalty_gain_db=min(max(-10 * float(np.log10(view.risk)), 0), _MOST_GAIN_DB),
         events=tuple(sorted((*run.dropouts, *known.events), key=lambda event: event.seconds)),
         timeline=pipeline.timeline.read(AUTO.name, run.offset),

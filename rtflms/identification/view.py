@@ -8,6 +8,9 @@ from ..dsp.arrays import Samples
 from ..dsp.resampler import REACH, resampled
 from ..dsp.signals import TINY, energy, power, regridded, stretch
 from ..dsp.transform import rfft
+from ..filters.block_penalties import learned_from
+from ..filters.features import Feature
+from ..settings import LEARNED
 from .alignment.clock_map import ClockMap
 from .alignment.peak import strongest
 from .diagnosis import uncertainty
@@ -31,6 +34,7 @@ class View:
     disturbed_hz: list[tuple[float, float]]
     """The bands that other sound has spoilt during a sweep."""
     feature: str | None
+    learned_feature: Feature | None
     risk: float
     """The error of the taps over that of the unpenalised ones."""
     return_loss_db: float | None
@@ -98,6 +102,9 @@ def view_of(
         missed,
         uncertainty.gaps_hz(~uncertainty.disturbed(estimate, gain, error, samplerate), samplerate),
         estimate.penalised.feature,
+        learned_from(taps, estimate.tap_noise.per_tap * estimate.penalised.risk).as_feature()
+        if estimate.penalised.feature == LEARNED
+        else None,
         estimate.penalised.risk,
         float(10 * np.log10(played.sum() / echo.sum())) if echo.any() else None,
         uncertainty.on_frequencies(echo, samplerate)

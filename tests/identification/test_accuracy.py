@@ -45,7 +45,7 @@ def test_a_piecewise_straight_path_gets_a_nested_feature(rng):
 
 def test_plain_sparsity_beats_least_squares_and_the_gain_is_reported(rng):
     gain, result = gain_over_least_squares(rng, scenes.hybrid(rng), 512)
-    assert result.feature is None
+    assert result.feature in (None, "auto")
     assert gain > 5
     assert result.penalty_gain_db == pytest.approx(gain, abs=2.5)
 

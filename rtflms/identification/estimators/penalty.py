@@ -17,6 +17,8 @@ from ...dsp.spectrogram import frame_size
 from ...dsp.transform import fast_size, irfft, rfft
 from ...filters import features
 from ...filters.feature_matrix import Feature, Stencil
+from ...settings import LEARNED
+from .learned_shrinkage import shrink_learned
 from .shrinkage import shrink_bands, shrink_feature, shrink_taps
 from .tap_noise import TapNoise
 
@@ -34,6 +36,10 @@ _ALPHAS = (1.5, 6.0)
 # chosen only if it leaves under this share of the error of the best step with no feature, since
 # the scores are themselves noisy.
 _SPARSER = 0.5
+# The learned feature fits some of the noise, so it must leave under this share of the best other's.
+_LEARNED_SHARE = 0.9
+# On longer paths it gained nothing, and its step costs the most.
+_MOST_LEARNED_TAPS = 2560
 _MOST_TRIED, _SCREENED_TAPS = 2, 1024
 # The probe is this fraction of the noise. A finite step also sees the jumps of a hard decision.
 _NUDGE = 0.3
@@ -92,6 +98,8 @@ def _candidates(z: Samples, noise: Samples, size: int) -> Iterator[tuple[str | N
     if len(z) < 16 * size:  # A longer path is a room, which loses its highs first.
         yield None, partial(shrink_bands, size=frame_size(size / 8))
         yield None, shrink_taps
+    if len(z) <= _MOST_LEARNED_TAPS:
+        yield LEARNED, shrink_learned
     for feature in _promising(z, noise, energy(noise) / len(z)):
         for alpha in _ALPHAS:
             yield str(feature), partial(shrink_feature, rows=_stencil(feature), alpha=alpha)
@@ -140,5 +148,8 @@ def penalise(z: Samples, tap_noise: TapNoise, size: int, thorough: bool) -> Pena
             _limited(*rows, tap_noise) for rows in zip(step(pair, tap_noise), pair, strict=True)
         )
         tried.append(Penalised(w, feature, _risk(w - z, (nudged - w) / np.float32(_NUDGE), noise)))
-    best = min(tried, key=lambda one: one.risk / (_SPARSER if one.feature else 1))
+    learned = [one for one in tried if one.feature == LEARNED]
+    fixed = (one for one in tried if one.feature != LEARNED)
+    best = min(fixed, key=lambda one: one.risk / (_SPARSER if one.feature else 1))
+    best = next((one for one in learned if one.risk < _LEARNED_SHARE * best.risk), best)
     return Penalised(best.taps, best.feature, best.risk, best.risk / tried[0].risk)

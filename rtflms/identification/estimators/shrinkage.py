@@ -61,7 +61,7 @@ def shrink_bands(z: Samples, tap_noise: TapNoise, size: int) -> Samples:
 
 
 @kernel
-def _solve_banded(a: NDArray[np.float64], w: NDArray[np.float64]) -> None:
+def solve_banded(a: NDArray[np.float64], w: NDArray[np.float64]) -> None:
     """Solve in place by LDL'. Row i of `a` holds the matrix from (i, i) rightwards."""
     n, width = a.shape
     for i in range(n):
@@ -102,7 +102,7 @@ def _reweighted(
         for i in range(n):
             a[i, 0] += 1 + sparse[i]
             w[i] = z[i]
-        _solve_banded(a, w)
+        solve_banded(a, w)
         rounding /= 6
 
 

@@ -7,6 +7,7 @@ from scipy import signal
 from benchmarks import scenes
 from benchmarks.scenes import db
 from rtflms.identification.estimators import penalty
+from rtflms.identification.estimators.learned_shrinkage import shrink_learned
 from rtflms.identification.estimators.penalty import penalise
 
 
@@ -64,3 +65,9 @@ def test_rumble_does_not_cost_the_clean_bands_their_detail(rng, noisy):
     chosen = penalise(taps, noise, 512, thorough=True)
     highs = [np.fft.rfft((w - path) * np.hanning(2000))[200:] for w in (chosen.taps, taps)]
     assert db(*np.abs(highs)) < 1
+
+
+def test_the_learned_feature_cleans_a_ringing_path(rng, noisy):
+    ringing = signal.sosfilt(signal.butter(3, [0.3, 0.34], "band", output="sos"), np.eye(600)[100])
+    taps, noise = noisy(ringing, 30)
+    assert db(taps - ringing, shrink_learned(taps[None], noise)[0] - ringing) > 4
