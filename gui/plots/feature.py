@@ -22,7 +22,6 @@ from .line import Series, Values
 IN_USE = "in use"
 _NO_ROWS = "There is no feature to show. Choose a matrix above."
 _NOT_LEARNED = "No filter has learned a feature. F-LMS without μ does."
-_ROW_PLOT_PX = 150
 
 
 def _over_lags_of(main: Shown, path: Shown) -> Values:
@@ -45,7 +44,7 @@ class FeaturePage(QWidget):
         self.plot = CoefficientPlot("Fw", "row {:.0f}".format)
         self.plot.x_axis.set_title("Row of F")
         self.row_plot = CoefficientPlot("Learned F", "{:.0f} taps back".format)
-        self.row_plot.x_axis.set_title("Its row at the peak")
+        self.row_plot.x_axis.set_title("Taps back, in its row at the peak")
         self.row_plot.hide()
         self.plots = (self.plot, self.row_plot)
         self.options = self.plot.scale_switch
@@ -64,11 +63,8 @@ class FeaturePage(QWidget):
         column.setSpacing(4)
         column.addLayout(row)
         column.addWidget(self.note)
-        side_by_side = QHBoxLayout()
-        side_by_side.addWidget(self.plot, 3)
-        side_by_side.addWidget(self.row_plot, 1)
-        self.row_plot.setMinimumWidth(_ROW_PLOT_PX)
-        column.addLayout(side_by_side, 1)
+        column.addWidget(self.plot, 2)
+        column.addWidget(self.row_plot, 1)
         self.matrix.currentIndexChanged.connect(self.changed)
         self.plot.fitted.connect(self.changed)
 

@@ -79,7 +79,7 @@ def test_a_replay_repeats_dropouts_and_commands_to_the_bit(take):
 
 
 def test_a_version_1_recording_opens_with_its_settings_and_events():
-    assert recorded_settings(VERSION_1) == Settings(algorithm="nlms", taps=32)
+    assert recorded_settings(VERSION_1) == Settings(algorithm="nlms", taps=32, feature="lowpass")
     snapshot = replay(VERSION_1)
     assert story(snapshot) == [
         (2.25, "dropout"),

@@ -14,6 +14,8 @@ from .kalman import KalmanBank
 
 # The covariance starts again when the path's gain proves this many times larger or smaller.
 _SURPRISE = 4.0
+# It allows for this many times that squared gain, since a path may have it all in a narrow band.
+_DIFFUSE = 10.0
 
 
 class Kalman:
@@ -100,7 +102,7 @@ class Kalman:
             return
         self._bank = KalmanBank(self.taps, self._rate, 0.0)
         self._bank.set_history(self._past)
-        self._bank.expect(np.full(self.taps, np.sqrt(gain / self.taps), np.float32))
+        self._bank.expect(np.full(self.taps, np.sqrt(_DIFFUSE * gain / self.taps), np.float32))
         self._bank.inflate_covariance(1.0)
         # Taps that were learned under too large a gain hold that much noise.
         self.weights = self.weights * (gain / self._gain if gain < self._gain else 1)
