@@ -44,7 +44,7 @@ def choose_settings(
     try:
         return presets.update(settings)
     except InputError as error:  # Only a recording's settings have not been checked by now.
-        raise InputError(f"{files[0]} was recorded with {error}") from None
+        raise InputError(f"In the settings of {files[0]}, {error}") from None
 
 
 def _flag_value(key: str, value: str) -> Any:
