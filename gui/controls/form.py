@@ -8,8 +8,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLabel
 
 from rtflms.audio import stimulus
-from rtflms.schema import Setting, describe
-from rtflms.settings import Settings, Source
+from rtflms.schema import Setting, describe, kinds
+from rtflms.settings import LEARNED, Settings, Source
 from rtflms.simulation.paths import PATH_NAMES
 
 from .. import dialogs, names
@@ -31,6 +31,7 @@ FEATURES = (
 _OPTIONAL_NUMBERS = {
     "taps": ("automatic", 4096),
     "mu": ("normalised", 0.01),
+    "forgetting": ("self-scaled", 0.9999),
     "seconds": ("no limit", 10.0),
     "samplerate": ("automatic", 48000),
     "output_channel": ("mono", 1),
@@ -51,7 +52,7 @@ _LABEL_WIDTH = "Signal to noise"
 def editor_for(field: Setting) -> Editor:
     """The editor that suits a setting's type."""
     kind = field.kind
-    values = getattr(getattr(kind, "item_type", kind), "values", ())
+    values = getattr(kinds(getattr(kind, "item_type", kind))[0], "values", ())
     choices = {name: text for name, text in names.ALGORITHMS.items() if name in values}
     choices |= {value: value for value in values if value not in choices}
     if isinstance(kind, inspect.CollectionType):
@@ -61,7 +62,7 @@ def editor_for(field: Setting) -> Editor:
     if field.key == "path":
         return TextEditor(field, PATH_NAMES, dialogs.RESPONSES)
     if field.key == "feature":
-        return TextEditor(field, FEATURES, dialogs.MATRICES)
+        return TextEditor(field, (LEARNED, *FEATURES, "none"), dialogs.MATRICES)
     if field.key == "stimulus":
         return TextEditor(field, stimulus.NAMES, dialogs.AUDIO)
     return ChoiceEditor({None: "default", **choices} if field.default is None else choices)

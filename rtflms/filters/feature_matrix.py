@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
+from ..settings import LEARNED
 from .checks import Floats, number, real_array, require_finite
 
 
@@ -25,6 +26,10 @@ class Rows(ABC):
     @abstractmethod
     def norm(self) -> float:
         """A typical row's length: how much it magnifies noise on the taps."""
+
+    def entries(self, taps: int) -> Matrix:
+        """The same rows for a filter of this length, entry by entry."""
+        raise InputError("A learned feature cannot be given to a filter. Give its matrix().")
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,11 @@ class Stencil(Rows):
     def norm(self) -> float:
         return math.hypot(*self.coefficients)
 
+    def entries(self, taps: int) -> Matrix:
+        count = max(taps - self.span, 0)
+        rows, m = np.divmod(np.arange(count * len(self.coefficients)), len(self.coefficients))
+        return Matrix((count, taps), rows, rows + m * self.spacing, np.take(self.coefficients, m))
+
 
 @dataclass(frozen=True)
 class Mirror(Rows):
@@ -71,6 +81,34 @@ class Mirror(Rows):
     @property
     def norm(self) -> float:
         return math.sqrt(2)
+
+    def entries(self, taps: int) -> Matrix:
+        rows, second = np.divmod(np.arange(taps - taps % 2 * (self.sign < 0)), 2)
+        columns, values = np.where(second, taps - 1 - rows, rows), np.where(second, self.sign, 1.0)
+        return Matrix(((len(rows) + 1) // 2, taps), rows, columns, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors(Rows):
+    """Row i is the sum over m of filters[i // segment, m] * w[i - m]: what a filter has learned."""
+
+    filters: Floats = field(repr=False)
+    segment: int
+    norm = 1.0
+
+    def coefficients(self, taps: int) -> Floats:
+        """The filter of each row."""
+        return self.filters[np.minimum(np.arange(taps) // self.segment, len(self.filters) - 1)]
+
+    def as_feature(self) -> Feature:
+        """These rows under the name that the settings give them."""
+        return Feature((Term(self, LEARNED),))
+
+    def apply(self, w: Floats) -> Floats:
+        product = np.zeros(w.shape)
+        for m, coefficients in enumerate(self.coefficients(len(w)).T[: len(w)]):
+            product[m:] += (coefficients[m:] * w[: len(w) - m].T).T
+        return product
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +140,10 @@ class Matrix(Rows):
                 f"The feature matrix has {self.shape[1]} columns, so it needs a filter of "
                 f"{self.shape[1]} taps, not {taps}."
             )
+
+    def entries(self, taps: int) -> Matrix:
+        self.require_taps(taps)
+        return self
 
     def apply(self, w: Floats) -> Floats:
         self.require_taps(len(w))

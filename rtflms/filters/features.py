@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..settings import MAX_TAPS
+from ..settings import LEARNED, MAX_TAPS, is_learned
 from .checks import number, whole_number
 from .feature_matrix import Feature, Matrix, Mirror, Stencil, Term, spelt
 
@@ -23,6 +23,7 @@ __all__ = [
     "antisymmetric",
     "bandpass",
     "highpass",
+    "identity",
     "linear_phase",
     "lowpass",
     "matrix",
@@ -64,6 +65,11 @@ def antisymmetric() -> Feature:
     return Feature((Term(Mirror(1), "antisymmetric"),))
 
 
+def identity() -> Feature:
+    """Rows w[i], which make F-LMS the zero-attracting LMS."""
+    return Feature((Term(Stencil((1.0,)), "identity"),))
+
+
 def matrix(values: Any, name: str = "matrix") -> Feature:
     """Your own F, dense or SciPy sparse, with one column for each tap."""
     return Feature((Term(Matrix.of(values), name),))
@@ -73,6 +79,11 @@ def parse(text: str, samplerate: float = 1.0) -> Feature:
     """The feature that `text` names, as in "lowpass:spacing=2,nested=1+linear-phase:weight=0.5"."""
     if text.strip().lower() == "none":
         return Feature(())
+    if is_learned(text):
+        raise InputError(
+            f"The feature {LEARNED} is learned by flms and l0-flms without mu, and has no fixed "
+            "matrix. Name one, such as lowpass."
+        )
     try:
         return reduce(add, (_parse_term(part, samplerate) for part in _split(text)))
     except InputError as error:
@@ -94,6 +105,7 @@ _OPTIONS = {
     "bandpass": ("hz",),
     "linear-phase": (),
     "antisymmetric": (),
+    "identity": (),
 }
 _NAMED = rf"(?:{'|'.join(_OPTIONS).replace('-', '[-_ ]')})\s*(?=[:+]|$)"
 _TERM = re.compile(
@@ -132,6 +144,7 @@ def _parse_term(term: re.Match[str], samplerate: float) -> Feature:
         "bandpass": partial(bandpass, samplerate=samplerate),
         "linear-phase": linear_phase,
         "antisymmetric": antisymmetric,
+        "identity": identity,
     }
     return options.pop("weight", 1) * makers[name](**options)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..algorithms import ALGORITHMS, AUTO
+from ..algorithms import AUTO
 from ..dsp.signals import TINY, stretch
 from ..settings import FilterSettings
 from .diagnosis import uncertainty
@@ -98,6 +98,7 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         noise_floor_dbfs=float(10 * np.log10(noise + TINY)),
         unpenalised=on_whole_lags(view.unpenalised, shown, clock, now)[0],
         feature=view.feature,
+        learned_feature=view.learned_feature,
         penalty_gain_db=min(max(-10 * float(np.log10(view.risk)), 0), _MOST_GAIN_DB),
         events=tuple(sorted((*run.dropouts, *known.events), key=lambda event: event.seconds)),
         timeline=pipeline.timeline.read(AUTO.name, run.offset),
@@ -165,7 +166,8 @@ def _from_filter(
         erle_db=reading.erle_db,
         timeline=pipeline.timeline.read(name, run.offset),
         unpenalised=None,
-        feature=run.settings.feature if ALGORITHMS[name].uses("feature") else None,
+        feature=run.settings.feature_of(name),
+        learned_feature=running.learned_feature,
         penalty_gain_db=None,
         diverged=running.diverged,
     )

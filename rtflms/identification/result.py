@@ -9,6 +9,7 @@ from ..analysis.harmonics import Harmonics
 from ..analysis.response import Response
 from ..analysis.uncertainty import Bands
 from ..dsp.arrays import Samples
+from ..filters.feature_matrix import Feature
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Result:
     """From `auto`: the taps before any penalty."""
     feature: str | None = None
     """The feature in use, as `--feature` spells it."""
+    learned_feature: Feature | None = None
+    """F itself, where it was learned. It has a column for each tap of `impulse_response`."""
     penalty_gain_db: float | None = None
     """From `auto`: its estimate of how much error the penalties removed in the measured bands."""
     diverged: str | None = None

@@ -13,32 +13,27 @@ from numba.extending import register_jitable
 SILENCE = 1e-30
 # The error's power is averaged over this many samples: enough to know it within a decibel.
 ERROR_SAMPLES = 128
-# The input's colour is averaged over this many, which span a sound of speech.
-COLOUR_SAMPLES = 2048
 # Weight of the part of the regulariser that guards quiet passages. More slows learning on speech.
 QUIET_GUARD = 0.5
 # A prediction this many times the loudest d so far can come only from wrong taps...
 OVERSHOOT = 3.0
 # ...though taps that the user gave are trusted until this many samples have shown the loudest.
 TRUST_SAMPLES = 64
-# The penalties act on every 8th sample, 8 times as hard, which saves most of their cost. Short
-# filters forget too fast for that, and are penalised once in taps / TAPS_PER_INTERVAL samples.
-MAX_INTERVAL = 8
-TAPS_PER_INTERVAL = 32
 # The pulls, in deviations of a tap's noise for each time constant of the filter. Stronger ones
 # gain more on sparse paths and start to lose on rooms. A penalty that does not let go of large
 # values biases every tap, and so must be weaker.
-FEATURE_PULLS = {"l0": 2.5, "reweighted": 1.2, "l1": 0.4}
-SPARSE_PULL = 1.5
+FEATURE_PULLS = {"l0": 2.8, "reweighted": 1.2, "l1": 0.4}
+SPARSE_PULL = 0.8
 # Where the l0 penalty's slope has fallen to a quarter, in deviations of a tap's noise.
-KNEE = 1.5
+KNEE = 1.0
 
 # Reference counting would cost more than a short filter's arithmetic.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+VECTORISED = OPTIONS | {"fastmath": {"reassoc", "contract"}}
 
 
 @register_jitable(**OPTIONS)
-def regulariser(s: Any, x: float, previous_x: float, d: float, e: float) -> float:
+def regulariser(s: Any, x: float, d: float, e: float) -> float:
     """Take in one sample, and return what to add to the energy by which the step is divided.
 
     It is the input's usual energy times the share of d's usual power that is now error. So the
@@ -47,8 +42,6 @@ def regulariser(s: Any, x: float, previous_x: float, d: float, e: float) -> floa
     s.total_x += x * x
     s.total_d += d * d
     s.error_power += (e * e - s.error_power) * (1 / ERROR_SAMPLES)
-    s.x_power += (x * x - s.x_power) * (1 / COLOUR_SAMPLES)
-    s.x_lagged += (x * previous_x - s.x_lagged) * (1 / COLOUR_SAMPLES)
     count = s.seen + 1
     usual_energy = s.taps * s.total_x / count
     share = s.error_power * count / (s.total_d + SILENCE)
@@ -60,15 +53,17 @@ def penalty_scale(s: Any, step: float) -> tuple[float, float]:
     """The unit of the pulls for one sample, and beta, when the update is `step` * e * x.
 
     The taps wander about the truth with a deviation that LMS theory gives. What is smaller than
-    that is noise and is pulled to zero; what is much larger is left alone. A coloured input
-    cannot pull back in the bands where it is weak, so it gets a weaker penalty.
+    that is noise and is pulled to zero; what is much larger is left alone.
     """
     normalised = step * max(s.energy, 0.0)
     deviation = math.sqrt(step * s.error_power / max(2 - normalised, 1e-3)) + SILENCE
-    whiteness = max(1 - (s.x_lagged / (s.x_power + SILENCE)) ** 2, 0.0)
-    # Past the default step, the taps are drawn back to the truth ever more weakly.
-    grip = whiteness * min((2 - normalised) / 1.5, 1.0) ** 2
-    return grip * deviation * normalised / s.taps, 1 / (KNEE * deviation)
+    return grip(normalised) * deviation * normalised / s.taps, 1 / (KNEE * deviation)
+
+
+@register_jitable(**OPTIONS)
+def grip(step: float) -> float:
+    """Past the default normalised step, the taps are drawn back to the truth ever more weakly."""
+    return min((2 - step) / 1.5, 1.0) ** 2
 
 
 @register_jitable(**OPTIONS)

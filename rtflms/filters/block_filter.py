@@ -1,0 +1,245 @@
+"""The self-scaled F-LMS and l0-F-LMS, which adapt once a block with a step for each band.
+
+    w += Xᵀ H G H e,    and then    w -= S (a Fᵀ P'(Fw) + b Z'(w))
+
+e is the error of the present taps over the last two blocks, and H a sine window. G and S are
+circulant: G holds the steps, and S weakens the penalties where the input cannot pull back.
+Weighting the error, and not each partition's gradient, keeps it stable however steep G is.
+"""
+
+import math
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import DTypeLike
+
+from ..settings import Penalty
+from .adaptive import AdaptiveFilter, Kernel, float_type
+from .block_penalties import Penalties
+from .checks import Floats
+from .feature_matrix import Feature
+from .kernels import block_output
+from .kernels.block_output import FRAME_ROWS, OUTPUT, D, X
+from .kernels.block_step import BAND_ROWS, KNOWN, PUSH, STEP, VARIANCE, choose_steps
+from .kernels.block_transforms import Spectra, convolve, correlate, transform
+from .kernels.scaling import SILENCE, grip
+from .kernels.variant import DONE, NOT_FINITE
+
+# A filter has from this many partitions to twice as many. Fewer resolve the input's spectrum more
+# finely, and more give a steadier measure of it.
+_PARTITIONS = 6
+# Shorter blocks would cost mostly calls, and longer ones mostly the direct convolution.
+_SHORTEST_BLOCK, _SHORTEST_BLOCK_S, _LONGEST_BLOCK = 32, 0.001, 8192
+# The error's frame spans this many, so a shorter filter learns no faster.
+_LEAST_PARTITIONS = 2
+_SUMS = ["seen", "peak_d", "total_x", "total_d", "error_power"]
+
+
+class _Blocks(NamedTuple):
+    """The arrays for P partitions of B taps."""
+
+    w: Floats  # (P B,)
+    responses: Spectra  # (P, B + 1): the spectra of its partitions
+    frames: Floats  # (FRAME_ROWS, 2 B)
+    inputs: Spectra  # (P + 1, B + 1): the spectra of x's frames, newest first
+    powers: Floats  # (P + 1, B + 1): the power of the same under the window
+    bands: Floats  # (BAND_ROWS, B + 1)
+
+
+class BlockFilter(AdaptiveFilter):
+    """Predicts every sample at once, and adapts after each `block`, in double precision.
+
+    With `feature=None` it learns F from its taps. `sparse` adds the l0 penalty on the taps.
+    """
+
+    _memory: _Blocks
+
+    def __init__(
+        self,
+        taps: int,
+        step: float,
+        feature: Feature | None,
+        penalty: Penalty = "l0",
+        sparse: bool = False,
+        dtype: DTypeLike = "float64",
+        samplerate: float = 1.0,
+    ) -> None:
+        super().__init__(taps, dtype)
+        least = max(_SHORTEST_BLOCK, 2 * math.ceil(_SHORTEST_BLOCK_S * samplerate) - 1)
+        size = 1 << max(self._taps // _PARTITIONS, least).bit_length() - 1
+        self.block = size = min(size, _LONGEST_BLOCK)
+        count = max(-(-self._taps // size), _LEAST_PARTITIONS)
+        self.history_length, self._step, self._grip = (count + 3) * size, step, grip(step)
+        self._largest = float(np.finfo(self._dtype).max)
+        self._penalties = Penalties(self._taps, feature, penalty, sparse)
+        self._window = np.sin(np.pi * (np.arange(2 * size) + 0.5) / (2 * size))
+        self._memory = _Blocks(
+            np.zeros(count * size),
+            np.zeros((count, size + 1), complex),
+            np.zeros((FRAME_ROWS, 2 * size)),
+            np.zeros((count + 1, size + 1), complex),
+            np.zeros((count + 1, size + 1)),
+            np.zeros((BAND_ROWS, size + 1)),
+        )
+        self._windows = np.array([np.ones(2 * size), self._window])
+        # Scratch. Rows of `_early` have zeros in their second half, and of `_late` in their first.
+        self._early, self._late = np.zeros((count, 2 * size)), np.zeros((2, 2 * size))
+        self._signals, self._spectra = self._early.copy(), self._memory.responses.copy()
+        self._pair, self._direct = self._spectra[:2].copy(), np.zeros((2, size), self._dtype)
+
+    @property
+    def learned_feature(self) -> Feature | None:
+        """F as it was last learned, or None if it was given."""
+        return self._penalties.learned
+
+    def resume(self, other: "BlockFilter") -> None:
+        """Take over what a filter on the same path, of any length, knows of each band."""
+        self._state[_SUMS] = other._state[_SUMS]
+        here, there = (np.linspace(0, 1, one.block + 1) for one in (self, other))
+        for row in range(STEP):
+            self._memory.bands[row] = np.interp(here, there, other._memory.bands[row])
+
+    def reset(self) -> None:
+        super().reset()
+        self._memory.bands[:] = 0
+        self._load_history(np.zeros(0))
+
+    def _load_history(self, x: Floats) -> None:
+        """The past of d is kept only if there is enough of x to go with it."""
+        memory, size, state = self._memory, self.block, self._state
+        if len(x) < self.history_length:
+            state["newest"] = state["held"] = 0
+        begun = int(state["newest"][0])
+        past = np.zeros(self.history_length - size + begun)
+        past[max(len(past) - len(x), 0) :] = x[-len(past) :]
+        frames = sliding_window_view(past, 2 * size)[::size][::-1]
+        memory.inputs[:] = np.fft.rfft(frames)
+        memory.powers[:] = abs(np.fft.rfft(frames * self._window)) ** 2
+        memory.frames[X, : size + begun] = past[-size - begun :]
+
+    def _compile(self) -> Kernel:
+        self._output = block_output.kernel_for(self._dtype.name)
+        return self._run
+
+    def prepare(self) -> Kernel:
+        """A few blocks on a filter of the same kind load every kernel."""
+        if self._kernel is None:
+            self._kernel = self._compile()
+            twin = BlockFilter(1, self._step, Feature(()), dtype=self._dtype)
+            twin._kernel = twin._compile()
+            twin.process(*np.ones((2, 2 * twin.block)))
+            deepcopy(self._penalties).change(self._memory.w[: self._taps], 0.0, 1.0)
+        return self._kernel
+
+    @np.errstate(over="ignore", invalid="ignore")  # Overflow shows in the errors or the taps.
+    def _run(self, x: Floats, d: Floats, e: Floats, state: Any, memory: _Blocks) -> int:
+        s, done = state[0], 0
+        while done < len(x):
+            if not s["current"]:
+                self._ready_output()
+                s["current"] = True
+            start, done = done, self._output(x, d, e, state, memory.frames, self._direct, done)
+            if done in (start, NOT_FINITE):
+                return done
+            if s["shrink"]:
+                self._shrink(1 - s["shrink"])
+                s["shrink"] = s["current"] = 0
+            if s["newest"] == self.block:
+                self._end_block(s)
+                s["newest"] = s["regulariser"] = s["current"] = 0
+        if len(x) > s["newest"] and not abs(memory.w).max() < self._largest:
+            return len(x) - 1
+        return DONE
+
+    def _ready_output(self) -> None:
+        w, responses, frames, inputs, _, _ = self._memory
+        last, under_way = frames[X].reshape(2, -1)
+        self._partitioned(w, responses)
+        convolve(self._partitioned(last, self._pair[:1])[0], inputs, responses, self._spectra[0])
+        transform(frames[OUTPUT:], self._spectra, 1, False)
+        self._direct[0], self._direct[1] = w[self.block - 1 :: -1], under_way
+
+    def _shrink(self, factor: float) -> None:
+        """Scale down taps that were fitted to noise, and what is thought to be known of them."""
+        w, responses, *_, bands = self._memory
+        for values in (w, responses, bands[KNOWN], bands[VARIANCE], bands[VARIANCE]):
+            values *= factor
+
+    def _end_block(self, s: Any) -> None:
+        _, _, frames, inputs, powers, _ = self._memory
+        transform(frames[X] * self._windows, self._pair, 2, True)
+        inputs[1:], powers[1:] = inputs[:-1], powers[:-1]
+        inputs[0], powers[0] = self._pair[0], abs(self._pair[1]) ** 2
+        if s["held"] >= 2 * self.block and s["total_x"] > SILENCE:
+            self._adapt(s)
+        frames[:OUTPUT, : self.block] = frames[:OUTPUT, self.block :]
+
+    def _adapt(self, s: Any) -> None:
+        w, responses, frames, _, powers, bands = self._memory
+        error = self._window * (frames[D] - self._output_of(responses))
+        transform(error[None], self._pair, 1, True)
+        if s["given_energy"] and s["seen"] <= 2 * self.block:
+            # Taps that were given are as wrong as their first errors show.
+            bands[KNOWN] = max(1 - s["error_power"] * s["seen"] / (s["total_d"] + SILENCE), 0)
+        path_power, floor = s["total_d"] / s["total_x"] / self._taps, s["regulariser"] / self.block
+        variance, pushed = choose_steps(bands, powers, self._pair[0], self._step, floor, path_power)
+
+        # A tone lies in several bands, whose steps add up. So the update is held to what would
+        # move the output no further than the error.
+        change = self._gradient(bands[STEP])
+        moved = self._window * self._output_of(self._partitioned(change, self._spectra))
+        load = math.sqrt((moved * moved).sum() / ((error * error).sum() + SILENCE**2))
+        w += change / max(load / max(self._step, 1), 1)
+        if variance > path_power:
+            self._shrink(path_power / variance)
+        elif pushed and self._penalties:
+            self._penalise(variance, pushed)
+
+    def _gradient(self, steps: Floats) -> Floats:
+        """Xᵀ H G of the spectrum that is first in `_pair`."""
+        pair = self._pair
+        pair[0] *= steps
+        transform(self._signals, pair, 1, False)
+        self._late[:, self.block :] = (self._window * self._signals[0]).reshape(2, -1)
+        transform(self._late, pair, 2, True)
+        correlate(self._memory.inputs, pair, self._spectra)
+        return self._joined(self._spectra)
+
+    def _penalise(self, variance: float, pushed: float) -> None:
+        """Pull as hard as the noise has just pushed, and less in the bands where it pushed less."""
+        w, unit = self._memory.w, pushed / math.sqrt(variance) * self._grip
+        change = np.zeros(len(w))
+        change[: self._taps] = self._penalties.change(w[: self._taps], unit, variance)
+        spectra = self._partitioned(change, self._spectra)
+        spectra *= self._memory.bands[PUSH]
+        w -= self._joined(spectra)
+
+    def _output_of(self, responses: Spectra) -> Floats:
+        """What these partitions make of the last two blocks."""
+        inputs, pair = self._memory.inputs, self._pair
+        convolve(inputs[1], inputs[2:], responses, pair[0])
+        convolve(inputs[0], inputs[1:], responses, pair[1])
+        transform(self._signals, pair, 2, False)
+        return self._signals[:2, self.block :].ravel()
+
+    def _partitioned(self, taps: Floats, spectra: Spectra) -> Spectra:
+        self._early[: len(spectra), : self.block] = taps.reshape(-1, self.block)
+        transform(self._early, spectra, len(spectra), True)
+        return spectra
+
+    def _joined(self, spectra: Spectra) -> Floats:
+        """The taps of these partitions, without what wraps around or lies past the last tap."""
+        transform(self._signals, spectra, len(spectra), False)
+        taps = self._signals[:, : self.block].ravel()
+        taps[self._taps :] = 0
+        return taps
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies and pickles have arrays of their own, and find their kernel again."""
+        return deepcopy({**vars(self), "_kernel": None, "_output": None})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._dtype = float_type(self._dtype)
