@@ -7,7 +7,7 @@ from typing import Literal
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication
 
-from rtflms.algorithms import AUTO, FLMS, L0_FLMS, LMS, NLMS, PLMS
+from rtflms.algorithms import ALGORITHMS, AUTO, FLMS, L0_FLMS, LMS, NLMS, PLMS
 from rtflms.analysis.trace import Trace
 
 Stroke = Literal["solid", "dashed", "broad", "faint"]
@@ -36,6 +36,8 @@ class Theme:
 
     def colour(self, ink: str) -> str:
         """An ink is a key of `inks`, or a colour that the user chose."""
+        spare = [name for name in ALGORITHMS if name not in self.inks]
+        ink = series_ink(-1 - spare.index(ink)) if ink in spare else ink
         return self.inks.get(ink, ink)
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .analysis import Response
     from .errors import DivergenceError, InputError, RtflmsError
     from .files.text_curve import read_calibration
-    from .filters import LMS, NLMS, PLMS, FeatureLMS, features
+    from .filters import LMS, NLMS, PLMS, RLS, AffineProjection, FeatureLMS, features
     from .identification import Event, Finding, Identifier, Result, identify
     from .settings import FilterSettings
 
@@ -19,6 +19,8 @@ __all__ = [
     "LMS",
     "NLMS",
     "PLMS",
+    "RLS",
+    "AffineProjection",
     "DivergenceError",
     "Event",
     "FeatureLMS",
