@@ -4,16 +4,24 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SETUP := PYTHON='$(PYTHON)' VENV='$(VENV)' sh scripts/setup.sh
 
-.PHONY: run test lint bench wheels
+.PHONY: run test kernels lint bench wheels
 
 run:
 	@$(SETUP) run
 	@$(BIN)/rtflms $(ARGS)
 
-# Many tests start a process, which would otherwise compile all of our modules again.
+# Many tests start a process, which would otherwise compile all of our modules again. And BLAS's
+# threads would spin against the other worker.
 test: export PYTHONDONTWRITEBYTECODE :=
-test: lint
+test: export OPENBLAS_NUM_THREADS := 1
+test:
+	@$(SETUP) test
+	@$(MAKE) --no-print-directory -j 2 lint kernels
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+# Here once, and not in each worker.
+kernels:
+	$(BIN)/python -c "import rtflms; rtflms.Identifier(8000).prepare()"
 
 lint:
 	@$(SETUP) test

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .errors import DivergenceError, InputError, RtflmsError
     from .files.text_curve import read_calibration
     from .filters import LMS, NLMS, PLMS, RLS, AffineProjection, FeatureLMS, features
-    from .identification import Event, Finding, Identifier, Result, identify
+    from .identification import Event, Finding, Identifier, Kalman, Result, identify
     from .settings import FilterSettings
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Finding",
     "Identifier",
     "InputError",
+    "Kalman",
     "Response",
     "Result",
     "RtflmsError",
