@@ -113,7 +113,6 @@ class Auto:
             audio, start, audio.microphone(start, stop), bank.history_length
         )
         self._logs.append(bank.log)
-        self._dc = bank.microphone_dc
         return residual
 
     def review(self, audio: Audio) -> Powers:
@@ -242,6 +241,7 @@ class Auto:
     def _install(self, estimate: Estimate, powers: Powers | None) -> None:
         """Predict with an estimate. Trackers that did better than the last one keep their taps."""
         old, new, self._pending = self.alignment, _alignment(estimate), None
+        self._dc = self.bank.microphone_dc
         self._bank.follow(new)
         bank, taps = self.bank, estimate.cut(estimate.penalised.taps, new.lags)
         bank.expect(taps)

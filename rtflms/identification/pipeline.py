@@ -107,29 +107,33 @@ class Pipeline:
         """Process every whole hop that has arrived. Each part has a row for each algorithm."""
         auto, end = self.auto, self._found_in.history.end
         parts: list[Samples] = []
-        while (spare := end - self.due) >= 0:
-            hop = auto.bank.hop
-            stop = min(auto.position + (1 + spare // hop) * hop, auto.tick_end)
-            parts.append(self._run(stop, stop))
+        audio = self.audio_until(end)
+        while True:
+            hop, lead = auto.bank.hop, self._lead()
+            stop = min(auto.position + (end - lead - auto.position) // hop * hop, auto.tick_end)
+            if stop <= auto.position:
+                return parts
+            parts.append(self._run(audio, stop, stop, stop))
             if stop == auto.tick_end:
                 predicting = auto.known.estimate
-                powers = auto.review(self.audio_until(stop + self._lead()))
+                powers = auto.review(self.audio_until(stop + lead))
                 self.timeline.tick(stop, predicting, powers, self.meters)
                 self._microphone_dc = auto.bank.significant_dc()
                 for running in self.filters.values():
                     running.aligned.follow(auto.alignment)
                 for meter in self.meters.values():
                     meter.tick(auto.active)
-                self._inspect_if_unheard()
-        return parts
+                if not (auto.active and auto.known.estimate):
+                    self._inspect_if_unheard()
 
     def finish(self) -> list[Samples]:
         """Predict the last samples. Their reference is incomplete, so nothing learns from them."""
         auto, end = self.auto, self._found_in.history.end
         hops = -(-(end - auto.position) // auto.bank.hop)
-        return (
-            [self._run(auto.position + hops * auto.bank.hop, end, learn=False)] if hops > 0 else []
-        )
+        if hops <= 0:
+            return []
+        whole_hops = auto.position + hops * auto.bank.hop
+        return [self._run(self.audio_until(end), whole_hops, end, end - self._lead(), learn=False)]
 
     def inspection(self, known: Knowledge, estimate: Estimate, end: int) -> Inspection:
         """Of a path as it was last heard, once `end` samples have come in."""
@@ -153,15 +157,16 @@ class Pipeline:
         alignment = self.auto.alignment
         return lead(alignment.clock, alignment.lags.start, self.auto.tick_end)
 
-    def _run(self, whole_hops: int, stop: int, learn: bool = True) -> Samples:
+    def _run(
+        self, audio: Audio, whole_hops: int, stop: int, complete: int, learn: bool = True
+    ) -> Samples:
+        """The residuals up to `stop`. Up to `complete` they have had all their reference."""
         auto, start = self.auto, self.auto.position
-        audio = self.audio_until(self._found_in.history.end)
         rows = {
             name: f.run(audio, start, stop, self._microphone_dc, learn and not auto.frozen)
             for name, f in self.filters.items()
         }
         rows[AUTO.name] = auto.run(audio, whole_hops, learn)[: stop - start]
-        complete = max(min(stop, audio.known.stop - self._lead()) - start, 0)
         for name, meter in self.meters.items():
-            meter.residual.append(rows[name][:complete])
+            meter.residual.append(rows[name][: max(complete - start, 0)])
         return np.array([rows[name] for name in self._settings.algorithms])

@@ -1,11 +1,11 @@
 """When the slow work is due. It comes less often as the estimate gets older and surer."""
 
 from .estimate import Estimate
-from .solving.job import OPEN_S, TICK_S
+from .solving.job import LEAST_GROWTH, OPEN_S, TICK_S
 
 # A solve is due when the active audio has grown by this factor, or after this long until the
 # estimate has settled. It comes sooner while each one still teaches much.
-_GROWTH, _HURRIED_GROWTH, _MOST_WAIT_S = 3.0, 1.7, 4.0
+_GROWTH, _MOST_WAIT_S = 3.0, 4.0
 # A sweep brings new frequencies all the time. It is solved after this share of it, or this long.
 _SWEEP_WAIT, _SWEEP_WAIT_S = 0.25, 1.0
 # A moving path is solved again after this share of the open audio, which bounds the cost.
@@ -25,7 +25,7 @@ class Schedule:
     def __init__(self, samplerate: int, now: int, start: int) -> None:
         self._rate, self._start = samplerate, start
         self._age_s = (now - start) / samplerate
-        self._due_age_s = _HURRIED_GROWTH * self._age_s
+        self._due_age_s = LEAST_GROWTH * self._age_s
         self._first_look = round(1.5 * TICK_S * samplerate)
         self.solved_at = self._active_at = self._examine_at = now
         self._trouble_at = now - self._first_look
@@ -38,7 +38,7 @@ class Schedule:
 
     def solved(self, now: int, hurry: bool) -> None:
         self.solved_at = now
-        self._due_age_s = (_HURRIED_GROWTH if hurry else _GROWTH) * self._age_s
+        self._due_age_s = (LEAST_GROWTH if hurry else _GROWTH) * self._age_s
 
     def is_idle(self, now: int) -> bool:
         """Whether the reference has been off for so long that nothing more can come of it."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import smoothed
+from ...dsp.signals import smoothed, stretch
 from .lag_map import LagMap
 
 # An arrival is compared with the other lags, apart from this many frames before and after it.
@@ -45,8 +45,9 @@ def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
     levels = lags.relative * lags.valid
     cells = _scores(levels, _rivals(levels, lags.valid, _BEFORE, _AFTER), _LEAST_OTHERS)
     # A long decay fills the later lags, and shows only as a lasting rise over the earlier ones.
-    whole = smoothed(np.pad(1.0 * lags.valid, ((0, _AFTER), (0, 0))).T, _AFTER).T[_AFTER:] > 0.99
-    lasting = smoothed(np.pad(levels, ((0, _AFTER), (0, 0))).T, _AFTER).T[_AFTER:] * whole
+    later = smoothed(stretch(np.array([lags.valid.T, levels.T]), 0, len(levels) + _AFTER), _AFTER)
+    whole = later[0, :, _AFTER:].T > 0.99
+    lasting = later[1, :, _AFTER:].T * whole
     rivals = _rivals(lasting, whole, 2 * _AFTER + _BEFORE, len(levels))
     onsets = _scores(np.minimum(lasting, _RISEN * levels), rivals, _LEAST_BEFORE)
     few = np.clip(_PER_BAND * lags.excited.sum(), _FEWEST_BANDS * _PER_BAND, _THRESHOLD)
@@ -61,8 +62,9 @@ def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
 
 def _rivals(levels: Samples, valid: NDArray[np.bool_], before: int, after: int) -> Samples:
     """For each cell, the sum, the sum of squares and the count of its band's far frames."""
-    terms = np.pad([levels, levels**2, valid], ((0, 0), (before + 1, after), (0, 0)))
-    sums = np.cumsum(terms, axis=1, dtype=float)
+    sums = np.zeros((3, before + 1 + len(levels) + after, levels.shape[1]))
+    sums[:, before + 1 : -after] = levels, levels**2, valid
+    np.cumsum(sums, axis=1, out=sums)
     return sums[:, : len(levels)] + np.maximum(sums[:, -1:] - sums[:, before + 1 + after :], 0)
 
 

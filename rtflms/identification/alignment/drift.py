@@ -19,7 +19,7 @@ from scipy import fft
 
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, frames, hann_window, power, regridded, smoothed
+from ...dsp.signals import TINY, energy, frames, hann_window, power, regridded, smoothed
 from ...dsp.transform import rfft
 from .clock_map import ClockMap
 from .sweep import Sweep
@@ -43,6 +43,8 @@ _MOST_GAINED = 1e-3
 _CLEAR = 10.0
 # A sweep's taps also take up the drift during a decay, which turns high frequencies too far.
 _SWEEP_BINS = 100
+# A residual of -35 dB.
+_ON_PEAK = 3e-4
 _SCANNED_BINS, _NEWTON_STEPS = 40, 4
 
 
@@ -203,7 +205,9 @@ def correct_drift(
     if len(y) < 4 * size:
         return Correction(clock)
     likelihood, still = _Likelihood(y, e, size, sweep), -clock.slope
-    rough = likelihood.scan(still - MOST_DRIFT, still + MOST_DRIFT)
+    # Taps could not fit this well on a wrong peak.
+    on_peak = sweep is None and energy(e) < _ON_PEAK * energy(y)
+    rough = 0.0 if on_peak else likelihood.scan(still - MOST_DRIFT, still + MOST_DRIFT)
     starts = {0.0, rough * (abs(rough) * len(y) > 1)}  # Within a sample, today's is on that peak.
     best = max(map(likelihood.climb, starts), key=likelihood.value)
     at, error = start + likelihood.centre, likelihood.error(best)

@@ -71,7 +71,7 @@ def widened(
 
     Cells that are not `linear` may hold distortion. They can carry a decay on, but bridge no gap.
     """
-    scores = evidence(lags.over_floor(), lags.bands) * (lags.valid & bands)
+    scores = evidence(lags.over_floor, lags.bands) * (lags.valid & bands)
     scores = np.where(linear, scores, np.minimum(scores, 0.5))
     before, after = lags.lags < window.start, lags.lags >= window.stop
     early, late = _reach(scores[before][::-1]), _reach(scores[after])
@@ -83,8 +83,10 @@ def widened(
 
 def _reach(scores: Samples) -> int:
     """How many frames the longest run holds, of those that begin at the first."""
-    totals = np.cumsum(np.pad(scores, ((1, 0), (0, 0))), axis=0)
-    return int((totals.argmax(axis=0) * (totals.max(axis=0) > _RUN)).max())
+    totals = np.cumsum(scores, axis=0)
+    if not totals.max(initial=0) > _RUN:
+        return 0
+    return int(((totals.argmax(axis=0) + 1) * (totals.max(axis=0) > _RUN)).max())
 
 
 def over_noise(taps: Samples, noise: TapNoise, size: int) -> Samples:

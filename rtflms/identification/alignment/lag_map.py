@@ -81,6 +81,7 @@ class LagMap:
         """By bin: the power of the noise."""
         return self._mean(self.quiet)
 
+    @cached_property
     def over_floor(self) -> Samples:
         """By band: the level over the noise, and 1 where nothing is known."""
         return np.where(self.valid, self.bands.mean(self.levels / (self.floor + TINY)), 1)

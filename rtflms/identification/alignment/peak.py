@@ -6,6 +6,7 @@ import numpy as np
 
 from ...dsp.arrays import Samples
 from ...dsp.resampler import FULL_BAND, REACH
+from ...dsp.signals import stretch
 
 # A peak half way between two taps can show at half its height, so any over this share may be it.
 _MAY_BE_PEAK, _MOST_LOBES = 0.4, 32
@@ -21,7 +22,7 @@ def strongest(taps: Samples, noise: float) -> tuple[float, int]:
     Of equal lobes the first counts, so that the answer repeats. If the next one is as large and
     of the other sign, as from a subwoofer, the position lies between them and the sign is 0.
     """
-    padded = np.pad(taps, REACH)
+    padded = stretch(taps, -REACH, len(taps) + REACH)
     large = np.flatnonzero(abs(taps) >= _MAY_BE_PEAK * abs(taps).max())
     sides = np.sign(taps[large]) * padded[large + REACH + np.array([[-1], [1]])]
     lobes = large[abs(taps[large]) >= sides.max(axis=0)]

@@ -16,8 +16,11 @@ def clear_clicks(e: Samples, powers: Samples) -> NDArray[np.intp]:
 
     A low weight for their block would cost a sweep the frequencies that it holds.
     """
-    around = np.sort(frames(np.pad(powers, 2, "edge"), 5, 1))[:, 2]
-    loud = np.flatnonzero(np.maximum(e.max(axis=1), -e.min(axis=1)) ** 2 > _CLICK * around)
+    edged = powers.take(np.arange(-2, len(powers) + 2), mode="clip")
+    around = np.sort(frames(edged, 5, 1))[:, 2]
+    loud = np.flatnonzero(abs(e).max(axis=1) ** 2 > _CLICK * around)
+    if not len(loud):
+        return loud
     squares = e[loud] ** 2
     least = np.maximum(_CLICK * around[loud], 0.1 * squares.max(axis=1))
     clicks = squares > least[:, None]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import energy, regridded, stretch
+from ...dsp.signals import energy, mean, regridded, stretch
 from ...dsp.transform import fast_size, irfft, rfft
 from .convolution_operator import ConvolutionOperator, Weights
 from .tap_noise import TapNoise
@@ -127,4 +127,4 @@ def toeplitz_product(w: Samples, spectrum: Samples) -> Samples:
 
 def energies_of(x: Samples, d: Samples) -> Samples:
     d = d.reshape(-1)
-    return np.array([energy(x), energy(d - d.mean()) if len(d) else 0])
+    return np.array([energy(x), energy(d - np.float32(mean(d))) if len(d) else 0])

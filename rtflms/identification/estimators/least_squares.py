@@ -31,7 +31,7 @@ _CLEANEST_SWEEP = 1e-4
 # Above its band, a sweep has only splashed where it has under this share of its power inside.
 _SPLASH = np.float32(3e-3)
 # Iterations end when what is left to gain is this share of the error that noise gives the taps.
-_TOLERANCE = 0.03
+_TOLERANCE, _INTERIM_TOLERANCE = 0.03, 0.15
 # A solve that needs more steps is ill-posed, as in mid-sweep. Until the last, the next one goes on.
 _MOST_STEPS, _INTERIM_STEPS, _MOST_ROUNDS = 24, 8, 4
 # Powers that differ by this factor are not the same steady noise.
@@ -59,7 +59,7 @@ def solve(
     In one pass of a `sweep`, or after a burst, a low weight for a noisy block could gain nothing,
     so all have the same. An `interim` fit is followed by another, and so need not converge.
     """
-    problem = _Problem(operator, d, memory, _INTERIM_STEPS if interim else _MOST_STEPS, bool(sweep))
+    problem = _Problem(operator, d, memory, interim, sweep is not None)
     bins, once = len(memory.information), sweep is not None and not sweep.repeats
     if not problem.heard.any():
         return None
@@ -132,16 +132,17 @@ class _Problem:
         operator: ConvolutionOperator,
         d: Samples,
         memory: Memory,
-        most_steps: int,
+        interim: bool,
         sweep: bool,
     ) -> None:
         self._missing = np.arange(len(d), operator.blocks * operator.block)
-        d = np.pad(d, (0, len(self._missing)), "edge").reshape(operator.blocks, -1)
+        d = np.append(d, np.full(len(self._missing), d[-1])).reshape(operator.blocks, -1)
         self._operator, self._d, self._memory = operator, d, memory
-        self._most_steps, self._sweep = most_steps, sweep
+        self._most_steps = _INTERIM_STEPS if interim else _MOST_STEPS
+        self._tolerance, self._sweep = _INTERIM_TOLERANCE if interim else _TOLERANCE, sweep
         self._tones: list[Tone] = []
         self.heard = heard_blocks(d)
-        energies = energies_of(operator.x, d[self.heard])
+        energies = energies_of(operator.x, d if self.heard.all() else d[self.heard])
         reference, microphone = (energies + memory.energies[:2] + TINY).tolist()
         # The echo of a burst may itself look like a click.
         self._declick = (
@@ -180,7 +181,9 @@ class _Problem:
                 tone.remove(e, weights)
             e.reshape(-1)[self._missing] = 0
         powers = _powers(e)
-        holes = np.r_[clear_clicks(e, powers), self._missing] if self._declick else self._missing
+        holes = (
+            np.append(clear_clicks(e, powers), self._missing) if self._declick else self._missing
+        )
         return _Residual(w, y, e, powers, holes)
 
     def unweighted_trial(self, now: _Residual) -> tuple[_Residual, Samples]:
@@ -231,7 +234,7 @@ class _Problem:
         gradient = operator.correlate(e, weights) + self._memory.gradient_at(w)
         gradient -= toeplitz_product(w, ridge)
         error = float(weights.blocks @ powers) * operator.block
-        share = _TOLERANCE * colour * len(w) / (self.heard.sum() * operator.block)
+        share = self._tolerance * colour * len(w) / (self.heard.sum() * operator.block)
         return w + descend(
             lambda v: operator.normal(v, weights) + toeplitz_product(v, held),
             gradient,

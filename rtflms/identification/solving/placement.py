@@ -16,7 +16,7 @@ from ..diagnosis.interference import interference
 from ..estimate import Estimate, Model
 from ..estimators.fit import ROUNDING, Fit
 from ..estimators.tap_noise import TapNoise
-from .job import Job
+from .job import LEAST_GROWTH, Job
 from .search import FAINT
 from .solution import Solution
 
@@ -63,7 +63,10 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     estimate, scores = located(model, fit, stop, colour, fit.tap_noise(colour))
     wanted = window
     if lags and fit.error > ROUNDING * fit.microphone:
-        longest = min(job.audio.samples(extent.LONGEST_S), solved.supported_taps)
+        supported = solved.supported_taps * (
+            LEAST_GROWTH if job.interim and not solved.sweep else 1
+        )
+        longest = min(job.audio.samples(extent.LONGEST_S), supported)
         wanted = extent.limited(
             _grown(job, solved, lags, scores, estimate.path, reach), window, longest
         )

@@ -18,7 +18,9 @@ from .solution import AS_BEFORE, Solution
 _MOST_ROUNDS = 8
 # A window is worth a solve of its own once it is longer or shorter by this factor.
 _RESIZE = 1.5
-# So is a clock, once it removes this share of the error that noise gives the taps.
+# A fit that explains this much will do until the next solve.
+_ENOUGH_DB = 25.0
+# A clock is worth a solve once it removes this share of the error that noise gives the taps.
 _WORTH_SOLVING = 0.3
 # An estimate has settled on this many samples for each tap, with its drift known this well.
 _SETTLED_SAMPLES, _SETTLED_DRIFT = 8, 0.2e-6
@@ -39,19 +41,23 @@ def refine(job: Job, model: Model) -> Estimate | None:
         wanted, tight = estimate.wanted, extent.with_margins(estimate.path)
         if may_shrink and wanted == window and _RESIZE * len(tight) < len(window):
             wanted = tight
-        growth = len(wanted) / len(window)
+        now = wanted
+        if len(wanted) > max(solved.supported_taps, len(window)):
+            now = extent.limited(wanted, window, solved.supported_taps)
+        growth = len(now) / len(window)
         if asked and (not job.interim or asked < solved.supported_taps):
-            wanted = extent.hull(wanted, estimate.shown)
+            now, wanted = (extent.hull(lags, estimate.shown) for lags in (now, wanted))
         estimate = replace(estimate, wanted=wanted)
-        if wanted == window or (job.interim and growth < _RESIZE):
+        can_wait = growth < _RESIZE or (estimate.shows_time and estimate.explained_db > _ENOUGH_DB)
+        if now == window or (job.interim and can_wait):
             break
         may_shrink &= growth > 1
-        model = model.moved(wanted)
+        model = model.moved(now)
     assert solved
     if job.purpose is Purpose.RESULT:
         shown = range(max(tight.start, window.start), min(tight.stop, window.stop))
         return estimate if asked else replace(estimate, shown=shown)
-    short = len(estimate.path) < 2 * estimate.frame
+    short = len(estimate.path) < 2 * estimate.frame and estimate.path.stop < window.stop
     return replace(estimate, thorough=short, committed=_committed(job, solved, estimate))
 
 

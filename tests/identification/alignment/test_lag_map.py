@@ -11,7 +11,7 @@ def test_each_band_shows_its_own_arrival(rng, map_of):
     x, lowpass = white(rng, 4, RATE), signal.firwin(65, 1000, fs=RATE)
     d = heard(rng, x, lowpass, 1280 - 32) + echo(x, np.eye(65)[32] - lowpass, 5120 - 32)
     lags = map_of(x, d)
-    arrivals, hz = lags.lags[lags.over_floor().argmax(axis=0)], lags.bands.starts * RATE / 256
+    arrivals, hz = lags.lags[lags.over_floor.argmax(axis=0)], lags.bands.starts * RATE / 256
     assert abs(arrivals[hz < 600] - 1280).max() <= lags.block
     assert abs(arrivals[hz > 1300] - 5120).max() <= lags.block
 
