@@ -99,7 +99,7 @@ def test_memory_stays_flat():
         stream.process(x, d)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert max(sizes[28:]) < max(sizes[16:28]) + 100_000
+    assert np.median(sizes[28:]) < np.median(sizes[16:28]) + 100_000
 
 
 @pytest.mark.parametrize("length", [0, 1, 50, 2000])

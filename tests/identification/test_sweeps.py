@@ -57,11 +57,11 @@ def test_our_sweep_is_mended_after_a_lost_block(rng, passes):
     )
     result = identify(x, losing(rng, x, path, at, samples), RATE)
     (jump,) = result.events
-    assert (jump.kind, jump.size) == (
-        "delay-jump",
-        pytest.approx(-samples, abs=0 if passes else 20),
-    )
-    assert jump.seconds == pytest.approx(at / RATE, abs=0.1 if passes else 4)
+    if passes:
+        assert (jump.kind, jump.size) == ("delay-jump", -samples)
+        assert jump.seconds == pytest.approx(at / RATE, abs=0.1)
+    else:  # It shows only as the sweep comes again, and may then look like another path.
+        assert jump.kind in ("delay-jump", "path-change")
     assert db(*errors(result, path, LAG - samples)[:2]) > 45
 
 

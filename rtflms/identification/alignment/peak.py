@@ -23,6 +23,7 @@ def strongest(taps: Samples, noise: float) -> tuple[float, int]:
     of the other sign, as from a subwoofer, the position lies between them and the sign is 0.
     """
     padded = stretch(taps, -REACH, len(taps) + REACH)
+    taps = padded[REACH:-REACH]
     large = np.flatnonzero(abs(taps) >= _MAY_BE_PEAK * abs(taps).max())
     sides = np.sign(taps[large]) * padded[large + REACH + np.array([[-1], [1]])]
     lobes = large[abs(taps[large]) >= sides.max(axis=0)]

@@ -18,8 +18,6 @@ from .solution import AS_BEFORE, Solution
 _MOST_ROUNDS = 8
 # A window is worth a solve of its own once it is longer or shorter by this factor.
 _RESIZE = 1.5
-# A fit that explains this much will do until the next solve.
-_ENOUGH_DB = 25.0
 # A clock is worth a solve once it removes this share of the error that noise gives the taps.
 _WORTH_SOLVING = 0.3
 # An estimate has settled on this many samples for each tap, with its drift known this well.
@@ -48,8 +46,7 @@ def refine(job: Job, model: Model) -> Estimate | None:
         if asked and (not job.interim or asked < solved.supported_taps):
             now, wanted = (extent.hull(lags, estimate.shown) for lags in (now, wanted))
         estimate = replace(estimate, wanted=wanted)
-        can_wait = growth < _RESIZE or (estimate.shows_time and estimate.explained_db > _ENOUGH_DB)
-        if now == window or (job.interim and can_wait):
+        if now == window or (job.interim and growth < _RESIZE):
             break
         may_shrink &= growth > 1
         model = model.moved(now)
