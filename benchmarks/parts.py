@@ -8,6 +8,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from scipy import signal
 
 from rtflms import identify
 from rtflms.identification.alignment.drift import Correction
@@ -51,11 +52,19 @@ def _closeness(
     return score
 
 
+def _distorted_sweep(seed: int) -> float:
+    rng = np.random.default_rng(seed)
+    x, path = _sweep(rng, 6), _room(rng)
+    squares = signal.resample_poly(signal.resample_poly(x, 2, 1) ** 2, 1, 2) / abs(x).max()
+    d = scenes.heard(rng, x + 0.2 * squares, path, LAG, snr_db=50)
+    return -misalignment_db(identify(x, d, RATE), path, LAG)
+
+
 def _fast_drift(seed: int) -> float:
     rng = np.random.default_rng(seed)
-    x = scenes.white(rng, 4, 96000)
-    d = scenes.drifting(scenes.heard(rng, x, scenes.room(rng, 0.1, 96000), LAG), 300)
-    return identify(x, d, 96000).erle_db
+    x = scenes.white(rng, 6, 48000)
+    d = scenes.drifting(scenes.heard(rng, x, scenes.room(rng, 0.1, 48000), LAG), 950)
+    return identify(x, d, 48000).erle_db
 
 
 def _room(rng: np.random.Generator) -> scenes.Signal:
@@ -64,10 +73,6 @@ def _room(rng: np.random.Generator) -> scenes.Signal:
 
 def _hall(rng: np.random.Generator) -> scenes.Signal:
     return scenes.room(rng, 1.5)
-
-
-def _burst(rng: np.random.Generator, seconds: float) -> scenes.Signal:
-    return np.r_[scenes.white(rng, 0.5), np.zeros(round((seconds - 0.5) * RATE))]
 
 
 def _sweep(_: np.random.Generator, seconds: float) -> scenes.Signal:
@@ -99,16 +104,16 @@ _NO_PENALTY = {"estimate.penalise": lambda taps, *_: Penalised(taps, None, 1.0)}
 PARTS: list[tuple[str, Score, dict[str, Any]]] = [
     ("Solving again: steady speech", _removed("steady"), {"auto.Auto._learn": _nothing}),
     ("Block weights: double talk", _removed("double talk"), _EQUAL_WEIGHTS),
-    ("Unweighted trial: a burst in a hall", _closeness(_hall, _burst), _NO_TRIAL),
+    ("Unweighted trial: steady speech", _removed("steady"), _NO_TRIAL),
     ("Tone removal: a sweep with hum", _closeness(_room, _sweep, "hum"), _NO_TONES),
     ("Click removal: a sweep with clicks", _closeness(_room, _sweep, "clicks"), _NO_CLICKS),
-    ("Sweep recognition: a hall", _closeness(_hall, _sweep), _NO_SWEEPS),
+    ("Sweep recognition: a loudspeaker that distorts", _distorted_sweep, _NO_SWEEPS),
     ("Growing the window: a hall", _closeness(_hall), _NO_GROWTH),
     ("Trackers: path change", _removed("path change"), _NO_TRACKERS),
     ("Restart: path change", _removed("path change"), _NO_RESTART),
     ("Slip search: lost block", _removed("lost block"), _NO_SLIPS),
     ("Drift correction: speech", _removed("drift"), _NO_DRIFT),
-    ("Drift scan: 300 ppm at 96 kHz", _fast_drift, _NO_SCAN),
+    ("Drift scan: 950 ppm at 48 kHz", _fast_drift, _NO_SCAN),
     ("Feature: lowpass steps", _closeness(scenes.steps, taps=512), _NO_FEATURE),
     ("Shrinkage: hybrid", _closeness(scenes.hybrid, taps=512), _NO_PENALTY),
     ("Shrinkage: room", _closeness(_room, taps=4096), _NO_PENALTY),

@@ -76,7 +76,8 @@ def _explain(
     heard, left = job.power_since(start), np.inf
     if joint and heard:
         left = joint.error_since(start) + _harm(old, joint) / (job.stop - start)
-    if slip and not slip.samples:  # The taps still fit where they were, but for an offset.
+    # The taps may still fit but for a DC offset, or for drift that a sweep has yet to show.
+    if slip and (old.sweep or not slip.samples):
         left = min(left, slip.error)
     if BETTER * left < min(trouble.expected, trouble.tracked):
         return None
