@@ -227,7 +227,7 @@ class Display(QWidget):
         return next((path for path in paths if path.subject is current), None)
 
     def _draw_calm(self) -> None:
-        began = time.perf_counter()
+        began, spent = time.perf_counter(), time.thread_time()
         snapshot = self._calm_shown = self.snapshot
         self.tiles.present(snapshot, self.theme)
         self.taps.unpenalised.setEnabled(AUTO.name in snapshot.settings.algorithms)
@@ -243,5 +243,6 @@ class Display(QWidget):
             self.tabs.present(
                 Scene(snapshot, paths, chosen, self.reference_ms, locked, project.markers_hz)
             )
-        took = time.perf_counter() - began
+        # Time spent waiting for the processor, as while the worker compiles, is not their cost.
+        took = time.thread_time() - spent
         self._calm_due = began + max(_CALM_INTERVAL_S, took / _CALM_SHARE)

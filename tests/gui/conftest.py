@@ -199,6 +199,7 @@ class Hands:
             QApplication.processEvents()
 
     def drawn(self, plot, name):
+        self.until(lambda: name in plot.lines)  # the side plots are drawn less often
         line = plot.lines[name]
         assert line.isVisible()
         return line.getData()

@@ -38,8 +38,8 @@ def test_the_curves_reach_the_screen_in_every_plot(running):
         running.press(tab)
         running.listen(1)
         for plot in (plot for plot in running.display.plots if plot.isVisible()):
-            picture = plot.grab().toImage()
             middle = round(plot.pixel(np.median(running.drawn(plot, "auto")[0])))
+            picture = plot.grab().toImage()
             spots = product(range(middle - 3, middle + 4), range(picture.height()))
             colours = (picture.pixelColor(*spot) for spot in spots)
             assert any(abs(c.hue() - ink.hue()) < 15 and c.saturation() > 80 for c in colours)
