@@ -40,6 +40,7 @@ _PITCH_FRAME_S, _STEADY, _SILENT = 0.02, 0.15, 0.01
 _LEAST_FRAMES = 25
 # The noise is the median over frames this long, in few of which a harmonic passes.
 _NOISE_FRAME_S = 0.08
+# Not that of `dsp.signals`, whose import would make every analysis wait for numba.
 _TINY = 1e-30
 
 

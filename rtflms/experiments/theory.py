@@ -61,9 +61,10 @@ def predict(panel: Panel, contender: Contender) -> Prediction | None:
     else:
         values, modes = _spectrum(correlation), np.fft.fft(systems, norm="ortho")
     normalised = settings.algorithm == NLMS.name
-    steps = settings.mu * values / (values.sum() if normalised else 1)
+    mu = settings.mu / (values.sum() if normalised else 1)
+    steps = mu * values
     kept = 1 - 2 * steps + (0 if normalised else 2 * steps**2)
-    pushed = steps * settings.mu / (values.sum() if normalised else 1)
+    pushed = steps * mu
     curves = np.zeros((2, panel.definition.iterations + 1))
     mean, squared, before = 0 * modes[0], np.zeros(taps), 0 * modes[0]
     for stage, mode, system in zip(panel.stages, modes, systems, strict=True):
