@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from ..dsp.signals import energy
 from ..errors import DivergenceError, InputError
-from ..settings import MAX_TAPS
-from .checks import Floats, real_array, require_finite, whole_number
+from ..settings import MAX_LOUDSPEAKERS, MAX_TAPS
+from .checks import Floats, real_array, real_rows, require_finite, whole_number
 from .kernels.variant import DONE, LEARNED, NOT_FINITE, STATE
 
 Kernel = Callable[[Any, Any, Any, Any, Any], int]
-"""(x, d, e, state, memory): fills in e, and returns DONE, NOT_FINITE or where it diverged."""
+"""(x, d, e, state, memory): fills in e, and returns DONE, NOT_FINITE or where it diverged.
+
+x has the inputs end to end.
+"""
 
 
 class Diverged(DivergenceError):
@@ -29,19 +33,23 @@ class AdaptiveFilter(ABC):
 
     Results do not depend on how the input is cut into blocks. Separate filters can run in
     separate threads at once; one filter must not be used by two.
+
+    With several `inputs`, x and the weights have a row for each. The regressor is theirs stacked,
+    there is one error, and a feature acts on each row of taps by itself.
     """
 
     _memory: Any
-    """The kernel's arrays, of which `w` starts with the taps."""
+    """The kernel's arrays, of which `w` has a row that starts with each input's taps."""
 
     history_length: int
     """How many past samples of x it has use for."""
 
-    def __init__(self, taps: int, dtype: DTypeLike) -> None:
+    def __init__(self, taps: int, dtype: DTypeLike, inputs: int) -> None:
         self._taps = whole_number("taps", taps, 1, MAX_TAPS)
+        self._inputs = whole_number("inputs", inputs, 1, MAX_LOUDSPEAKERS)
         self._dtype = float_type(dtype)
         self._state = np.zeros(1, STATE)
-        self._state["taps"] = self._taps
+        self._state["taps"], self._state["inputs"] = self._taps, self._inputs
         self._kernel: Kernel | None = None
 
     @abstractmethod
@@ -61,37 +69,51 @@ class AdaptiveFilter(ABC):
         A block that is refused with InputError leaves the filter as it was. After DivergenceError
         the taps are finite but of no use, and the rest of the block has not been taken in.
         """
-        x, d = self._signal("x", x), self._signal("d", d)
-        if len(x) != len(d):
-            self.checked(x, d)
-        e = np.empty(len(x), self._dtype)
-        status = (self._kernel or self.prepare())(x, d, e, self._state, self._memory)
+        x, d = self._block(x, d)
+        e, flat = np.empty(len(d), self._dtype), x if x.ndim == 1 else x.ravel()
+        status = (self._kernel or self.prepare())(flat, d, e, self._state, self._memory)
         if status == DONE:
             return e
-        if status == NOT_FINITE:
-            self.checked(x, d)
+        if status == NOT_FINITE:  # the kernel is quick to notice, and these name the sample
+            require_finite("x", x)
+            require_finite("d", d)
         if not np.isfinite(self.weights).all():
-            self.weights = np.zeros(self._taps)
+            self.weights = np.zeros((self._inputs, self._taps))
         e = e[: status + 1]
         raise Diverged(f"The filter diverged: {self._cause(x)}", e[np.isfinite(e)])
 
     def checked(self, x: ArrayLike, d: ArrayLike) -> tuple[Floats, Floats]:
         """A block as `process` takes it, or the InputError with which it would be refused."""
-        x, d = self._signal("x", x), self._signal("d", d)
-        if len(x) != len(d):
-            raise InputError(f"x and d must be equally long, not {len(x)} and {len(d)} samples.")
+        x, d = self._block(x, d)
         return require_finite("x", x), require_finite("d", d)
 
-    def _signal(self, name: str, values: Any) -> Floats:
+    def _block(self, x: Any, d: Any) -> tuple[Floats, Floats]:
+        if not (self._inputs == 1 and self._is_signal(x)):
+            x = self._rows("x", x)
+        if not self._is_signal(d):
+            d = real_array("d", d, self._dtype)
+        if x.size != self._inputs * len(d):
+            raise InputError(
+                f"x and d must be equally long, not {x.shape[-1]} and {len(d)} samples."
+            )
+        return x, d
+
+    def _is_signal(self, values: Any) -> bool:
         ready = type(values) is np.ndarray and values.dtype is self._dtype and values.ndim == 1
-        if ready and values.flags.c_contiguous:
-            return values
-        return real_array(name, values, self._dtype)
+        return ready and values.flags.c_contiguous
+
+    def _rows(self, name: str, values: ArrayLike) -> Floats:
+        return real_rows(name, values, self._dtype, self._inputs)
 
     @property
     def taps(self) -> int:
-        """The filter's length."""
+        """The filter's length, for each input."""
         return self._taps
+
+    @property
+    def inputs(self) -> int:
+        """How many signals it filters and sums."""
+        return self._inputs
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -101,15 +123,16 @@ class AdaptiveFilter(ABC):
     @property
     def weights(self) -> Floats:
         """A copy of the taps. The first multiplies the newest sample."""
-        return self._memory.w[: self._taps].astype(self._dtype)
+        w = self._memory.w[:, : self._taps].astype(self._dtype)
+        return w if self._inputs > 1 else w[0]
 
     @weights.setter
     def weights(self, values: ArrayLike) -> None:
-        w = require_finite("weights", real_array("weights", values, self._dtype))
-        if len(w) != self._taps:
-            raise InputError(f"The filter has {self._taps} taps, but {len(w)} weights were given.")
-        self._memory.w[: self._taps] = w + 0.0  # -0 becomes 0, whose sign the kernels read as 0
-        self._state["given_energy"], self._state["current"] = energy(w), False
+        w = require_finite("weights", self._rows("weights", values))
+        if (given := w.shape[-1]) != self._taps:
+            raise InputError(f"The filter has {self._taps} taps, but {given} weights were given.")
+        self._memory.w[:, : self._taps] = w + 0.0  # -0 becomes 0, whose sign the kernels read as 0
+        self._state["given_energy"], self._state["current"] = total_energy(w), False
 
     @property
     def frozen(self) -> bool:
@@ -122,22 +145,21 @@ class AdaptiveFilter(ABC):
 
     def set_history(self, x: ArrayLike) -> None:
         """Replace the past input, given oldest first. What came before it counts as zeros."""
-        self._load_history(require_finite("x", real_array("x", x, self._dtype)))
+        self._load_history(np.atleast_2d(require_finite("x", self._rows("x", x))))
         self._state["current"] = False
 
     def reset(self) -> None:
         """Start again with zero taps and no past input. The parameters stay as they are."""
-        self._memory.w[: self._taps] = 0
+        self._memory.w[:, : self._taps] = 0
         self._state[list(LEARNED)] = 0
 
     def _cause(self, x: Floats) -> str:
         return f"its values passed the limit of {self._dtype}. Scale the signals down."
 
 
-def energy(values: Floats) -> float:
-    """The sum of squares, in double precision."""
-    with np.errstate(over="ignore"):
-        return float(np.square(values, dtype=float).sum())
+def total_energy(values: Floats) -> float:
+    """That of all rows, in double precision, since a loud signal's would overflow single."""
+    return energy(values.astype(float).ravel())
 
 
 def float_type(dtype: Any) -> np.dtype[Any]:

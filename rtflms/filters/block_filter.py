@@ -15,16 +15,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
+from ..dsp.signals import TINY
 from ..settings import Penalty
 from .adaptive import AdaptiveFilter, Kernel, float_type
 from .block_penalties import Penalties
 from .checks import Floats
 from .feature_matrix import Feature
 from .kernels import block_output
-from .kernels.block_output import FRAME_ROWS, OUTPUT, D, X
+from .kernels.block_output import OUTPUT, D, X
 from .kernels.block_step import BAND_ROWS, KNOWN, PUSH, STEP, VARIANCE, choose_steps
 from .kernels.block_transforms import Spectra, convolve, correlate, transform
-from .kernels.scaling import SILENCE, grip
+from .kernels.scaling import grip
 from .kernels.variant import DONE, NOT_FINITE
 
 # A filter has from this many partitions to twice as many. Fewer resolve the input's spectrum more
@@ -38,14 +39,14 @@ _SUMS = ["seen", "peak_d", "total_x", "total_d", "error_power"]
 
 
 class _Blocks(NamedTuple):
-    """The arrays for P partitions of B taps."""
+    """The arrays for L inputs, each with P partitions of B taps."""
 
-    w: Floats  # (P B,)
-    responses: Spectra  # (P, B + 1): the spectra of its partitions
-    frames: Floats  # (FRAME_ROWS, 2 B)
-    inputs: Spectra  # (P + 1, B + 1): the spectra of x's frames, newest first
-    powers: Floats  # (P + 1, B + 1): the power of the same under the window
-    bands: Floats  # (BAND_ROWS, B + 1)
+    w: Floats  # (L, P B)
+    responses: Spectra  # (L P, B + 1): the spectra of its partitions
+    frames: Floats  # (X + L, 2 B)
+    past: Spectra  # (L, P + 2, B + 1): the spectra of x's frames, from the one under way back
+    powers: Floats  # (L, P + 1, B + 1): the power of the whole ones under the window
+    bands: Floats  # (BAND_ROWS, L, B + 1)
 
 
 class BlockFilter(AdaptiveFilter):
@@ -65,59 +66,68 @@ class BlockFilter(AdaptiveFilter):
         sparse: bool = False,
         dtype: DTypeLike = "float64",
         samplerate: float = 1.0,
+        *,
+        inputs: int = 1,
     ) -> None:
-        super().__init__(taps, dtype)
+        super().__init__(taps, dtype, inputs)
         least = max(_SHORTEST_BLOCK, 2 * math.ceil(_SHORTEST_BLOCK_S * samplerate) - 1)
         size = 1 << max(self._taps // _PARTITIONS, least).bit_length() - 1
         self.block = size = min(size, _LONGEST_BLOCK)
         count = max(-(-self._taps // size), _LEAST_PARTITIONS)
         self.history_length, self._step, self._grip = (count + 3) * size, step, grip(step)
         self._largest = float(np.finfo(self._dtype).max)
-        self._penalties = Penalties(self._taps, feature, penalty, sparse)
+        self._penalties = [Penalties(self._taps, feature, penalty, sparse) for _ in range(inputs)]
         self._window = np.sin(np.pi * (np.arange(2 * size) + 0.5) / (2 * size))
         self._memory = _Blocks(
-            np.zeros(count * size),
-            np.zeros((count, size + 1), complex),
-            np.zeros((FRAME_ROWS, 2 * size)),
-            np.zeros((count + 1, size + 1), complex),
-            np.zeros((count + 1, size + 1)),
-            np.zeros((BAND_ROWS, size + 1)),
+            np.zeros((inputs, count * size)),
+            np.zeros((inputs * count, size + 1), complex),
+            np.zeros((X + inputs, 2 * size)),
+            np.zeros((inputs, count + 2, size + 1), complex),
+            np.zeros((inputs, count + 1, size + 1)),
+            np.zeros((BAND_ROWS, inputs, size + 1)),
         )
         self._windows = np.array([np.ones(2 * size), self._window])
         # Scratch. Rows of `_early` have zeros in their second half, and of `_late` in their first.
-        self._early, self._late = np.zeros((count, 2 * size)), np.zeros((2, 2 * size))
+        self._early, self._late = np.zeros((inputs * count, 2 * size)), np.zeros((2, 2 * size))
         self._signals, self._spectra = self._early.copy(), self._memory.responses.copy()
-        self._pair, self._direct = self._spectra[:2].copy(), np.zeros((2, size), self._dtype)
+        self._pair, self._noises = self._spectra[:2].copy(), np.zeros((inputs, 2))
+        self._direct = np.zeros((2, inputs, size), self._dtype)
+
+    @property
+    def learned_features(self) -> list[Feature | None]:
+        """Each input's F as it was last learned, or None if it was given."""
+        return [penalties.learned for penalties in self._penalties]
 
     @property
     def learned_feature(self) -> Feature | None:
-        """F as it was last learned, or None if it was given."""
-        return self._penalties.learned
+        """That of the first input."""
+        return self._penalties[0].learned
 
     def resume(self, other: "BlockFilter") -> None:
-        """Take over what a filter on the same path, of any length, knows of each band."""
+        """Take over what a filter on the same paths, of any length, knows of each band."""
         self._state[_SUMS] = other._state[_SUMS]
         here, there = (np.linspace(0, 1, one.block + 1) for one in (self, other))
-        for row in range(STEP):
-            self._memory.bands[row] = np.interp(here, there, other._memory.bands[row])
+        for line in np.ndindex(STEP, self._inputs):
+            self._memory.bands[line] = np.interp(here, there, other._memory.bands[line])
 
     def reset(self) -> None:
         super().reset()
         self._memory.bands[:] = 0
-        self._load_history(np.zeros(0))
+        self._load_history(np.zeros((self._inputs, 0)))
 
     def _load_history(self, x: Floats) -> None:
         """The past of d is kept only if there is enough of x to go with it."""
         memory, size, state = self._memory, self.block, self._state
-        if len(x) < self.history_length:
+        if x.shape[1] < self.history_length:
             state["newest"] = state["held"] = 0
         begun = int(state["newest"][0])
-        past = np.zeros(self.history_length - size + begun)
-        past[max(len(past) - len(x), 0) :] = x[-len(past) :]
-        frames = sliding_window_view(past, 2 * size)[::size][::-1]
-        memory.inputs[:] = np.fft.rfft(frames)
+        length = self.history_length - size + begun
+        past = np.zeros((self._inputs, length))
+        past[:, max(length - x.shape[1], 0) :] = x[:, -length:]
+        frames = sliding_window_view(past, 2 * size, axis=1)[:, ::size][:, ::-1]
+        memory.past[:, 1:] = np.fft.rfft(frames)
         memory.powers[:] = abs(np.fft.rfft(frames * self._window)) ** 2
-        memory.frames[X, : size + begun] = past[-size - begun :]
+        memory.frames[X:, : size + begun] = past[:, -size - begun :]
 
     def _compile(self) -> Kernel:
         self._output = block_output.kernel_for(self._dtype.name)
@@ -130,13 +140,13 @@ class BlockFilter(AdaptiveFilter):
             twin = BlockFilter(1, self._step, Feature(()), dtype=self._dtype)
             twin._kernel = twin._compile()
             twin.process(*np.ones((2, 2 * twin.block)))
-            deepcopy(self._penalties).change(self._memory.w[: self._taps], 0.0, 1.0)
+            deepcopy(self._penalties[0]).change(self._memory.w[0, : self._taps], 0.0, 1.0)
         return self._kernel
 
     @np.errstate(over="ignore", invalid="ignore")  # Overflow shows in the errors or the taps.
     def _run(self, x: Floats, d: Floats, e: Floats, state: Any, memory: _Blocks) -> int:
         s, done = state[0], 0
-        while done < len(x):
+        while done < len(d):
             if not s["current"]:
                 self._ready_output()
                 s["current"] = True
@@ -144,37 +154,40 @@ class BlockFilter(AdaptiveFilter):
             if done in (start, NOT_FINITE):
                 return done
             if s["shrink"]:
-                self._shrink(1 - s["shrink"])
+                for n in range(self._inputs):
+                    self._shrink(n, 1 - s["shrink"])
                 s["shrink"] = s["current"] = 0
             if s["newest"] == self.block:
                 self._end_block(s)
                 s["newest"] = s["regulariser"] = s["current"] = 0
-        if len(x) > s["newest"] and not abs(memory.w).max() < self._largest:
-            return len(x) - 1
+        if len(d) > s["newest"] and not abs(memory.w).max() < self._largest:
+            return len(d) - 1
         return DONE
 
     def _ready_output(self) -> None:
-        w, responses, frames, inputs, _, _ = self._memory
-        last, under_way = frames[X].reshape(2, -1)
+        (w, responses, frames, past, _, _), size = self._memory, self.block
         self._partitioned(w, responses)
-        convolve(self._partitioned(last, self._pair[:1])[0], inputs, responses, self._spectra[0])
+        past[:, 0] = self._partitioned(frames[X:, :size], self._spectra[: self._inputs])
+        convolve(past, 0, responses, self._spectra[0])
         transform(frames[OUTPUT:], self._spectra, 1, False)
-        self._direct[0], self._direct[1] = w[self.block - 1 :: -1], under_way
+        self._direct[0], self._direct[1] = w[:, size - 1 :: -1], frames[X:, size:]
 
-    def _shrink(self, factor: float) -> None:
-        """Scale down taps that were fitted to noise, and what is thought to be known of them."""
-        w, responses, *_, bands = self._memory
-        for values in (w, responses, bands[KNOWN], bands[VARIANCE], bands[VARIANCE]):
+    def _shrink(self, n: int, factor: float) -> None:
+        """Scale down one input's taps that were fitted to noise, and what is known of them."""
+        w, *_, bands = self._memory
+        for values in (w[n], bands[KNOWN, n], bands[VARIANCE, n], bands[VARIANCE, n]):
             values *= factor
+        self._memory.responses.reshape(self._inputs, -1)[n] *= factor
 
     def _end_block(self, s: Any) -> None:
-        _, _, frames, inputs, powers, _ = self._memory
-        transform(frames[X] * self._windows, self._pair, 2, True)
-        inputs[1:], powers[1:] = inputs[:-1], powers[:-1]
-        inputs[0], powers[0] = self._pair[0], abs(self._pair[1]) ** 2
-        if s["held"] >= 2 * self.block and s["total_x"] > SILENCE:
+        _, _, frames, past, powers, _ = self._memory
+        past[:, 2:], powers[:, 1:] = past[:, 1:-1], powers[:, :-1]
+        for n in range(self._inputs):
+            transform(frames[X + n] * self._windows, self._pair, 2, True)
+            past[n, 1], powers[n, 0] = self._pair[0], abs(self._pair[1]) ** 2
+        if s["held"] >= 2 * self.block and s["total_x"] > TINY:
             self._adapt(s)
-        frames[:OUTPUT, : self.block] = frames[:OUTPUT, self.block :]
+        frames[D:, : self.block] = frames[D:, self.block :]
 
     def _adapt(self, s: Any) -> None:
         w, responses, frames, _, powers, bands = self._memory
@@ -182,20 +195,21 @@ class BlockFilter(AdaptiveFilter):
         transform(error[None], self._pair, 1, True)
         if s["given_energy"] and s["seen"] <= 2 * self.block:
             # Taps that were given are as wrong as their first errors show.
-            bands[KNOWN] = max(1 - s["error_power"] * s["seen"] / (s["total_d"] + SILENCE), 0)
+            bands[KNOWN] = max(1 - s["error_power"] * s["seen"] / (s["total_d"] + TINY), 0)
         path_power, floor = s["total_d"] / s["total_x"] / self._taps, s["regulariser"] / self.block
-        variance, pushed = choose_steps(bands, powers, self._pair[0], self._step, floor, path_power)
+        choose_steps(bands, powers, self._pair[0], self._step, floor, path_power, self._noises)
 
         # A tone lies in several bands, whose steps add up. So the update is held to what would
         # move the output no further than the error.
-        change = self._gradient(bands[STEP])
+        change = self._gradient(bands[STEP, 0])
         moved = self._window * self._output_of(self._partitioned(change, self._spectra))
-        load = math.sqrt((moved * moved).sum() / ((error * error).sum() + SILENCE**2))
+        load = math.sqrt((moved * moved).sum() / ((error * error).sum() + TINY**2))
         w += change / max(load / max(self._step, 1), 1)
-        if variance > path_power:
-            self._shrink(path_power / variance)
-        elif pushed and self._penalties:
-            self._penalise(variance, pushed)
+        for n, (variance, pushed) in enumerate(self._noises.tolist()):
+            if variance > path_power:
+                self._shrink(n, path_power / variance)
+            elif pushed and self._penalties[n]:
+                self._penalise(n, variance, pushed)
 
     def _gradient(self, steps: Floats) -> Floats:
         """Xᵀ H G of the spectrum that is first in `_pair`."""
@@ -204,23 +218,23 @@ class BlockFilter(AdaptiveFilter):
         transform(self._signals, pair, 1, False)
         self._late[:, self.block :] = (self._window * self._signals[0]).reshape(2, -1)
         transform(self._late, pair, 2, True)
-        correlate(self._memory.inputs, pair, self._spectra)
+        correlate(self._memory.past, pair, self._spectra)
         return self._joined(self._spectra)
 
-    def _penalise(self, variance: float, pushed: float) -> None:
+    def _penalise(self, n: int, variance: float, pushed: float) -> None:
         """Pull as hard as the noise has just pushed, and less in the bands where it pushed less."""
-        w, unit = self._memory.w, pushed / math.sqrt(variance) * self._grip
+        w, unit = self._memory.w[n], pushed / math.sqrt(variance) * self._grip
         change = np.zeros(len(w))
-        change[: self._taps] = self._penalties.change(w[: self._taps], unit, variance)
-        spectra = self._partitioned(change, self._spectra)
-        spectra *= self._memory.bands[PUSH]
-        w -= self._joined(spectra)
+        change[: self._taps] = self._penalties[n].change(w[: self._taps], unit, variance)
+        spectra = self._partitioned(change, self._spectra[: len(w) // self.block])
+        spectra *= self._memory.bands[PUSH, n]
+        w -= self._joined(spectra)[0]
 
     def _output_of(self, responses: Spectra) -> Floats:
         """What these partitions make of the last two blocks."""
-        inputs, pair = self._memory.inputs, self._pair
-        convolve(inputs[1], inputs[2:], responses, pair[0])
-        convolve(inputs[0], inputs[1:], responses, pair[1])
+        past, pair = self._memory.past, self._pair
+        convolve(past, 2, responses, pair[0])
+        convolve(past, 1, responses, pair[1])
         transform(self._signals, pair, 2, False)
         return self._signals[:2, self.block :].ravel()
 
@@ -232,8 +246,9 @@ class BlockFilter(AdaptiveFilter):
     def _joined(self, spectra: Spectra) -> Floats:
         """The taps of these partitions, without what wraps around or lies past the last tap."""
         transform(self._signals, spectra, len(spectra), False)
-        taps = self._signals[:, : self.block].ravel()
-        taps[self._taps :] = 0
+        taps = self._signals[: len(spectra), : self.block].copy()
+        taps = taps.reshape(-1, self._memory.w.shape[1])
+        taps[:, self._taps :] = 0
         return taps
 
     def __getstate__(self) -> dict[str, Any]:

@@ -5,11 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dsp.signals import TINY
 from ..settings import Penalty
 from .checks import Floats
 from .feature_matrix import Feature, Predictors
 from .kernels.block_penalty import MARGIN, ORDER, SEGMENT, attract, learn, pull_given, pull_learned
-from .kernels.scaling import FEATURE_PULLS, KNEE, SILENCE, SPARSE_PULL
+from .kernels.scaling import FEATURE_PULLS, KNEE, SPARSE_PULL
 
 _EASING = {"l1": 0.0, "reweighted": 1.0, "l0": 2.0}
 
@@ -72,6 +73,6 @@ def _compressed(
     rows, columns, values, weights = map(np.concatenate, zip(*parts, strict=True))
     # By Schur's test, pulls within this limit cannot together take a tap past zero.
     widest = np.bincount(columns, abs(values), 1).max()
-    limits = 1 / (widest * np.bincount(rows, abs(values), count) + SILENCE)
+    limits = 1 / (widest * np.bincount(rows, abs(values), count) + TINY)
     bounds = np.searchsorted(rows, np.arange(count + 1)).astype(np.uintp)
     return bounds, (columns + MARGIN).astype(np.uintp), values, np.array([weights, limits])

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from .. import algorithms
 from ..algorithms import Algorithm
 from ..errors import InputError
-from ..settings import MAX_ORDER, MAX_TAPS, FilterSettings, is_learned
+from ..settings import MAX_LOUDSPEAKERS, MAX_ORDER, MAX_TAPS, FilterSettings, is_learned
 from . import features
 from .adaptive import AdaptiveFilter
 from .block_filter import BlockFilter
@@ -34,6 +34,7 @@ def create(
     dtype: DTypeLike = "float32",
     *,
     parsed: Feature | None = None,
+    inputs: int = 1,
 ) -> AdaptiveFilter:
     """The filter that the settings ask for: exact if they give its step, and else self-scaled.
 
@@ -47,8 +48,8 @@ def create(
     if text is not None and not is_learned(text):
         feature = features.parse(text, samplerate) if parsed is None else parsed
     if settings.is_exact(algorithm):
-        return _exact(member, settings, taps, feature, dtype)
-    return _self_scaled(member, settings, taps, feature, dtype, samplerate)
+        return _exact(member, settings, taps, feature, dtype, inputs)
+    return _self_scaled(member, settings, taps, feature, dtype, samplerate, inputs)
 
 
 def _self_scaled(
@@ -58,10 +59,12 @@ def _self_scaled(
     feature: Feature | None,
     dtype: DTypeLike,
     samplerate: float,
+    inputs: int,
 ) -> AdaptiveFilter:
     step, penalty = number("step", settings.step, positive=True, below=2), settings.penalty or "l0"
     if member.learns_feature:
-        return BlockFilter(taps, step, feature, penalty, member.uses("lam"), dtype, samplerate)
+        sparse = member.uses("lam")
+        return BlockFilter(taps, step, feature, penalty, sparse, dtype, samplerate, inputs=inputs)
     rule = Rule(
         step, "self-scaled", feature=feature, penalty=penalty, feature_pull=FEATURE_PULLS[penalty]
     )
@@ -71,9 +74,10 @@ def _self_scaled(
         order = whole_number("order", settings.order, 1, MAX_ORDER)
         rule = replace(rule, method="projection", order=order)
     elif member in _RECURSIVE:
-        step /= RLS_MEMORY * whole_number("taps", taps, 1, MAX_TAPS)
+        inputs = whole_number("inputs", inputs, 1, MAX_LOUDSPEAKERS)
+        step /= RLS_MEMORY * inputs * whole_number("taps", taps, 1, MAX_TAPS)
         rule = replace(rule, mu=step, method="least-squares", eps=DELTA)
-    return SampleFilter(taps, rule, dtype=dtype)
+    return SampleFilter(taps, rule, dtype=dtype, inputs=inputs)
 
 
 def _exact(
@@ -82,12 +86,13 @@ def _exact(
     taps: int,
     feature: Feature | None,
     dtype: DTypeLike,
+    inputs: int,
 ) -> AdaptiveFilter:
     values: dict[str, Any] = {key: getattr(settings, key) for key in member.exact_keys}
     if member is algorithms.NLMS:  # unlike the class, it lets an unstable step run until it shows
-        return SampleFilter(taps, NLMS._rule_for(values["mu"], EPS), dtype=dtype)
+        return SampleFilter(taps, NLMS._rule_for(values["mu"], EPS), dtype=dtype, inputs=inputs)
     if feature:
         values |= {"feature": feature, "penalty": settings.penalty or "l1"}
     classes: dict[Algorithm, Any] = {algorithms.LMS: LMS, algorithms.PLMS: PLMS}
     classes |= dict.fromkeys(_PROJECTIONS, AffineProjection) | dict.fromkeys(_RECURSIVE, RLS)
-    return classes.get(member, FeatureLMS)(taps, dtype=dtype, **values)
+    return classes.get(member, FeatureLMS)(taps, dtype=dtype, inputs=inputs, **values)

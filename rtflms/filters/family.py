@@ -7,13 +7,13 @@ from typing import Any, get_args
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from ..dsp.signals import TINY
 from ..errors import DivergenceError, InputError
 from ..settings import MAX_ORDER, Penalty
 from . import features
 from .checks import number, whole_number
 from .features import Feature
 from .kernels import stability
-from .kernels.scaling import SILENCE
 from .sample_filter import Rule, SampleFilter
 
 # Half of PLMS's step is shared evenly, so that a tap at zero can still move.
@@ -50,15 +50,16 @@ class _Exact(SampleFilter):
     _rule_for: Callable[..., Rule]
 
     def __init__(
-        self, taps: int, weights: ArrayLike | None, dtype: DTypeLike, **parameters: Any
+        self, taps: int, weights: ArrayLike | None, dtype: DTypeLike, inputs: int, **parameters: Any
     ) -> None:
         self._parameters = {
             name: getattr(type(self), name).check(name, value) for name, value in parameters.items()
         }
-        super().__init__(taps, self._rule_for(**self._parameters), weights, dtype)
+        super().__init__(taps, self._rule_for(**self._parameters), weights, dtype, inputs=inputs)
 
     def __repr__(self) -> str:
         values = "".join(f"{name}={value!r}, " for name, value in self._parameters.items())
+        values += f"inputs={self.inputs}, " if self.inputs > 1 else ""
         return f"{type(self).__name__}(taps={self.taps}, {values}dtype={self.dtype.name!r})"
 
 
@@ -74,8 +75,9 @@ class LMS(_Exact):
         *,
         weights: ArrayLike | None = None,
         dtype: DTypeLike = "float64",
+        inputs: int = 1,
     ) -> None:
-        super().__init__(taps, weights, dtype, mu=mu)
+        super().__init__(taps, weights, dtype, inputs, mu=mu)
 
     @staticmethod
     def _rule_for(mu: float) -> Rule:
@@ -102,12 +104,13 @@ class NLMS(_Exact):
         eps: float = EPS,
         weights: ArrayLike | None = None,
         dtype: DTypeLike = "float64",
+        inputs: int = 1,
     ) -> None:
-        super().__init__(taps, weights, dtype, mu=mu, eps=eps)
+        super().__init__(taps, weights, dtype, inputs, mu=mu, eps=eps)
 
     @staticmethod
     def _rule_for(mu: float, eps: float) -> Rule:
-        return Rule(mu, "normalised", eps=max(eps, SILENCE))
+        return Rule(mu, "normalised", eps=max(eps, TINY))
 
 
 class PLMS(_Exact):
@@ -128,8 +131,9 @@ class PLMS(_Exact):
         proportion: float = PROPORTION,
         weights: ArrayLike | None = None,
         dtype: DTypeLike = "float64",
+        inputs: int = 1,
     ) -> None:
-        super().__init__(taps, weights, dtype, mu=mu, proportion=proportion)
+        super().__init__(taps, weights, dtype, inputs, mu=mu, proportion=proportion)
 
     @staticmethod
     def _rule_for(mu: float, proportion: float) -> Rule:
@@ -188,9 +192,10 @@ class FeatureLMS(Penalised):
         dtype: DTypeLike = "float64",
         *,
         penalty: Penalty = "l1",
+        inputs: int = 1,
     ) -> None:
         parameters = {"mu": mu, "alpha": alpha, "feature": feature, "lam": lam, "beta": beta}
-        super().__init__(taps, weights, dtype, **parameters, penalty=penalty)
+        super().__init__(taps, weights, dtype, inputs, **parameters, penalty=penalty)
 
     @staticmethod
     def _rule_for(
@@ -230,10 +235,11 @@ class AffineProjection(Penalised):
         penalty: Penalty = "l1",
         weights: ArrayLike | None = None,
         dtype: DTypeLike = "float64",
+        inputs: int = 1,
     ) -> None:
         self._order = whole_number("order", order, 1, MAX_ORDER)
         terms = {"alpha": alpha, "feature": feature, "lam": lam, "beta": beta, "penalty": penalty}
-        super().__init__(taps, weights, dtype, mu=mu, eps=eps, **terms)
+        super().__init__(taps, weights, dtype, inputs, mu=mu, eps=eps, **terms)
 
     @property
     def order(self) -> int:
@@ -241,7 +247,7 @@ class AffineProjection(Penalised):
         return self._order
 
     def _rule_for(self, mu: float, eps: float, **terms: Any) -> Rule:
-        rule = replace(FeatureLMS._rule_for(mu, **terms), step="normalised", eps=max(eps, SILENCE))
+        rule = replace(FeatureLMS._rule_for(mu, **terms), step="normalised", eps=max(eps, TINY))
         return replace(rule, method="projection", order=self._order)
 
 
@@ -274,9 +280,10 @@ class RLS(Penalised):
         penalty: Penalty = "l1",
         weights: ArrayLike | None = None,
         dtype: DTypeLike = "float64",
+        inputs: int = 1,
     ) -> None:
         terms = {"alpha": alpha, "feature": feature, "lam": lam, "beta": beta, "penalty": penalty}
-        super().__init__(taps, weights, dtype, forgetting=forgetting, delta=delta, **terms)
+        super().__init__(taps, weights, dtype, inputs, forgetting=forgetting, delta=delta, **terms)
 
     @staticmethod
     def _rule_for(forgetting: float, delta: float, **terms: Any) -> Rule:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import InputError
 from ..settings import MAX_RLS_TAPS, Penalty
-from .adaptive import AdaptiveFilter, Kernel, energy, float_type
+from .adaptive import AdaptiveFilter, Kernel, float_type, total_energy
 from .checks import Floats
 from .feature_matrix import Feature
 from .kernels import loop, second_order, stability
@@ -40,20 +40,28 @@ class SampleFilter(AdaptiveFilter):
     """Runs the kernel that is generated for its rule."""
 
     def __init__(
-        self, taps: int, rule: Rule, weights: ArrayLike | None = None, dtype: DTypeLike = "float64"
+        self,
+        taps: int,
+        rule: Rule,
+        weights: ArrayLike | None = None,
+        dtype: DTypeLike = "float64",
+        *,
+        inputs: int = 1,
     ) -> None:
-        super().__init__(taps, dtype)
-        if rule.method == "least-squares" and self._taps > MAX_RLS_TAPS:
+        super().__init__(taps, dtype, inputs)
+        inputs, total = self._inputs, self._inputs * self._taps
+        if rule.method == "least-squares" and total > MAX_RLS_TAPS:
+            given = f"{inputs} times {self._taps:,}" if inputs > 1 else f"{total:,}"
             raise InputError(
-                f"RLS takes up to {MAX_RLS_TAPS:,} taps, not {self._taps:,}: "
+                f"RLS takes up to {MAX_RLS_TAPS:,} taps, not {given}: "
                 "its cost grows as their square."
             )
         self.history_length = self._taps + rule.order
         self._state["newest"] = self._state["home"] = _LINE_ROOM
         self._state["order"] = rule.order
-        self._work = second_order.workspace(rule.method, self._taps, rule.order)
-        line = np.zeros(_LINE_ROOM + self.history_length + VECTOR_BYTES, self._dtype)
-        self._follow(rule, np.zeros(self._taps, self._dtype), line)
+        self._work = second_order.workspace(rule.method, total, rule.order)
+        line = np.zeros((inputs, _LINE_ROOM + self.history_length + VECTOR_BYTES), self._dtype)
+        self._follow(rule, np.zeros((inputs, self._taps), self._dtype), line)
         if weights is not None:
             self.weights = weights
 
@@ -62,7 +70,9 @@ class SampleFilter(AdaptiveFilter):
         if rule.feature:
             rule.feature.require_taps(self._taps)
         feature = rule.feature if rule.feature_pull else None
-        shapes, self._memory = lay_out(feature, weights, line, rule.step == "self-scaled")
+        shapes, self._memory = lay_out(
+            feature, np.atleast_2d(weights), line, rule.step == "self-scaled"
+        )
         self._variant = Variant(
             self._dtype.name,
             rule.step,
@@ -71,6 +81,7 @@ class SampleFilter(AdaptiveFilter):
             rule.penalty if shapes else "l1",
             rule.sparse_pull > 0,
             rule.method,
+            self._inputs > 1,
         )
         self._rule, self._kernel = rule, None
         for name in PARAMETERS:
@@ -83,10 +94,10 @@ class SampleFilter(AdaptiveFilter):
         return lambda *arguments: kernel(*arguments, work)
 
     def _load_history(self, x: Floats) -> None:
-        recent, history = x[::-1][: self.history_length], self._history()
+        recent, history = x[:, ::-1][:, : self.history_length], self._history()
         history[:] = 0
-        history[: len(recent)] = recent
-        self._state["energy"] = energy(recent[: self._taps])
+        history[:, : recent.shape[1]] = recent
+        self._state["energy"] = total_energy(recent[:, : self._taps])
 
     def reset(self) -> None:
         super().reset()
@@ -94,18 +105,18 @@ class SampleFilter(AdaptiveFilter):
         self._state["newest"] = _LINE_ROOM
 
     def _history(self) -> Floats:
-        return self._memory.line[self._state["newest"][0] :][: self.history_length]
+        return self._memory.line[:, self._state["newest"][0] :][:, : self.history_length]
 
     def _cause(self, x: Floats) -> str:
-        rule, taps, state = self._rule, self._taps, self._state[0]
+        rule, taps, state = self._rule, self._inputs * self._taps, self._state[0]
         if rule.step == "normalised" and rule.mu >= stability.LOAD_LIMIT:
             return stability.normalised_limit(rule.mu)
         if rule.step != "fixed":
             return super()._cause(x)
         # Long stretches give steadier figures, unless it was a loud passage that did the harm.
-        powers = [energy(x) / len(x)] if len(x) > taps else []
+        powers = [total_energy(x) / x.size] if x.size > taps else []
         powers += [state["total_load"] / (rule.mu * taps * (state["seen"] + 1))]
-        powers += [energy(self._history()) / taps]
+        powers += [total_energy(self._history()) / taps]
         limit = stability.fixed_limit(rule.mu, taps, powers, rule.proportion > 0)
         return limit or super()._cause(x)
 

@@ -17,7 +17,7 @@ def regularisers(x, d, e, taps):
     for k in range(len(e)):
         power += (e[k] ** 2 - power) / 128
         share = power / np.mean(d[: k + 1] ** 2)
-        values.append(taps * np.mean(x[: k + 1] ** 2) * (share + np.sqrt(share) / 2))
+        values.append(taps * np.sum(x[:, : k + 1] ** 2) / (k + 1) * (share + np.sqrt(share) / 2))
     return np.array(values)
 
 
@@ -54,36 +54,42 @@ def pull(w, f, unit, variance, sparse):
 
 
 def block_flms(x, d, taps, size, f, sparse, mu=0.5):
-    """The errors and the last taps. `f` has rows of unit length, or is None to be learned."""
-    count, inputs = -(-taps // size), regressors(x, taps)
-    h, w, e = np.sin(np.pi * np.arange(0.5, 2 * size) / (2 * size)), np.zeros(taps), []
-    known, noise, error_power = np.zeros((3, size + 1))
-    padded = np.pad(x, ((count + 2) * size, 0))
+    """The errors and the last taps. `f` has rows of unit length, or is None to be learned.
+
+    x may have a row for each of several inputs, and the taps then have too.
+    """
+    count, shape, x = -(-taps // size), (*x.shape[:-1], taps), np.atleast_2d(x)
+    inputs = np.hstack([regressors(row, taps) for row in x])
+    h, w, e = np.sin(np.pi * np.arange(0.5, 2 * size) / (2 * size)), np.zeros(len(x) * taps), []
+    (known, noise), error_power = np.zeros((2, len(x), size + 1)), np.zeros(size + 1)
+    padded = np.pad(x, ((0, 0), ((count + 2) * size, 0)))
 
     def circular(gains):
         return circulant(np.fft.irfft(gains))
 
-    for stop in range(size, len(x) + 1, size):
+    for stop in range(size, len(d) + 1, size):
         e = np.r_[e, d[stop - size : stop] - inputs[stop - size : stop] @ w]
         if stop < 2 * size:
             continue
         recent = h[:, None] * inputs[stop - 2 * size : stop]
         error = h * d[stop - 2 * size : stop] - recent @ w
         error_power += (smoothed(abs(np.fft.rfft(error)) ** 2 / size) - error_power) / 4
-        frames = [padded[stop + j * size :][: 2 * size] for j in range(count + 1)]
+        frames = [padded[:, stop + j * size :][:, : 2 * size] for j in range(count + 1)]
         power = count * np.mean(abs(np.fft.rfft(h * frames)) ** 2, axis=0)
-        plain = mu / (power.mean() + regularisers(x, d, e, taps)[-size:].mean())
-        prior = np.sum(d[:stop] ** 2) / np.sum(x[:stop] ** 2) / taps
+        plain = mu / (power.sum(axis=0).mean() + regularisers(x, d, e, taps)[-size:].mean())
+        prior = np.sum(d[:stop] ** 2) / np.sum(x[:, :stop] ** 2) / taps
         unknown = np.maximum(1 - known, (np.average(noise, weights=power) / 2 - noise) / prior)
-        power = np.maximum(power, smoothed(power))
-        steps = np.minimum(np.maximum(plain, (unknown * prior + noise) / error_power), mu / power)
+        power = np.maximum(power, [smoothed(row) for row in power])
+        kalman = np.average(unknown * prior + noise, axis=0, weights=power) / error_power
+        steps = np.minimum(np.maximum(plain, kalman), mu / power.sum(axis=0))
         rate = steps * power / count
-        push = steps * rate * error_power
-        known, noise = 1 - np.minimum(unknown, 1) * (1 - 2 * rate), noise * (1 - 2 * rate) + push
+        pushes = steps * rate * error_power
+        known, noise = 1 - np.minimum(unknown, 1) * (1 - 2 * rate), noise * (1 - 2 * rate) + pushes
 
         change = recent.T @ circular(steps) @ error
         w = w + change / max(np.linalg.norm(recent @ change) / np.linalg.norm(error), 1)
-        weaker = block_diag(*[circular(np.minimum(push / push.mean(), 1))[:size, :size]] * count)
-        unit = push.mean() / np.sqrt(noise.mean())
-        w = w - weaker[:taps, :taps] @ pull(w, f, unit, noise.mean(), sparse)
-    return e, w
+        for own, push, variance in zip(w.reshape(-1, taps), pushes, noise.mean(1), strict=True):
+            part = circular(np.minimum(push / push.mean(), 1))[:size, :size]
+            weaker, unit = block_diag(*[part] * count), push.mean() / np.sqrt(variance)
+            own -= weaker[:taps, :taps] @ pull(own, f, unit, variance, sparse)
+    return e, w.reshape(shape)

@@ -27,10 +27,14 @@ def resonator(taps, cycles):
 
 
 def recurse(x, d, w, change):
-    """The errors and last taps, when `change(k, w, regressor, e)` is added at each step."""
-    padded, errors = np.r_[np.zeros(len(w) - 1), x], []
+    """The errors and last taps, when `change(k, w, regressor, e)` is added at each step.
+
+    x may have a row for each of several inputs, and w then has their taps end to end.
+    """
+    taps = len(w) // len(x := np.atleast_2d(x))
+    padded, errors = np.pad(x, ((0, 0), (taps - 1, 0))), []
     for k, wanted in enumerate(d):
-        regressor = padded[k : k + len(w)][::-1]
+        regressor = padded[:, k : k + taps][:, ::-1].ravel()
         errors.append(wanted - w @ regressor)
         w = w + change(k, w, regressor, errors[-1])
     return np.array(errors), w

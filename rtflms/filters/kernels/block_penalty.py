@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.compiled import kernel
+from ...dsp.signals import TINY
 from ..checks import Floats
 
 # A learned F has one row for each segment of this many taps, since a path's spectrum changes with
@@ -23,14 +24,13 @@ MARGIN = SEGMENT // 2
 
 _WINDOW = np.sin(np.pi * (np.arange(2 * SEGMENT) + 0.5) / (2 * SEGMENT)) ** 2
 _WINDOW_ENERGY = float(np.sum(_WINDOW**2))
-_TINY = 1e-30
 
 
 @kernel
 def _share(size: float, pull: float, beta: float, easing: float) -> float:
     """The share of a value of this size that the pull takes."""
     ease = 1 + beta * size * min(easing, 1.0)
-    return pull / (size * ease * (ease if easing > 1 else 1.0) + _TINY)
+    return pull / (size * ease * (ease if easing > 1 else 1.0) + TINY)
 
 
 @kernel
@@ -81,7 +81,7 @@ def learn(w: Floats, variance: float, filters: Floats, spare: Floats) -> None:
                 total += spare[i] * later[i]
             r[lag], row[lag], reflection = total, lag == 0, 0.0
             if lag == 0:
-                error = total * (1 + 1e-12) + variance * _WINDOW_ENERGY + _TINY
+                error = total * (1 + 1e-12) + variance * _WINDOW_ENERGY + TINY
             for m in range(lag):
                 reflection -= row[m] * r[lag - m] / error
             for m in range(lag // 2 + 1):

@@ -1,10 +1,10 @@
-"""The block filter's convolutions and correlations, for P partitions of B taps.
+"""The block filter's convolutions and correlations, for L inputs and P partitions of B taps.
 
 Python calls these in turn. One kernel that called them all took four times as long to compile,
 since numba optimises a callee again inside every caller.
 
-    responses  (P, B + 1): the spectra of the partitions
-    inputs     (P + 1, B + 1): the spectra of the frames of x, newest first
+    responses  (L P, B + 1): the spectra of the partitions, input by input
+    past       (L, P + 2, B + 1): the spectra of the frames of x, from the one under way back
 """
 
 import numpy as np
@@ -29,18 +29,21 @@ def transform(signals: Floats, spectra: Spectra, rows: int, forward: bool) -> No
 
 
 @kernel
-def convolve(newest: Spectra, earlier: Spectra, responses: Spectra, total: Spectra) -> None:
-    """The output's spectrum, for a frame of x and those before it."""
+def convolve(past: Spectra, age: int, responses: Spectra, total: Spectra) -> None:
+    """The output's spectrum, for the frame that lies `age` blocks back."""
+    count = len(responses) // len(past)
     for j in range(len(responses)):
-        x, w = earlier[j - 1] if j else newest, responses[j]
+        x, w = past[j // count, age + j % count], responses[j]
         for k in range(len(total)):
             total[k] = x[k] * w[k] + (total[k] if j else 0)
 
 
 @kernel
-def correlate(inputs: Spectra, pair: Spectra, gradients: Spectra) -> None:
+def correlate(past: Spectra, pair: Spectra, gradients: Spectra) -> None:
     """Each partition's gradient, from the spectra of the errors in the last two blocks."""
+    count = len(gradients) // len(past)
     for j in range(len(gradients)):
+        frames = past[j // count, 1 + j % count :]
         for k in range(pair.shape[1]):
-            newer, older = inputs[j, k].conjugate(), inputs[j + 1, k].conjugate()
+            newer, older = frames[0, k].conjugate(), frames[1, k].conjugate()
             gradients[j, k] = older * pair[0, k] + newer * pair[1, k]

@@ -15,7 +15,10 @@ from .variant import STATE, Memory
 
 
 def compiled(run: Any, key: str, dtype: str, *arrays: Any, **options: Any) -> Callable[..., int]:
-    """`run(x, d, e, state, *arrays)` for signals of `dtype`. It checks no types."""
+    """`run(x, d, e, state, *arrays)` for signals of `dtype`. It checks no types.
+
+    x has the inputs end to end, each as long as d.
+    """
     real = numba.from_dtype(np.dtype(dtype))
     signal = types.Array(real, 1, "C", readonly=True)
     # Numba names cache files after the function. A name for each `key` keeps processes that
@@ -29,7 +32,7 @@ def compiled(run: Any, key: str, dtype: str, *arrays: Any, **options: Any) -> Ca
 def memory_type(dtype: str) -> Any:
     """numba's type for a `Memory`."""
     real = numba.from_dtype(np.dtype(dtype))
-    arrays = [real[::1], real[::1], real[:, ::1], types.intp[:, ::1], real[:, ::1]]
+    arrays = [real[:, :], real[:, :], real[:, ::1], types.intp[:, ::1], real[:, ::1]]
     return types.NamedTuple(arrays, Memory)
 
 

@@ -16,7 +16,7 @@ def lay_out(
     feature: Feature | None, weights: Floats, line: Floats, unit_rows: bool
 ) -> tuple[tuple[Shape, ...], Memory]:
     """Memory that holds copies of these. With `unit_rows`, F's rows count as of length 1."""
-    taps, dtype = len(weights), weights.dtype
+    (inputs, taps), dtype, room = weights.shape, weights.dtype, line.shape[1]
     shapes, numbers, indices = [], [], []
     for term in feature.terms if feature else ():
         packed = pack(term.rows, taps)
@@ -31,9 +31,11 @@ def lay_out(
     span = max((shape.span for shape in shapes), default=0)
     # Loads start up to one vector before the first tap. The taps and the line share one block,
     # since AMD's caches can confuse two arrays that lie far apart, which costs a third in speed.
-    block = _aligned(width + padded + span + len(line), np.nan, dtype)
-    w, own_line = block[width : -len(line)], block[-len(line) :]
-    w[:taps], own_line[:] = weights, line
+    start = width + padded + span
+    stride = -(-(start + room) // width) * width
+    block = _aligned(inputs * stride, np.nan, dtype).reshape(inputs, stride)
+    w, own_line = block[:, width:start], block[:, start : start + room]
+    w[:, :taps], own_line[:] = weights, line
     scratch = _aligned(len(shapes) * 2 * padded, 0, dtype).reshape(len(shapes), 2 * padded)
     return tuple(shapes), Memory(
         w, own_line, _table(numbers, dtype), _table(indices, np.intp), scratch

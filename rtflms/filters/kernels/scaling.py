@@ -9,8 +9,8 @@ from typing import Any
 
 from numba.extending import register_jitable
 
-# Energy below this is silence. It keeps a step within the range of float32.
-SILENCE = 1e-30
+from ...dsp.signals import TINY
+
 # The error's power is averaged over this many samples: enough to know it within a decibel.
 ERROR_SAMPLES = 128
 # Weight of the part of the regulariser that guards quiet passages. More slows learning on speech.
@@ -33,19 +33,20 @@ VECTORISED = OPTIONS | {"fastmath": {"reassoc", "contract"}}
 
 
 @register_jitable(**OPTIONS)
-def regulariser(s: Any, x: float, d: float, e: float) -> float:
+def regulariser(s: Any, power: float, d: float, e: float) -> float:
     """Take in one sample, and return what to add to the energy by which the step is divided.
 
     It is the input's usual energy times the share of d's usual power that is now error. So the
-    filter slows when the error cannot be echo: in a pause, or while someone talks.
+    filter slows when the error cannot be echo: in a pause, or while someone talks. `power` is x²,
+    summed over the inputs.
     """
-    s.total_x += x * x
+    s.total_x += power
     s.total_d += d * d
     s.error_power += (e * e - s.error_power) * (1 / ERROR_SAMPLES)
     count = s.seen + 1
     usual_energy = s.taps * s.total_x / count
-    share = s.error_power * count / (s.total_d + SILENCE)
-    return usual_energy * (share + QUIET_GUARD * math.sqrt(share)) + SILENCE
+    share = s.error_power * count / (s.total_d + TINY)
+    return usual_energy * (share + QUIET_GUARD * math.sqrt(share)) + TINY
 
 
 @register_jitable(**OPTIONS)
@@ -56,8 +57,8 @@ def penalty_scale(s: Any, step: float) -> tuple[float, float]:
     that is noise and is pulled to zero; what is much larger is left alone.
     """
     normalised = step * max(s.energy, 0.0)
-    deviation = math.sqrt(step * s.error_power / max(2 - normalised, 1e-3)) + SILENCE
-    return grip(normalised) * deviation * normalised / s.taps, 1 / (KNEE * deviation)
+    deviation = math.sqrt(step * s.error_power / max(2 - normalised, 1e-3)) + TINY
+    return grip(normalised) * deviation * normalised / (s.inputs * s.taps), 1 / (KNEE * deviation)
 
 
 @register_jitable(**OPTIONS)

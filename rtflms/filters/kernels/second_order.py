@@ -18,7 +18,7 @@ from numba.extending import register_jitable
 from ..checks import Floats
 from . import scaling
 from .compiling import compiled, memory_type
-from .loop import all_finite, shrink, take_in
+from .loop import all_finite, power_at, shrink, take_in
 from .scaling import OPTIONS, VECTORISED
 from .update import ADAPT, PENALISE, PREDICT, sweep
 from .variant import DONE, NOT_FINITE, Method, Variant
@@ -36,7 +36,7 @@ _INPUT = _DESIRED
 
 
 def workspace(method: Method, taps: int, order: int) -> Floats:
-    """Room for the vectors, and for P or for XᵀX and its Cholesky factor."""
+    """Room for the vectors, and for P or for XᵀX and its Cholesky factor. `taps` counts all."""
     rows, columns = (taps, taps) if method == "least-squares" else (2 * order, order)
     return np.zeros((_VECTORS + rows, columns))
 
@@ -52,20 +52,21 @@ def kernel_for(variant: Variant) -> Callable[..., int]:
 def _specialise(variant: Variant, key: str) -> Any:
     real = np.dtype(variant.dtype).type
     projects, self_scaled = variant.method == "projection", variant.step == "self-scaled"
-    penalises = variant.sparse or bool(variant.shapes)
+    penalises, stacked = variant.sparse or bool(variant.shapes), variant.stacked
 
     def run(x: Any, d: Any, e: Any, state: Any, memory: Any, work: Any) -> int:
         if not all_finite(x, d):
             return NOT_FINITE
         s, line, zero = state[0], memory.line, real(0)
-        taps, still = s.taps, (zero, zero, zero, zero, zero)
+        taps, inputs, still = s.taps, s.inputs if stacked else 1, (zero, zero, zero, zero, zero)
         mode = swap_denormal_mode(FLUSH_DENORMALS)
         status, waiting = DONE, 0
-        for k in range(len(x)):
+        for k in range(len(d)):
             moved = not waiting and s.newest == 1
-            waiting = (waiting or take_in(s, line, x, k)) - 1
+            waiting = (waiting or take_in(s, line, inputs, x, len(d), k)) - 1
             at = s.newest = s.newest - 1
-            s.energy += np.float64(x[k]) ** 2 - np.float64(line[at + taps]) ** 2
+            newest = power_at(line, inputs, at)
+            s.energy += newest - power_at(line, inputs, at + taps)
             y, wanted = sweep(key, PREDICT, memory, taps, at + 1, still)[0], np.float64(d[k])
             s.peak_d = max(s.peak_d, abs(wanted))
             if self_scaled and not s.frozen and scaling.overshoots(s, y):
@@ -76,14 +77,14 @@ def _specialise(variant: Variant, key: str) -> Any:
                 status = k
                 break
             if projects:
-                _add_column(s, work, line, moved, wanted, error)
+                _add_column(s, work, line, inputs, moved, wanted, error)
             if s.frozen:
                 continue
 
             floor, unit, beta = s.eps, 1.0, s.beta
             if self_scaled:
-                floor = scaling.regulariser(s, np.float64(x[k]), wanted, error)
-                step = s.mu * (1 if projects else taps) / (max(s.energy, 0.0) + floor)
+                floor = scaling.regulariser(s, newest, wanted, error)
+                step = s.mu * (1 if projects else inputs * taps) / (max(s.energy, 0.0) + floor)
                 unit, beta = scaling.penalty_scale(s, step)
             if penalises:
                 for j in range(1, s.held):  # the last penalty has changed the older errors
@@ -106,7 +107,7 @@ def _specialise(variant: Variant, key: str) -> Any:
 
 
 @register_jitable(**OPTIONS)
-def _add_column(s: Any, work: Any, line: Any, moved: bool, d: float, e: float) -> None:
+def _add_column(s: Any, work: Any, line: Any, inputs: int, moved: bool, d: float, e: float) -> None:
     """Bring XᵀX, the desired values and the errors up to the newest sample."""
     at, taps, gram = s.newest, s.taps, work[_VECTORS:]
     for i in range(s.order - 1, 0, -1):
@@ -115,13 +116,15 @@ def _add_column(s: Any, work: Any, line: Any, moved: bool, d: float, e: float) -
             gram[i, j] = gram[i - 1, j - 1]
     work[_DESIRED, 0], work[_ERROR, 0] = d, e
     for j in range(s.order):
-        if moved or not s.current:  # summing afresh sheds rounding error
-            product = 0.0
-            for i in range(at, at + taps):
-                product += np.float64(line[i]) * line[i + j]
-        else:
-            product = gram[0, j] + np.float64(line[at]) * line[at + j]
-            product -= np.float64(line[at + taps]) * line[at + taps + j]
+        afresh = moved or not s.current  # which sheds rounding error
+        product = 0.0 if afresh else gram[0, j]
+        for n in range(inputs):
+            if afresh:
+                for i in range(at, at + taps):
+                    product += np.float64(line[n, i]) * line[n, i + j]
+            else:
+                product += np.float64(line[n, at]) * line[n, at + j]
+                product -= np.float64(line[n, at + taps]) * line[n, at + taps + j]
         gram[0, j] = gram[j, 0] = product
     s.held, s.current = min(s.held + 1, s.order) if s.current else 1, True
 
@@ -153,23 +156,27 @@ def _project(s: Any, work: Any, floor: float) -> None:
 @register_jitable(**VECTORISED)
 def _recurse(s: Any, work: Any, line: Any, w: Any, e: float) -> None:
     """One step of RLS. Only P's lower triangle is kept, so rounding cannot spoil its symmetry."""
-    taps, px, x, p = s.taps, work[_GAIN], work[_INPUT], work[_VECTORS:]
+    taps, px, x, p = s.inputs * s.taps, work[_GAIN], work[_INPUT], work[_VECTORS:]
+    for n in range(s.inputs):
+        for i in range(s.taps):
+            x[n * s.taps + i] = line[n, s.newest + i]
     widest, load, forgetting = 0, 0.0, 1 - s.mu
     for i in range(taps):
         if not s.seen:
             p[i] = 0.0
             p[i, i] = 1 / s.eps
-        row, newest = p[i], np.float64(line[s.newest + i])
+        row, newest = p[i], x[i]
         total = row[i] * newest
         for j in range(i):
             total += row[j] * x[j]
             px[j] += row[j] * newest
-        x[i], px[i], widest = newest, total, i if row[i] > p[widest, widest] else widest
+        px[i], widest = total, i if row[i] > p[widest, widest] else widest
     for i in range(taps):
         load += px[i] * x[i]
     scale = 1 / (forgetting + max(load, 0.0))
-    for i in range(taps):
-        w[i] += px[i] * scale * e
+    for n in range(s.inputs):
+        for i in range(s.taps):
+            w[n, i] += px[n * s.taps + i] * scale * e
     _downdate(p, px, scale, 1 / forgetting)
     if p[widest, widest] * s.eps > WINDUP:
         for i in range(taps):

@@ -30,7 +30,7 @@ def diverges(s: Any, load: float, d: float, e: float) -> bool:
     given_output = s.given_energy * s.energy  # the most that the user's own taps could put out
     if (e / RUNAWAY) ** 2 > s.peak_d**2 + given_output:
         return True
-    proven = s.seen > max(PROOF_SAMPLES, PROOF_LENGTHS * s.taps)
+    proven = s.seen > max(PROOF_SAMPLES, PROOF_LENGTHS * s.inputs * s.taps)
     return proven and s.total_load > LOAD_LIMIT * s.seen and s.total_e > s.total_d
 
 

@@ -4,9 +4,12 @@
 
 That is (2) in the first paper and (6) in the second, with g = μ e, Z the Geman-McClure function,
 and G the identity in all but PLMS. The same pass over the taps sums the next output,
-w(k+1)ᵀ x(k+1).
+w(k+1)ᵀ x(k+1). With several inputs, w and x are stacked and F is block-diagonal, so the pass goes
+over each input's taps in turn.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -29,7 +32,7 @@ def sweep(
 ) -> Any:
     """Pass once over the taps. `variant`, as JSON, and `depth` must be constants.
 
-    x(k) starts at `line[at]`, and x(k+1) one place before it. `gains` holds g's even share, g's
+    x(k) starts at `line[:, at]`, and x(k+1) one place before it. `gains` holds g's even share, g's
     share per unit of |w|, the pull on Fw, the pull on w, and beta. The result is the next output
     and, for a proportionate filter, the sums of |w| and of |w| x².
     """
@@ -44,27 +47,45 @@ def sweep(
         )
         lanes = Lanes.native(context, builder, real)
         chosen = msgspec.json.decode(variant.literal_value, type=Variant)
-        code = _Pass(lanes, chosen, depth.literal_value, Memory(*arrays), *arguments[3:])
-        return context.make_tuple(builder, result, code.emit())
+        held, sums = Memory(*arrays), (Sum(lanes), Sum(lanes), Sum(lanes))
+        with _each_input(builder, held, chosen.stacked) as rows:
+            _Pass(lanes, chosen, depth.literal_value, held, rows, sums, *arguments[3:]).emit()
+        return context.make_tuple(builder, result, [one.total() for one in sums])
 
     return result(variant, depth, memory, types.intp, types.intp, types.UniTuple(real, 5)), emit
 
 
+@contextmanager
+def _each_input(builder: ir.IRBuilder, memory: Any, stacked: bool) -> Iterator[list[ir.Value]]:
+    """Where an input's taps and its line start. For several inputs, this is a loop."""
+    arrays = memory.w, memory.line
+    if not stacked:
+        yield [array.data for array in arrays]
+        return
+    with cgutils.for_range(builder, builder.extract_value(memory.w.shape, 0)) as turn:
+        offset = builder.mul(turn.index, builder.extract_value(memory.w.strides, 0))
+        yield [cgutils.pointer_add(builder, array.data, offset) for array in arrays]
+
+
 class _Pass:
+    """The code for one input's taps."""
+
     def __init__(
         self,
         lanes: Lanes,
         variant: Variant,
         depth: int,
         memory: Any,
+        rows: list[ir.Value],
+        sums: tuple[Sum, Sum, Sum],
         taps: ir.Value,
         at: ir.Value,
         gains: ir.Value,
     ) -> None:
         builder = lanes.builder
         self.lanes, self.variant, self.depth, self.taps = lanes, variant, depth, taps
-        self.w = memory.w.data
-        self.x, self.next_x = (builder.gep(memory.line.data, [lanes.index(at, n)]) for n in (0, -1))
+        self.w, line = rows
+        self.x, self.next_x = (builder.gep(line, [lanes.index(at, n)]) for n in (0, -1))
         even, by_size, pull, sparse_pull, beta = cgutils.unpack_tuple(builder, gains)
         self.even, self.by_size = lanes.spread(even), lanes.spread(by_size)
         downhill = lanes.constant(-1 / UNIT_SLOPE)
@@ -78,9 +99,9 @@ class _Pass:
             self.reach = max(self.reach, shape.span + self.lead)
         self.penalises = depth == PENALISE and (variant.sparse or bool(variant.shapes))
         self.ahead = Queue(lanes, LOOK_AHEAD)
-        self.output, self.size, self.weighted = Sum(lanes), Sum(lanes), Sum(lanes)
+        self.output, self.size, self.weighted = sums
 
-    def emit(self) -> list[ir.Value]:
+    def emit(self) -> None:
         lanes, builder = self.lanes, self.lanes.builder
         if self.penalises:
             with lanes.over(0, self.taps.type(self.lead)) as i:
@@ -95,7 +116,6 @@ class _Pass:
             left = lanes.spread(builder.sitofp(builder.sub(self.taps, i), lanes.element))
             real = builder.fcmp_ordered("<", lanes.type(list(range(lanes.width))), left.value)
             self._measure(self._updated(i, edge=True).where(real), i)
-        return [self.output.total(), self.size.total(), self.weighted.total()]
 
     def _penalised(self, i: ir.Value, edge: bool) -> Vector:
         """One vector of taps, with the penalties' pulls added."""

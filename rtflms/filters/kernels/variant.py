@@ -47,10 +47,11 @@ class Variant(Struct, frozen=True):
     penalty: Penalty = "l1"
     sparse: bool = False  # whether there is an l0 penalty on w itself
     method: Method = "gradient"
+    stacked: bool = False  # whether there are several inputs
 
 
 class Memory(NamedTuple):
-    """A filter's arrays. The last three have one row for each feature matrix."""
+    """A filter's arrays. Two have a row for each input, and three for each feature matrix."""
 
     # The taps, aligned, then NaN. A row of F that reaches past the last tap so comes out as NaN,
     # whose slope is zero, and the edges need no code of their own.
@@ -81,7 +82,8 @@ LEARNED = {
 }
 STATE = np.dtype(
     [
-        ("taps", np.intp),
+        ("taps", np.intp),  # for each input
+        ("inputs", np.intp),
         ("newest", np.intp),  # the index in the line of the latest input
         ("home", np.intp),  # where `newest` starts, and goes back to when the line is full
         ("order", np.intp),  # of an affine projection

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, stretch
-from ...filters.adaptive import energy
+from ...filters.adaptive import total_energy
 from ...filters.block_filter import BlockFilter
 from ...filters.checks import whole_number
 from ...filters.feature_matrix import Feature
@@ -88,7 +88,7 @@ class Kalman:
 
     def _adapt(self) -> None:
         if not self.frozen:
-            self._energies += [energy(signal) for signal in self._pending]
+            self._energies += [total_energy(signal) for signal in self._pending]
             self._allow_for(self._energies[1] / max(self._energies[0], TINY))
         self._bank.frozen = self.frozen
         self._bank.process(*self._pending)
