@@ -1,7 +1,7 @@
 """Analysis and kept traces, from Python, the command line and the window:
 python -m benchmarks.traces
 
-The window is drawn off screen, at 1920 by 1080.
+The window is drawn off screen, at 1920 by 1080, and its frames are timed by processor time.
 """
 
 import os
@@ -45,13 +45,15 @@ def _traces(taps: int) -> tuple[Trace, ...]:
     return joined((), [Trace("Seat", Response(row, RATE, 50 * n)) for n, row in enumerate(noise)])
 
 
-def _ms(job: Callable[[], object], runs: int = 3) -> float:
+def _ms(
+    job: Callable[[], object], runs: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The median, after one run that loads whatever it needs."""
     times = []
     for _ in range(runs + 1):
-        began = time.perf_counter()
+        began = clock()
         job()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return 1000 * statistics.median(times[1:])
 
 
@@ -101,7 +103,7 @@ def _window_rows(traces: tuple[Trace, ...]) -> Iterator[Row]:
             QApplication.processEvents()
 
         title = f"Window, eight kept traces of {LENGTHS[1]:,} taps: {name}"
-        return Row(title, 1000 / _ms(frame, _FRAMES), "frames a second", ">= 60")
+        return Row(title, 1000 / _ms(frame, _FRAMES, time.process_time), "frames a second", ">= 60")
 
     yield rate("redrawing, as in a run", display.draw_curves)
     yield rate("panning the taps", partial(pan, display.taps.plot))

@@ -9,11 +9,14 @@ from ..widgets import plain_tip
 from ..work import Work
 
 _NUMBER = Qt.ItemDataRole.UserRole
+_COLOUR = _NUMBER + 1
 _SWATCH_PX = 11
 
 
-def _untinted(picture: QPixmap) -> QIcon:
+def _swatch(colour: str) -> QIcon:
     """An icon that keeps its colour in a selected row."""
+    picture = QPixmap(_SWATCH_PX, _SWATCH_PX)
+    picture.fill(QColor(colour))
     icon = QIcon(picture)
     icon.addPixmap(picture, QIcon.Mode.Selected)
     return icon
@@ -59,11 +62,12 @@ class Listing(QListWidget):
                 self.addItem(item := QListWidgetItem())
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
             for row, trace in enumerate(traces):
-                item, swatch = self.item(row), QPixmap(_SWATCH_PX, _SWATCH_PX)
-                swatch.fill(QColor(self._theme.colour(kept_ink(trace))))
+                item, colour = self.item(row), self._theme.colour(kept_ink(trace))
+                if item.data(_COLOUR) != colour:  # any new icon would have the list painted again
+                    item.setData(_COLOUR, colour)
+                    item.setIcon(_swatch(colour))
                 item.setData(_NUMBER, trace.number)
                 item.setText(trace.name)
-                item.setIcon(_untinted(swatch))
                 item.setToolTip(plain_tip(f"{trace.name}\n{trace.note}".strip()))
                 states = Qt.CheckState
                 item.setCheckState(states.Checked if trace.visible else states.Unchecked)

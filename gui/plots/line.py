@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QRectF, Qt
+from pyqtgraph.graphicsItems.PlotCurveItem import arrayToLineSegments
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
 from ..theme import Stroke, faded
@@ -54,60 +55,56 @@ def visible_part(series: Series, left: float, right: float) -> tuple[Values, Val
     return series.x[part], series.y[part]
 
 
-class Line(pg.PlotCurveItem):
-    """A curve that is bold and smooth while it has few points, and dotted once they are sparse."""
+class Line:
+    """A curve as it is drawn, which never changes.
 
-    def __init__(self) -> None:
-        super().__init__(skipFiniteCheck=True)
-        self.dotted = False
-        self._bold = False
-        self._look: tuple[str, Stroke, bool, bool] | None = None
-        self._dot_pen = QPen()
+    It is bold and smooth while it has few points, and dotted once they are sparse. One of `many`
+    curves is not bold, which halves its cost and hides less of the others.
+    """
 
-    def style(
-        self, colour: str, stroke: Stroke, spacing_px: float, *, discrete: bool, many: bool
+    def __init__(
+        self,
+        points: tuple[Values, Values],
+        joins: Any,
+        colour: str,
+        stroke: Stroke,
+        spacing_px: float,
+        *,
+        discrete: bool,
+        many: bool,
     ) -> None:
-        """Choose the pen for points that lie `spacing_px` apart on the screen.
-
-        One of `many` curves is not bold, which halves its cost and hides less of the others.
-        """
+        """The points are finite, and `spacing_px` apart on the screen."""
+        self.points, self.colour = points, colour
         crowded = discrete and spacing_px < _CROWDED_PX
         self.dotted = discrete and spacing_px >= _DOT_SPACING_PX
-        if self._look == (colour, stroke, crowded, many):
-            return
-        self._look = colour, stroke, crowded, many
-        broad = stroke == "broad" and not crowded
-        pen = pg.mkPen(
-            faded(colour, _FAINT if stroke == "faint" else 1), width=_BROAD_PX if broad else 1
-        )
-        pen.setCapStyle(Qt.PenCapStyle.SquareCap)
+        self._broad = stroke == "broad" and not crowded
+        self._bold = not (crowded or self._broad or many or stroke == "faint")
+        self._smooth = not (crowded or self._broad)
+        # Qt is slow to join the segments of a broad line, so they are drawn one by one.
+        shape = arrayToLineSegments if self._broad else pg.arrayToQPath
+        self._shape = shape(*points, connect=joins, finiteCheck=False)
+        ink = faded(colour, _FAINT if stroke == "faint" else 1)
+        self._pen = QPen(ink, _BROAD_PX if self._broad else 1)
+        self._pen.setCosmetic(True)
         if stroke == "dashed" and not crowded:
-            pen.setDashPattern([5, 3])
-        self._bold = not (crowded or broad or many or stroke == "faint")
-        self.opts["antialias"] = not (crowded or broad)
-        self.setPen(pen)
-        self._dot_pen = pg.mkPen(QColor(colour), width=_DOT_PX + (_BROAD_PX if broad else 0))
-        self._dot_pen.setCosmetic(False)
-        self._dot_pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+            self._pen.setDashPattern([5, 3])
 
-    def boundingRect(self) -> QRectF:
-        """The whole view, which saves a pass over the data in every frame."""
-        view = self.getViewBox()
-        return view.viewRect() if isinstance(view, pg.ViewBox) else QRectF()
-
-    def paint(self, painter: QPainter, option: Any, widget: Any) -> None:
-        if not len(self.xData):
-            return
-        super().paint(painter, option, widget)
-        to_pixels = painter.transform()
+    def paint(self, painter: QPainter, to_pixels: QTransform) -> None:
+        painter.setTransform(to_pixels)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, self._smooth)
+        painter.setPen(self._pen)
+        if self._broad:
+            painter.drawLines(*self._shape.drawargs())
+        else:
+            painter.drawPath(self._shape)
         if self._bold:
-            painter.setTransform(
-                to_pixels * QTransform.fromTranslate(_BOLD_SHIFT_PX, _BOLD_SHIFT_PX)
-            )
-            super().paint(painter, option, widget)
+            shift = QTransform.fromTranslate(_BOLD_SHIFT_PX, _BOLD_SHIFT_PX)
+            painter.setTransform(to_pixels * shift)
+            painter.drawPath(self._shape)
         if self.dotted:
             # In pixels: Qt draws a point as a short line, which the plot's scale would stretch.
             painter.resetTransform()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(self._dot_pen)
-            painter.drawPoints(to_pixels.map(pg.functions.arrayToQPolygonF(*self.getData())))
+            width = _DOT_PX + (_BROAD_PX if self._broad else 0)
+            painter.setPen(QPen(QColor(self.colour), width, c=Qt.PenCapStyle.RoundCap))
+            painter.drawPoints(to_pixels.map(pg.functions.arrayToQPolygonF(*self.points)))

@@ -1,7 +1,7 @@
 """A plot of several curves that fits itself to them, zooms, and reads out under the cursor."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
@@ -13,6 +13,7 @@ from rtflms.reports.plotting import envelope
 from ..theme import LIGHT, Theme, faded, scaled_font
 from .axes import Axis, Range, steady_range
 from .cursor import CursorLabel
+from .layers import Layers
 from .line import Line, Series, Values, visible_part
 from .view import FARTHEST, View
 
@@ -23,6 +24,16 @@ _BACKING = 0.85
 """The opacity of what lies behind words on a plot."""
 _KEY_NAME_PX = 190
 _MOST_BOLD = 6
+
+
+class _Placed(NamedTuple):
+    """A line with what it was made from, so that it is not made again."""
+
+    series: Series
+    look: tuple[object, ...]
+    line: Line
+    heights: Values
+    """Those that the axis follows."""
 
 
 class Plot(pg.GraphicsView):
@@ -59,13 +70,12 @@ class Plot(pg.GraphicsView):
         self.theme = LIGHT
         self.series: Sequence[Series] = ()
         self.lines: dict[str, Line] = {}
-        # Lines are reused and never dropped: the collector might free one on the worker's thread.
-        self._pool: list[Line] = []
-        self._placed: dict[Line, tuple[Series, tuple[object, ...], Values]] = {}
+        self._placed: dict[str, _Placed] = {}
         self._pointer: QPointF | None = None
         self._drawing = False
 
         self.view = View()
+        self.layers = Layers(self.view)
         self.x_axis, self.y_axis = x_axis or Axis("bottom"), y_axis or Axis("left")
         self._lay_out()
         self.y_axis.setLabel(y_title)
@@ -134,51 +144,42 @@ class Plot(pg.GraphicsView):
     def _redraw(self) -> None:
         if self._drawing:
             return
-        while len(self._pool) < len(self.series):
-            self._pool.append(Line())
-            self.view.addItem(self._pool[-1], ignoreBounds=True)
-        for index, line in enumerate(self._pool):
-            line.setVisible(index < len(self.series))
-        self.lines = {s.name: line for s, line in zip(self.series, self._pool, strict=False)}
-        for index, series in enumerate(self.series):
-            self.lines[series.name].setZValue(
-                1 if series.name == self.front else _depth(index, series)
-            )
-        heights = [self._place(s, self.lines[s.name]) for s in self.series]
+        left, right = self.view.viewRange()[0]
+        many = sum(series.stroke != "faint" for series in self.series) > _MOST_BOLD
+        placed = [self._place(one, left, right, self.view.width(), many) for one in self.series]
+        self._placed = {one.series.name: one for one in placed}
+        self.lines = {one.series.name: one.line for one in placed}
+        order = sorted(range(len(placed)), key=lambda n: _depth(n, self.series[n], self.front))
+        self.layers.lines = [placed[n].line for n in order]
         if self.view.following[1]:
-            self._follow([y for y in heights if len(y)])
+            self._follow([one.heights for one in placed if len(one.heights)])
         self._read_out()
         # Left until it is painted, or asked of the viewport, either would cause a second painting.
         self.view.updateMatrix()
         self.view.update()
 
-    def _place(self, series: Series, line: Line) -> Values:
-        """Give a line its points, and return the heights of those that are known."""
-        left, right = self.view.viewRange()[0]
+    def _place(self, series: Series, left: float, right: float, px: float, many: bool) -> _Placed:
         # A kept trace stands still while a run goes on, and thinning it is most of its cost.
-        many = len(self.readable()) > _MOST_BOLD
-        look = self.y_format, self.theme, series.ink, series.stroke, many
-        key = left, right, self.view.width(), *look
-        old, old_key, heights = self._placed.get(line, (None, None, series.y))
-        if old and old.x is series.x and old.y is series.y and old_key == key:
-            return heights
-        column_width = (right - left) / max(self.view.width(), 1)
+        look = left, right, px, many, self.y_format, self.theme, series.ink, series.stroke
+        old = self._placed.get(series.name)
+        if old and old.series.x is series.x and old.series.y is series.y and old.look == look:
+            return old
+        column_width = (right - left) / max(px, 1)
         x, y = visible_part(series, left, right)
         if 0 < _spacing(x) < self.closest_px * column_width:
             x, y = self.thin(x, y, column_width)
         y = self.shape(y).astype(float).clip(-FARTHEST, FARTHEST)
-        spacing_px = _spacing(x) / column_width
-        line.style(
+        known = ~np.isnan(y)
+        line = Line(
+            (x, np.where(known, y, 0)),
+            self.joins(y),
             self.theme.colour(series.ink),
             series.stroke,
-            spacing_px,
+            _spacing(x) / column_width,
             discrete=self.discrete,
             many=many,
         )
-        line.setData(x, np.nan_to_num(y), connect=self.joins(y))
-        heights = y[:0] if series.stroke == "faint" else y[~np.isnan(y)]
-        self._placed[line] = series, key, heights
-        return heights
+        return _Placed(series, look, line, y[:0] if series.stroke == "faint" else y[known])
 
     def wanted_y(self, heights: Sequence[Values]) -> Range:
         """The range that the curves need."""
@@ -307,15 +308,17 @@ class Plot(pg.GraphicsView):
             plot.viewport().update()
 
 
-def _depth(index: int, series: Series) -> int:
+def _depth(index: int, series: Series, front: str) -> tuple[int, int]:
     """The first curve lies on top and the references at the back.
 
     Between them, later ones cover earlier ones: the plain filters are listed first, and their
     rougher taps would hide the rest.
     """
+    if series.name == front:
+        return 3, 0
     if series.stroke != "solid":
-        return -200 - index
-    return index - 100 if index else 0
+        return 0, -index
+    return (1, index) if index else (2, 0)
 
 
 def _spacing(x: Values) -> float:

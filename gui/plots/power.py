@@ -41,7 +41,7 @@ class TimePlot(Plot):
         return mean_power(x, y, _COLUMNS_AVERAGED * column_width)
 
     def readable(self) -> Sequence[Series]:
-        return [Series(s.name, s.ink, *self.lines[s.name].getData()) for s in self.series]
+        return [Series(s.name, s.ink, *self.lines[s.name].points) for s in self.series]
 
     def wanted_y(self, heights: Sequence[Values]) -> Range:
         low, high = super().wanted_y(heights)

@@ -201,8 +201,8 @@ class Hands:
     def drawn(self, plot, name):
         self.until(lambda: name in plot.lines)  # the side plots are drawn less often
         line = plot.lines[name]
-        assert line.isVisible()
-        return line.getData()
+        assert line in plot.layers.lines
+        return line.points
 
 
 def _fill_in(dialog, value):

@@ -46,7 +46,7 @@ def start(source_key):
 
 
 def report(**more):
-    lags, taps = display.taps.plot.lines["auto"].getData()
+    lags, taps = display.taps.plot.lines["auto"].points
     snapshot = display.snapshot
     seen = {
         "platform": QApplication.platformName(),

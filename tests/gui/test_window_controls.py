@@ -52,7 +52,8 @@ def test_in_the_first_window_f_lms_is_drawn_closer_to_the_path_than_nlms(open_wi
     assert list(plot.lines) == ["auto", "NLMS", "F-LMS", "l0-F-LMS"]
     latest = {name: np.interp(np.linspace(2, 3), *hands.drawn(plot, name)) for name in plot.lines}
     assert latest["F-LMS"].mean() < latest["NLMS"].mean() - 3
-    assert hands.taps.lines["F-LMS"].zValue() > hands.taps.lines["NLMS"].zValue()
+    depth = hands.taps.layers.lines.index
+    assert depth(hands.taps.lines["F-LMS"]) > depth(hands.taps.lines["NLMS"])
 
 
 def test_stop_keeps_the_result_and_start_begins_again(running):

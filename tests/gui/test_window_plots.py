@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, QPointF, Qt
 
+from rtflms import Response
+from rtflms.analysis.trace import Trace
 from rtflms.engine.snapshot import Mark
 from rtflms.identification.result import Bands
 from rtflms.reports.plotting import envelope
@@ -90,7 +92,7 @@ def test_power_and_misalignment_have_a_curve_for_each_algorithm(idle, snapshot_o
         np.testing.assert_array_equal(idle.drawn(idle.error, name)[1], trace.error_power.db)
         np.testing.assert_array_equal(idle.drawn(misalignment, name)[1], trace.misalignment.db)
     assert set(idle.drawn(idle.error, "Microphone")[1]) == {-35}
-    assert len({line.opts["pen"].color().name() for line in idle.error.lines.values()}) == 5
+    assert len({line.colour for line in idle.error.lines.values()}) == 5
 
     idle.zoom(idle.error, 2, 3)
     assert misalignment.view.viewRange()[0] == pytest.approx(idle.error.view.viewRange()[0])
@@ -236,7 +238,7 @@ def test_odd_taps_are_drawn_without_harm(idle, snapshot_of, taps):
             idle.window.grab()
             for plot in idle.display.plots:
                 assert np.isfinite(plot.view.viewRange()).all()
-                assert all(np.isfinite(line.getData()).all() for line in plot.lines.values())
+                assert all(np.isfinite(line.points).all() for line in plot.lines.values())
 
 
 def test_a_diverged_filter_is_drawn_through_a_zoomed_axis(idle, snapshot_of):
@@ -277,3 +279,23 @@ def test_the_learned_feature_is_shown_with_what_it_makes_sparse(open_window):
     assert page.matrix.itemText(0) == "in use: auto"
     page.matrix.setCurrentText("lowpass")
     hands.until(lambda: not page.row_plot.isVisible())
+
+
+def test_lines_that_stand_still_look_the_same_from_their_picture(idle):
+    def pixels():
+        picture = idle.taps.grab().toImage()
+        return np.frombuffer(picture.constBits(), np.uint8).astype(int)
+
+    for taps in (TAPS, TAPS[::-1], np.negative(TAPS)):
+        idle.window.work.add("", [Trace("Seat", Response(taps, 8000, 80))])
+    for change in (
+        lambda: None,
+        idle.window.work.history.undo,
+        lambda: idle.zoom(idle.taps, 11, 2),
+    ):
+        change()
+        first, *_, settled = (pixels() for _ in range(4))
+        assert abs(settled - first).max() <= 3
+        idle.taps.layers.lines = ()
+        assert abs(pixels() - first).max() > 100
+        idle.display.refresh()

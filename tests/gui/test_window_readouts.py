@@ -109,7 +109,7 @@ def test_the_colours_change_with_the_menu(idle, snapshot_of):
     idle.show(snapshot_of(TAPS))
     for key, colours in (("dark", theme.DARK), ("light", theme.LIGHT)):
         idle.press(key)
-        assert idle.taps.lines["auto"].opts["pen"].color() == QColor(colours.inks["auto"])
+        assert idle.taps.lines["auto"].colour == colours.inks["auto"]
         assert idle.taps.grab().toImage().pixelColor(1, 1) == QColor(colours.card)
         assert idle.window.grab().toImage().pixelColor(2, 400) == QColor(colours.window)
 
