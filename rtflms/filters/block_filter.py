@@ -22,9 +22,16 @@ from .block_penalties import Penalties
 from .checks import Floats
 from .feature_matrix import Feature
 from .kernels import block_output
-from .kernels.block_output import OUTPUT, D, X
+from .kernels.block_output import D, X
 from .kernels.block_step import BAND_ROWS, KNOWN, PUSH, STEP, VARIANCE, choose_steps
-from .kernels.block_transforms import Spectra, convolve, correlate, transform
+from .kernels.block_transforms import (
+    Spectra,
+    gradient,
+    ready_output,
+    take_block,
+    weaken,
+    weigh_error,
+)
 from .kernels.scaling import grip
 from .kernels.variant import DONE, NOT_FINITE
 
@@ -86,11 +93,9 @@ class BlockFilter(AdaptiveFilter):
             np.zeros((inputs, count + 1, size + 1)),
             np.zeros((BAND_ROWS, inputs, size + 1)),
         )
-        self._windows = np.array([np.ones(2 * size), self._window])
-        # Scratch. Rows of `_early` have zeros in their second half, and of `_late` in their first.
-        self._early, self._late = np.zeros((inputs * count, 2 * size)), np.zeros((2, 2 * size))
-        self._signals, self._spectra = self._early.copy(), self._memory.responses.copy()
-        self._pair, self._noises = self._spectra[:2].copy(), np.zeros((inputs, 2))
+        self._signals, self._change = np.zeros((inputs * count, 2 * size)), self._memory.w.copy()
+        self._spectra, self._pair = self._memory.responses.copy(), np.zeros((2, size + 1), complex)
+        self._noises = np.zeros((inputs, 2))
         self._direct = np.zeros((2, inputs, size), self._dtype)
 
     @property
@@ -140,6 +145,7 @@ class BlockFilter(AdaptiveFilter):
             twin = BlockFilter(1, self._step, Feature(()), dtype=self._dtype)
             twin._kernel = twin._compile()
             twin.process(*np.ones((2, 2 * twin.block)))
+            twin._penalise(0, 1.0, 0.0)
             deepcopy(self._penalties[0]).change(self._memory.w[0, : self._taps], 0.0, 1.0)
         return self._kernel
 
@@ -166,10 +172,7 @@ class BlockFilter(AdaptiveFilter):
 
     def _ready_output(self) -> None:
         (w, responses, frames, past, _, _), size = self._memory, self.block
-        self._partitioned(w, responses)
-        past[:, 0] = self._partitioned(frames[X:, :size], self._spectra[: self._inputs])
-        convolve(past, 0, responses, self._spectra[0])
-        transform(frames[OUTPUT:], self._spectra, 1, False)
+        ready_output(w, responses, frames, past, self._signals, self._spectra)
         self._direct[0], self._direct[1] = w[:, size - 1 :: -1], frames[X:, size:]
 
     def _shrink(self, n: int, factor: float) -> None:
@@ -181,29 +184,27 @@ class BlockFilter(AdaptiveFilter):
 
     def _end_block(self, s: Any) -> None:
         _, _, frames, past, powers, _ = self._memory
-        past[:, 2:], powers[:, 1:] = past[:, 1:-1], powers[:, :-1]
-        for n in range(self._inputs):
-            transform(frames[X + n] * self._windows, self._pair, 2, True)
-            past[n, 1], powers[n, 0] = self._pair[0], abs(self._pair[1]) ** 2
+        take_block(frames, self._window, past, powers, self._signals, self._pair)
         if s["held"] >= 2 * self.block and s["total_x"] > TINY:
             self._adapt(s)
         frames[D:, : self.block] = frames[D:, self.block :]
 
     def _adapt(self, s: Any) -> None:
-        w, responses, frames, _, powers, bands = self._memory
-        error = self._window * (frames[D] - self._output_of(responses))
-        transform(error[None], self._pair, 1, True)
+        w, responses, frames, past, powers, bands = self._memory
+        signals, pair, change = self._signals, self._pair, self._change
+        error = weigh_error(responses, frames, self._window, past, signals, pair)
         if s["given_energy"] and s["seen"] <= 2 * self.block:
             # Taps that were given are as wrong as their first errors show.
             bands[KNOWN] = max(1 - s["error_power"] * s["seen"] / (s["total_d"] + TINY), 0)
         path_power, floor = s["total_d"] / s["total_x"] / self._taps, s["regulariser"] / self.block
-        choose_steps(bands, powers, self._pair[0], self._step, floor, path_power, self._noises)
+        choose_steps(bands, powers, pair[0], self._step, floor, path_power, self._noises)
 
         # A tone lies in several bands, whose steps add up. So the update is held to what would
         # move the output no further than the error.
-        change = self._gradient(bands[STEP, 0])
-        moved = self._window * self._output_of(self._partitioned(change, self._spectra))
-        load = math.sqrt((moved * moved).sum() / ((error * error).sum() + TINY**2))
+        moved = gradient(
+            change, self._taps, bands[STEP, 0], self._window, past, signals, self._spectra, pair
+        )
+        load = math.sqrt(moved / (error + TINY**2))
         w += change / max(load / max(self._step, 1), 1)
         for n, (variance, pushed) in enumerate(self._noises.tolist()):
             if variance > path_power:
@@ -211,45 +212,13 @@ class BlockFilter(AdaptiveFilter):
             elif pushed and self._penalties[n]:
                 self._penalise(n, variance, pushed)
 
-    def _gradient(self, steps: Floats) -> Floats:
-        """Xᵀ H G of the spectrum that is first in `_pair`."""
-        pair = self._pair
-        pair[0] *= steps
-        transform(self._signals, pair, 1, False)
-        self._late[:, self.block :] = (self._window * self._signals[0]).reshape(2, -1)
-        transform(self._late, pair, 2, True)
-        correlate(self._memory.past, pair, self._spectra)
-        return self._joined(self._spectra)
-
     def _penalise(self, n: int, variance: float, pushed: float) -> None:
         """Pull as hard as the noise has just pushed, and less in the bands where it pushed less."""
         w, unit = self._memory.w[n], pushed / math.sqrt(variance) * self._grip
-        change = np.zeros(len(w))
-        change[: self._taps] = self._penalties[n].change(w[: self._taps], unit, variance)
-        spectra = self._partitioned(change, self._spectra[: len(w) // self.block])
-        spectra *= self._memory.bands[PUSH, n]
-        w -= self._joined(spectra)[0]
-
-    def _output_of(self, responses: Spectra) -> Floats:
-        """What these partitions make of the last two blocks."""
-        past, pair = self._memory.past, self._pair
-        convolve(past, 2, responses, pair[0])
-        convolve(past, 1, responses, pair[1])
-        transform(self._signals, pair, 2, False)
-        return self._signals[:2, self.block :].ravel()
-
-    def _partitioned(self, taps: Floats, spectra: Spectra) -> Spectra:
-        self._early[: len(spectra), : self.block] = taps.reshape(-1, self.block)
-        transform(self._early, spectra, len(spectra), True)
-        return spectra
-
-    def _joined(self, spectra: Spectra) -> Floats:
-        """The taps of these partitions, without what wraps around or lies past the last tap."""
-        transform(self._signals, spectra, len(spectra), False)
-        taps = self._signals[: len(spectra), : self.block].copy()
-        taps = taps.reshape(-1, self._memory.w.shape[1])
-        taps[:, self._taps :] = 0
-        return taps
+        taps, change = self._taps, self._change[:1]  # which is zero past the last tap
+        change[0, :taps] = self._penalties[n].change(w[:taps], unit, variance)
+        weaken(change, taps, self._memory.bands[PUSH, n], self._signals, self._spectra)
+        w -= change[0]
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies and pickles have arrays of their own, and find their kernel again."""
