@@ -18,7 +18,7 @@ from rtflms.files.sidecar import recorded_settings
 from rtflms.files.stimuli import save_stimulus
 from rtflms.files.traces import holds_taps
 from rtflms.reports import write_results
-from rtflms.reports.folder import NAMES
+from rtflms.reports.contents import NAMES
 from rtflms.settings import Settings
 
 from . import dialogs

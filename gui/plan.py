@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from rtflms.errors import InputError
 from rtflms.files import presets
-from rtflms.settings import Settings, Source, replay_channels
+from rtflms.settings import Settings, Source
 
 
 class Plan(QObject):
@@ -65,9 +65,9 @@ class Plan(QObject):
 
     def swap(self) -> None:
         """Exchange the reference and the microphone of a replay."""
-        reference, microphone = replay_channels(
-            len(self.files), self.settings.reference_channel, self.settings.input_channel
-        )
+        reference, microphone = self.settings.reference_channel, self.settings.input_channel
+        if len(self.files) == 1 and not (reference or microphone):
+            reference = 1  # The side that is not named takes the other channels.
         swapped = presets.update(
             self.settings, reference_channel=microphone, input_channel=reference
         )

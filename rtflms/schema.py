@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -15,6 +15,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 # TOML and flags have no null, so these words stand for it wherever it is allowed.
 _UNSET = ("auto", "none")
+_RANGE = re.compile(r"(\d{1,4})\s*[-\u2013]\s*(\d{1,4})")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Setting:
     default: Any
     kind: inspect.Type
     """Its type, with the range or the choices. None is also allowed when that is the default."""
+    allowed: str
+    """What it may be, in words."""
+    most: int
+    """Above 1, it also takes a list of up to so many different values of that type."""
 
 
 class _Choices(inspect.LiteralType):
@@ -44,7 +49,9 @@ def describe(struct_type: type[msgspec.Struct]) -> list[Setting]:
         assert isinstance(field.type, inspect.Metadata)
         words, extra = field.type.extra_json_schema or {}, field.type.extra or {}
         about = (words["title"], words["description"], extra["unit"], extra["sources"])
-        settings.append(Setting(field.name, *about, field.default, kinds(field.type)[0]))
+        options = kinds(field.type)
+        limits = options[0], allowed(field.type), _most(options)
+        settings.append(Setting(field.name, *about, field.default, *limits))
     return settings
 
 
@@ -73,9 +80,20 @@ def kinds(info: inspect.Type) -> list[inspect.Type]:
 
 def allowed(info: inspect.Type) -> str:
     """What a value may be, such as "a whole number from 1 to 1,024"."""
+    options = kinds(info)
+    if (most := _most(options)) > 1:
+        return f"{_describe(options[0])}, or a list of up to {most} different ones"
     return " or ".join(
-        _describe(kind) for kind in kinds(info) if not isinstance(kind, inspect.NoneType)
+        _describe(kind) for kind in options if not isinstance(kind, inspect.NoneType)
     )
+
+
+def _most(options: list[inspect.Type]) -> int:
+    """The longest list that may stand in the place of one whole number."""
+    match options:
+        case [inspect.IntType(), inspect.VarTupleType(max_length=int(most)), *_]:
+            return most
+    return 1
 
 
 def _describe(kind: inspect.Type) -> str:
@@ -114,6 +132,8 @@ def _tidy(value: Any, info: inspect.Type, key: str) -> Any:
         unset = not value or (not takes_text and value.lower() in _UNSET)
         if unset and inspect.NoneType() in options:
             return None
+    if _most(options) > 1 and isinstance(value, str | list | tuple):
+        return _one_or_several(value, info, key)
     match options[0], value:
         case inspect.StructType(fields=fields), dict():
             return _tidy_keys(value, {field.encode_name: field.type for field in fields})
@@ -132,6 +152,19 @@ def _tidy(value: Any, info: inspect.Type, key: str) -> Any:
         case inspect.StrType(), int() if not isinstance(value, bool) and len(options) < 3:
             return str(value)
     return value
+
+
+def _one_or_several(value: str | Sequence[Any], info: inspect.Type, key: str) -> Any:
+    """Whole numbers, from a list or from text such as "1,3-5". One alone is no list."""
+
+    def spelt_out(ends: re.Match[str]) -> str:
+        return " ".join(map(str, range(int(ends[1]), int(ends[2]) + 1))) or ends[0]
+
+    text = value.strip("[]() ") if isinstance(value, str) else ",".join(map(str, value))
+    numbers = [_number(word) for word in _words(_RANGE.sub(spelt_out, text))]
+    if len(set(numbers)) < len(numbers):
+        raise InputError(_refusal(value, info, key))
+    return numbers[0] if len(numbers) == 1 else numbers
 
 
 def _tidy_keys(values: dict[str, Any], types: dict[str, inspect.Type]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ A field's name is its TOML key and, with hyphens, its flag. Its type, range, uni
 give the help text, the checks and the window's forms. None means "choose for me".
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -42,6 +42,46 @@ _Taps = Annotated[int, Meta(ge=1, le=MAX_TAPS)]
 _Positive = Annotated[float, Meta(gt=0, le=1e9)]
 _Weight = Annotated[float, Meta(ge=0, le=1e9)]
 _Channel = Annotated[int, Meta(ge=1, le=1024)]
+_Loudspeakers = Annotated[tuple[_Channel, ...], Meta(min_length=1, max_length=MAX_LOUDSPEAKERS)]
+_Microphones = Annotated[tuple[_Channel, ...], Meta(min_length=1, max_length=MAX_MICROPHONES)]
+
+Channels = int | tuple[int, ...] | None
+"""A channel setting: one number, several, or none named. Read it through `listed`."""
+
+
+def listed(channels: Channels) -> tuple[int, ...]:
+    """The channels that a setting names, in its order."""
+    return (channels,) if isinstance(channels, int) else channels or ()
+
+
+def spelt(channels: Channels) -> str:
+    """Channels as a flag takes them, such as 1,2."""
+    return ",".join(map(str, listed(channels)))
+
+
+class Layout(NamedTuple):
+    """A run's loudspeakers and microphones, each under the channel number that the user knows.
+
+    Audio travels as frames that hold the loudspeakers' references and then the microphones.
+    """
+
+    loudspeakers: tuple[int, ...] = (1,)
+    microphones: tuple[int, ...] = (1,)
+
+    @classmethod
+    def counted(cls, loudspeakers: int, microphones: int) -> "Layout":
+        """So many of each, numbered from 1."""
+        return cls(tuple(range(1, loudspeakers + 1)), tuple(range(1, microphones + 1)))
+
+    @property
+    def width(self) -> int:
+        """The samples in a frame."""
+        return len(self.loudspeakers) + len(self.microphones)
+
+    @property
+    def paths(self) -> int:
+        """How many there are: one from each loudspeaker to each microphone."""
+        return len(self.loudspeakers) * len(self.microphones)
 
 
 class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -138,29 +178,31 @@ class Settings(FilterSettings, frozen=True, kw_only=True, forbid_unknown_fields=
         ),
     ] = None
     input_channel: Annotated[
-        _Channel | None,
+        _Channel | _Microphones | None,
         _about(
             "Microphone channel",
-            "The microphone's channel, from 1; 2 in a single recording and otherwise 1",
+            "Each microphone's channel, from 1, as in 2 or 1,2 or 1-4; "
+            "otherwise a device's first, or all in a file that are not the reference",
             "",
             ("live", "replay"),
         ),
     ] = None
     output_channel: Annotated[
-        _Channel | None,
+        _Channel | _Loudspeakers | None,
         _about(
             "Output channel",
-            "The only channel that plays, from 1; otherwise mono, on the first pair or port",
+            "Each loudspeaker's channel, from 1, which plays a signal of its own; "
+            "otherwise mono on the first pair or port, or a stimulus file's own channels",
             "",
             ("live",),
         ),
     ] = None
     reference_channel: Annotated[
-        _Channel | None,
+        _Channel | _Loudspeakers | None,
         _about(
             "Reference channel",
-            "The input channel that holds the reference, from 1; "
-            "otherwise the signal played, or a file's channel 1",
+            "The input channel that holds each loudspeaker's reference, from 1; "
+            "otherwise what is played, all of a reference file, or a single file's channel 1",
             "",
             ("live", "replay"),
         ),
@@ -273,17 +315,3 @@ def _why_unread(key: str, algorithm: str, settings: FilterSettings) -> str | Non
         penalises_taps = settings.lam > 0 and one.uses("lam")
         return None if penalises_taps else "the l1 penalty has no sharpness; choose another penalty"
     return None
-
-
-def replay_channels(
-    file_count: int, reference_channel: int | None, input_channel: int | None
-) -> tuple[int, int]:
-    """The reference's channel and the microphone's, with the defaults filled in.
-
-    Those are 1 in each of two files, and 1 and 2 in one. There, naming one side as the other's
-    default leaves the other the remaining channel.
-    """
-    if file_count != 1:
-        return reference_channel or 1, input_channel or 1
-    reference = reference_channel or (2 if input_channel == 1 else 1)
-    return reference, input_channel or (1 if reference == 2 else 2)

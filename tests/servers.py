@@ -13,6 +13,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -73,6 +74,17 @@ def jack(name="rtflms-tests", env=None, looped=True):
         driver += ["-C0", "--monitor"] if looped else ["-C1"]
         with _running([*server, *driver], env, folder, ["jack_lsp"], "playback_2") as process:
             yield Server("system", env, process)
+
+
+@contextmanager
+def room(server):
+    """The device "room" on a JACK server: 2 outputs heard on 4 inputs, as jack_room.py has them."""
+    command = [sys.executable, Path(__file__).with_name("jack_room.py")]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _running(command, server.env, folder, ["jack_lsp"], "room:mic_4") as process,
+    ):
+        yield Server("room", server.env, process)
 
 
 @contextmanager

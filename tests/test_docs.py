@@ -9,9 +9,9 @@ import pytest
 from rtflms.cli import commands
 from rtflms.cli.choices import choose_settings, given
 from rtflms.files import presets
-from rtflms.reports.folder import NAMES
+from rtflms.reports.contents import NAMES
 from rtflms.reports.table import COLUMNS
-from rtflms.schema import allowed, describe
+from rtflms.schema import describe
 from rtflms.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -85,7 +85,7 @@ def settings_rows():
             f"`{setting.key}`",
             "all" if len(setting.sources) == 3 else ", ".join(setting.sources),
             "" if default in (None, ()) else f"`{default}`",
-            re.sub("^(a number|one of) ", "", allowed(setting.kind)),
+            re.sub("^(a number|one of) ", "", setting.allowed),
             setting.text + (f" ({setting.unit})" if setting.unit else ""),
         )
         yield f"| {' | '.join(cells)} |"

@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 from rtflms.filters import create
-from rtflms.settings import FilterSettings, idle_settings, replay_channels
+from rtflms.settings import FilterSettings, idle_settings
 
 OTHER_VALUES = {
     "feature": "highpass",
@@ -52,19 +52,3 @@ def test_auto_reads_none_of_them_but_a_compared_filter_may():
         "order",
         "forgetting",
     }
-
-
-@pytest.mark.parametrize(
-    ("files", "named", "channels"),
-    [
-        (1, (None, None), (1, 2)),
-        (1, (None, 1), (2, 1)),
-        (1, (2, None), (2, 1)),
-        (1, (3, None), (3, 2)),
-        (1, (None, 3), (1, 3)),
-        (2, (None, None), (1, 1)),
-        (2, (None, 2), (1, 2)),
-    ],
-)
-def test_the_channels_of_a_replay(files, named, channels):
-    assert replay_channels(files, *named) == channels

@@ -18,8 +18,8 @@ from .ring import HEADER_WORDS, Ring, load, push, store
 from .stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus
 
 # Indices into the state. These are fixed before the stream starts:
-_RING, _TABLE, _TABLE_FRAMES, _RISE_FRAMES, _FALL_FRAMES, _SETTLED_FRAME = range(6)
-_INPUTS, _OUTPUTS, _MICROPHONE, _REFERENCE, _LOUDSPEAKER, _DOUBLED = range(6, 12)
+_RING, _TABLE, _TABLE_ROWS, _TABLE_FRAMES, _RISE_FRAMES, _FALL_FRAMES, _SETTLED_FRAME = range(7)
+_INPUTS, _OUTPUTS, _FEEDS, _COLUMNS, _WIDTH = range(7, 12)
 # These are written by Python:
 _WANTED_GAIN, _END_FRAME, _BREAK_FRAME = range(16, 19)
 # And these by the callback alone:
@@ -32,6 +32,7 @@ _NEVER = 1 << 62
 # paInputUnderflow, paInputOverflow, paOutputUnderflow and paOutputOverflow.
 _DROPOUT_FLAGS = 0xF
 _CONTINUE = 0
+_SILENT = -1
 # Drivers raise those flags while their buffers first fill. Nothing has been measured by then.
 _SETTLING_SECONDS = 0.1
 
@@ -42,11 +43,17 @@ class Routing:
 
     inputs: int
     outputs: int
-    microphone: int
-    reference: int | None
-    """None when the reference is the signal played."""
-    loudspeaker: int | None
-    """None plays on the first two, as a driver plays mono."""
+    microphones: tuple[int, ...]
+    references: tuple[int, ...]
+    """Inputs. With none, the references are the signals played."""
+    loudspeakers: tuple[tuple[int, ...], ...]
+    """For each row of the stimulus, the outputs that play it."""
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """The channels that enter the ring, with the outputs counted on from the last input."""
+        played = (self.inputs + outputs[0] for outputs in self.loudspeakers)
+        return (*(self.references or played), *self.microphones)
 
 
 class Callback:
@@ -58,14 +65,19 @@ class Callback:
         self._ring, self._stimulus = ring, stimulus
         self._state = state = np.zeros(_STATE_WORDS, np.int64)
         state[_RING] = ring.header.ctypes.data
-        state[_TABLE], state[_TABLE_FRAMES] = stimulus.table.ctypes.data, len(stimulus.table)
+        state[_TABLE] = stimulus.table.ctypes.data
+        state[_TABLE_ROWS], state[_TABLE_FRAMES] = stimulus.table.shape
         state[_RISE_FRAMES] = RISE_SECONDS * samplerate
         state[_FALL_FRAMES] = FALL_SECONDS * samplerate
         state[_SETTLED_FRAME] = _SETTLING_SECONDS * samplerate
         state[_INPUTS], state[_OUTPUTS] = routing.inputs, routing.outputs
-        state[_MICROPHONE], state[_LOUDSPEAKER] = routing.microphone, routing.loudspeaker or 0
-        state[_DOUBLED] = routing.loudspeaker is None and routing.outputs > 1
-        state[_REFERENCE] = -1 if routing.reference is None else routing.reference
+        # For each output, the row that it plays.
+        self._feeds = np.full(routing.outputs, _SILENT, np.int64)
+        for row, outputs in enumerate(routing.loudspeakers):
+            self._feeds[list(outputs)] = row
+        self._columns = np.array(routing.columns, np.int64)
+        state[_FEEDS], state[_COLUMNS] = self._feeds.ctypes.data, self._columns.ctypes.data
+        state[_WIDTH] = len(self._columns)
         state[_BREAK_FRAME] = _NEVER
         store(state, _END_FRAME, _NEVER if frames is None else frames)
         self.function_address: int = _compiled().address
@@ -102,12 +114,16 @@ def _play(state: NDArray[np.int64], goal: int, out: NDArray[np.float32]) -> None
     if goal != state[_GOAL]:
         state[_GOAL] = goal
         state[_STEP] = abs(goal - gain) // state[_RISE_FRAMES if goal > gain else _FALL_FRAMES] + 1
-    table = carray(pointer(state[_TABLE]), (state[_TABLE_FRAMES],), np.float32)
-    position, step = state[_FRAMES] % len(table), state[_STEP]
+    table = carray(pointer(state[_TABLE]), (state[_TABLE_ROWS], state[_TABLE_FRAMES]), np.float32)
+    feeds, length = carray(pointer(state[_FEEDS]), (state[_OUTPUTS],), np.int64), table.shape[1]
+    position, step = state[_FRAMES] % length, state[_STEP]
     for n in range(len(out)):
-        out[n] = table[position] * (gain / _UNIT_GAIN)
+        # Every channel is written, since the driver's buffer arrives uninitialised.
+        for channel in range(len(feeds)):
+            row = feeds[channel]
+            out[n, channel] = 0 if row == _SILENT else table[row, position] * (gain / _UNIT_GAIN)
         gain += min(max(goal - gain, -step), step)
-        position = position + 1 if position + 1 < len(table) else 0
+        position = position + 1 if position + 1 < length else 0
     state[_GAIN] = gain
 
 
@@ -116,25 +132,14 @@ def _exchange(source: Any, sink: Any, frames: int, _times: Any, flags: int, user
     count, done = np.int64(frames), state[_FRAMES]
     left = load_acquire(state, _END_FRAME) - done
     heard = carray(source, (count, state[_INPUTS]), np.float32)
-    reference = heard[:, max(state[_REFERENCE], 0)]
-    if state[_OUTPUTS]:
-        # The driver's buffer arrives uninitialised.
-        played = carray(sink, (count, state[_OUTPUTS]), np.float32)
-        for n in range(count):
-            for channel in range(state[_OUTPUTS]):
-                played[n, channel] = 0
-        loudspeaker = played[:, state[_LOUDSPEAKER]]
-        _play(state, load_acquire(state, _WANTED_GAIN) if left > 0 else 0, loudspeaker)
-        if state[_DOUBLED]:
-            for n in range(count):
-                played[n, 1] = loudspeaker[n]
-        if state[_REFERENCE] < 0:
-            reference = loudspeaker
+    played = carray(sink, (count, state[_OUTPUTS]), np.float32)
+    _play(state, load_acquire(state, _WANTED_GAIN) if left > 0 else 0, played)
     if left > 0:
         ring = carray(pointer(state[_RING]), (HEADER_WORDS,), np.int64)
         flagged = flags & _DROPOUT_FLAGS != 0 and done >= state[_SETTLED_FRAME]
         broken = flagged or done == load_acquire(state, _BREAK_FRAME)
-        push(ring, reference, heard[:left, state[_MICROPHONE]], broken)
+        columns = carray(pointer(state[_COLUMNS]), (state[_WIDTH],), np.int64)
+        push(ring, heard[:left], played, columns, broken)
     # Release: a worker that sees the end passed also sees the last frames in the ring.
     store_release(state, _FRAMES, done + count)
     return _CONTINUE

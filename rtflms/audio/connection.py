@@ -1,10 +1,11 @@
 """How to open the sound card as the settings ask, or what would work instead."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..errors import DeviceError, InputError
-from ..settings import USUAL_RATES, Settings
+from ..settings import USUAL_RATES, Layout, Settings, listed
 from . import portaudio
 from .callback import Routing
 from .device_choice import choose_devices, distinct
@@ -43,6 +44,7 @@ class Connection:
     ends: list[End]
     """The input and then, if something is played, the output."""
     routing: Routing
+    layout: Layout
     samplerate: int
     other_host_apis: list[str]
 
@@ -70,39 +72,75 @@ class Connection:
         return " ".join([using, *remarks]) if remarks else None
 
 
-def plan_connection(settings: Settings) -> Connection:
-    """Choose the devices, their channels and the rate."""
-    microphone, reference = settings.input_channel or 1, settings.reference_channel
+def plan_connection(settings: Settings, signals: Sequence[int] = (1,)) -> Connection:
+    """Choose the devices, their channels and the rate.
+
+    `signals` tells what each output in turn is to play: the same number for the same signal, and 0
+    for silence. The stimulus then has a row for each, in the order of their first outputs.
+    """
+    microphones, references = listed(settings.input_channel), listed(settings.reference_channel)
     plays = settings.stimulus != "none"
-    if not plays and reference is None:
-        raise InputError(
-            "With no stimulus, the reference must come from an input: give --reference-channel."
-        )
-    if reference == microphone:
-        raise InputError(
-            f"Input channel {reference} cannot be both the reference and the microphone. "
-            "Give the microphone's channel with --input-channel."
-        )
+    _check_inputs(microphones or (1,), references, len({*signals} - {0}) if plays else 0)
     portaudio.enable_asio_if_named(settings.host_api, settings.input, settings.output)
     devices = list_devices()
     heard, played, host_apis = choose_devices(
         devices, settings.input, settings.output, plays, settings.host_api
     )
-    ends = [_end("input", heard, max(settings.input_channel or 0, reference or 0))]
+    ends = [_end("input", heard, max((0, *microphones, *references)))]
+    groups: dict[int, list[int]] = {}
     if played:
-        ends.append(_end("output", played, settings.output_channel or 0))
-    # Outputs there are separate ports, not a stereo pair, and the second may lead anywhere.
-    unnamed = 0 if heard.host_api in ("ASIO", "JACK Audio Connection Kit") else None
+        outputs = _outputs(settings, len(signals), played)
+        ends.append(_end("output", played, max(outputs, default=0)))
+        # Outputs there are separate ports, not a stereo pair, and the second may lead anywhere.
+        ports = played.host_api in ("ASIO", "JACK Audio Connection Kit")
+        if not outputs:
+            outputs, signals = (1, 2)[: 1 if ports else ends[1].channels], (1, 1)
+        for output, signal in zip(outputs, signals, strict=False):
+            groups.setdefault(signal, []).append(output)
+        groups.pop(0, None)
+    layout = Layout(references or tuple(group[0] for group in groups.values()), microphones or (1,))
     routing = Routing(
         ends[0].channels,
         ends[1].channels if played else 0,
-        microphone - 1,
-        reference - 1 if reference else None,
-        settings.output_channel - 1 if settings.output_channel else unnamed,
+        _from_zero(layout.microphones),
+        _from_zero(references),
+        tuple(map(_from_zero, groups.values())),
     )
-    return Connection(
-        ends, routing, _choose_rate(ends, settings.samplerate, devices), host_apis[1:]
-    )
+    rate = _choose_rate(ends, settings.samplerate, devices)
+    return Connection(ends, routing, layout, rate, host_apis[1:])
+
+
+def _check_inputs(microphones: Sequence[int], references: Sequence[int], played: int) -> None:
+    if not played and not references:
+        raise InputError(
+            "With no stimulus, the reference must come from an input: give --reference-channel."
+        )
+    if shared := {*references} & {*microphones}:
+        raise InputError(
+            f"Input channel {min(shared)} cannot be both the reference and the microphone. "
+            "Give the microphone's channel with --input-channel."
+        )
+    if 0 < len(references) < played:
+        raise InputError(
+            f"{played} outputs play signals of their own, so --reference-channel needs an input "
+            f"for each, not {len(references)}. Or leave it out, to use the signals as played."
+        )
+
+
+def _outputs(settings: Settings, count: int, device: Device) -> tuple[int, ...]:
+    """The channels that play, or none for mono with no channel named."""
+    if settings.output_channel or count == 1:
+        return listed(settings.output_channel)
+    if count > device.output_channels:
+        raise DeviceError(
+            f"The stimulus has {count} channels, and the output '{device.label}' only "
+            f"{device.output_channels}. Choose another, or say what plays with --output-channel."
+        )
+    return tuple(range(1, count + 1))
+
+
+def _from_zero(channels: Sequence[int]) -> tuple[int, ...]:
+    return tuple(channel - 1 for channel in channels)
 
 
 def _end(side: Side, device: Device, highest_named: int) -> End:

@@ -1,10 +1,10 @@
-"""A lock-free ring of (reference, microphone) frames, for one producer and one consumer.
+"""A lock-free ring of frames that hold every channel, for one producer and one consumer.
 
 The contract:
 
 - The producer alone writes WRITTEN, and the slots from there up to READ + capacity.
 - The consumer alone writes READ. Both counts only grow; a count's slot is its remainder.
-- The producer never waits or allocates. A block that does not fit is dropped, both channels
+- The producer never waits or allocates. A block that does not fit is dropped, all channels
   together, and its size travels with the next frame that is kept, so the consumer learns exactly
   where each gap lies.
 - After an overflow, blocks are dropped until half the ring is free. A consumer that is too slow
@@ -22,7 +22,7 @@ from .atomics import load_acquire, pointer, store_release
 from .block import Block
 
 # Indices into the header. Each writer's words have cache lines of their own.
-_CAPACITY, _FRAMES_ADDRESS, _GAPS_ADDRESS = 0, 1, 2  # Fixed.
+_CAPACITY, _WIDTH, _FRAMES_ADDRESS, _GAPS_ADDRESS = range(4)  # Fixed.
 _WRITTEN, _LOST, _PEAK_FILL, _OPEN_GAP = 16, 17, 18, 19  # The producer's.
 _READ = 32  # The consumer's.
 HEADER_WORDS = 48
@@ -33,13 +33,13 @@ _NO_GAP = -1
 class Ring:
     """Owns the memory, which must outlive the producer's last `push`."""
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    def __init__(self, capacity: int, width: int) -> None:
+        self.capacity, self._width = capacity, width
         # Filling maps the pages now, and spares the callback the page faults.
-        self._frames = np.full((capacity, 2), 0, np.float32)
+        self._frames = np.full((capacity, width), 0, np.float32)
         self._gaps = np.full(capacity, _NO_GAP, np.int64)
         self.header = np.zeros(HEADER_WORDS, np.int64)
-        self.header[[_CAPACITY, _OPEN_GAP]] = capacity, _NO_GAP
+        self.header[[_CAPACITY, _WIDTH, _OPEN_GAP]] = capacity, width, _NO_GAP
         self.header[_FRAMES_ADDRESS] = self._frames.ctypes.data
         self.header[_GAPS_ADDRESS] = self._gaps.ctypes.data
 
@@ -60,7 +60,7 @@ class Ring:
 
     def read(self, most: int) -> Block:
         """For the consumer: a copy of up to `most` frames, stopping short of the next gap."""
-        frames = np.empty((min(most, self.backlog), 2), np.float32)
+        frames = np.empty((min(most, self.backlog), self._width), np.float32)
         count, gap = _pop(self.header, self._frames, self._gaps, frames)
         return Block(frames[:count], None if gap == _NO_GAP else gap)
 
@@ -69,7 +69,7 @@ class Ring:
 
         It is empty if that frame has already been read.
         """
-        frames = np.empty((max(load(self.header, _WRITTEN) - start, 0), 2), np.float32)
+        frames = np.empty((max(load(self.header, _WRITTEN) - start, 0), self._width), np.float32)
         return frames if _copy(self.header, self._frames, start, frames) else frames[:0]
 
 
@@ -87,9 +87,13 @@ def store(words: NDArray[np.int64], index: int, value: int) -> None:
 
 
 @jit(nogil=True, error_model="numpy")
-def push(header: NDArray[np.int64], reference: NDArray, microphone: NDArray, broken: bool) -> None:
-    """For the producer: add a block. `broken` marks a gap of unknown size just before it."""
-    capacity, written, count = header[_CAPACITY], header[_WRITTEN], len(microphone)
+def push(header: NDArray, heard: NDArray, played: NDArray, columns: NDArray, broken: bool) -> None:
+    """For the producer: add a block, as long as `heard`.
+
+    Each of `columns` picks a channel of `heard` or, counting on from its last, of `played`.
+    `broken` marks a gap of unknown size just before the block.
+    """
+    capacity, written, (count, inputs) = header[_CAPACITY], header[_WRITTEN], heard.shape
     gap = max(header[_OPEN_GAP], 0) if broken else header[_OPEN_GAP]
     # Acquire: the consumer has finished copying the slots that it has given back.
     fill = written - load_acquire(header, _READ)
@@ -97,12 +101,14 @@ def push(header: NDArray[np.int64], reference: NDArray, microphone: NDArray, bro
         header[_OPEN_GAP] = max(gap, 0) + count
         store_release(header, _LOST, header[_LOST] + count)
         return
-    frames = carray(pointer(header[_FRAMES_ADDRESS]), (capacity, 2), np.float32)
+    frames = carray(pointer(header[_FRAMES_ADDRESS]), (capacity, header[_WIDTH]), np.float32)
     gaps = carray(pointer(header[_GAPS_ADDRESS]), (capacity,), np.int64)
     slot = written % capacity
     for n in range(count):
-        frames[slot, 0], frames[slot, 1], gaps[slot] = reference[n], microphone[n], gap
-        gap = _NO_GAP
+        for channel in range(header[_WIDTH]):
+            at = columns[channel]
+            frames[slot, channel] = heard[n, at] if at < inputs else played[n, at - inputs]
+        gaps[slot], gap = gap, _NO_GAP
         slot = slot + 1 if slot + 1 < capacity else 0
     header[_OPEN_GAP] = gap
     store_release(header, _PEAK_FILL, max(header[_PEAK_FILL], fill + count))
@@ -118,7 +124,8 @@ def _pop(header: NDArray, frames: NDArray, gaps: NDArray, out: NDArray) -> tuple
     slot, count = read % len(gaps), 0
     gap = gaps[slot] if available else _NO_GAP
     while count < available and (count == 0 or gaps[slot] == _NO_GAP):
-        out[count, 0], out[count, 1] = frames[slot, 0], frames[slot, 1]
+        for channel in range(out.shape[1]):
+            out[count, channel] = frames[slot, channel]
         count += 1
         slot = slot + 1 if slot + 1 < len(gaps) else 0
     # Release: the copy is done before the producer can reuse these slots.
@@ -132,5 +139,6 @@ def _copy(header: NDArray, frames: NDArray, start: int, out: NDArray) -> bool:
         return False
     for n in range(len(out)):
         slot = (start + n) % len(frames)
-        out[n, 0], out[n, 1] = frames[slot, 0], frames[slot, 1]
+        for channel in range(out.shape[1]):
+            out[n, channel] = frames[slot, channel]
     return True

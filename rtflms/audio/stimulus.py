@@ -1,4 +1,7 @@
-"""The signals that rtflms plays. Each is a table that loops, at an RMS of 1."""
+"""The signals that rtflms plays. Each is a table that loops, with a row for each loudspeaker.
+
+A row has an RMS of 1. For sweeps in turn, that is while it plays.
+"""
 
 from dataclasses import dataclass
 
@@ -13,10 +16,12 @@ RISE_SECONDS = 1.0
 """The level takes this long to rise, so that a loud setting can be stopped in time."""
 FALL_SECONDS = 0.05
 """The level takes this long to fall: at once to the ear, but with no click."""
+EDGE_SECONDS = 0.005
+"""A signal that starts and ends in silence fades in and out for this long, or it would click."""
 
 # A signal that repeats makes every arrival reappear one period away. The delay can lie anywhere
 # in 1.5 s and a path can ring for 2 s more, so no period may be shorter than their sum.
-_SHORTEST_PERIOD_SECONDS = 4
+SHORTEST_PERIOD_SECONDS = 4
 _NOISE_PERIOD_SECONDS = 20
 # Pink is flat below this, so that the lowest band is measured but takes little of the power.
 _PINK_CORNER_HZ = 20.0
@@ -27,7 +32,7 @@ _NOISE_KNEE, _NOISE_CREST = 3.5, 4.0
 
 @dataclass(frozen=True)
 class Stimulus:
-    """One period of a signal, and its largest magnitude."""
+    """One period of a signal, and the largest magnitude in any row."""
 
     table: NDArray[np.float32]
     peak: float
@@ -43,37 +48,56 @@ class Stimulus:
         return 10 ** (min(level_dbfs, self.loudest_dbfs) / 20)
 
 
-def make_stimulus(settings: Settings, samplerate: int) -> Stimulus:
-    """The built-in stimulus that the settings name, which is one of NAMES."""
-    period = _period(settings, samplerate)
+def make_stimulus(settings: Settings, samplerate: int, loudspeakers: int = 1) -> Stimulus:
+    """The built-in stimulus that the settings name, which is one of NAMES.
+
+    Each loudspeaker has noise of its own, or its turn at the sweep.
+    """
+    period = shortest_period(settings, samplerate)
     if settings.stimulus == "none":
-        return _with_peak(np.zeros(period, np.float32))
+        return _with_peak(np.zeros((loudspeakers, period), np.float32))
     if settings.stimulus == "sweep":
-        return _with_peak(_sweep(period, samplerate))
+        sweep = _sweep(period, samplerate)
+        if loudspeakers > 1:
+            fade_edges(sweep, samplerate)
+        return _with_peak(np.kron(np.eye(loudspeakers, dtype=np.float32), sweep))
     frames = _power_of_two(max(period, _NOISE_PERIOD_SECONDS * samplerate))
-    return _with_peak(_noise(frames, samplerate, settings.stimulus == "pink", settings.seed))
+    pink, rng = settings.stimulus == "pink", np.random.default_rng(settings.seed)
+    return _with_peak(
+        np.stack([_noise(frames, samplerate, pink, rng) for _ in range(loudspeakers)])
+    )
 
 
-def stimulus_from(samples: NDArray[np.float32], settings: Settings, samplerate: int) -> Stimulus:
-    """Audio that is not silent, as a stimulus. It is scaled in place."""
-    table, period = _to_unit_rms(samples), _period(settings, samplerate)
-    return _with_peak(np.pad(table, (0, period - len(table))) if len(table) < period else table)
+def stimulus_from(rows: NDArray[np.float32], settings: Settings, samplerate: int) -> Stimulus:
+    """Audio that is not silent, as a stimulus. Each row is scaled in place."""
+    for row in filter(np.any, rows):
+        _to_unit_rms(row)
+    missing = shortest_period(settings, samplerate) - rows.shape[1]
+    return _with_peak(np.pad(rows, ((0, 0), (0, missing))) if missing > 0 else rows)
 
 
 def looped(table: NDArray[np.float32], start: int, frames: int) -> NDArray[np.float32]:
-    """A copy of `frames` samples of an endless repetition of `table`."""
-    start %= len(table)
-    head = table[start : start + frames]
-    repeats, rest = divmod(frames - len(head), len(table))
-    return np.concatenate([head, *[table] * repeats, table[:rest]])
+    """A copy of `frames` samples of an endless repetition of `table`, or of each of its rows."""
+    length = table.shape[-1]
+    head = table[..., start % length :][..., :frames]
+    repeats, rest = divmod(frames - head.shape[-1], length)
+    return np.concatenate([head, *[table] * repeats, table[..., :rest]], axis=-1)
 
 
-def _period(settings: Settings, samplerate: int) -> int:
-    return max(_SHORTEST_PERIOD_SECONDS * samplerate, 2 * (settings.taps or 0))
+def fade_edges(rows: NDArray[np.float32], samplerate: int) -> None:
+    """Fade a signal, or each row of one, in and out. It is changed in place."""
+    edge = np.linspace(0, 1, min(round(EDGE_SECONDS * samplerate), rows.shape[-1] // 2))
+    for end in (rows, rows[..., ::-1]):
+        end[..., : len(edge)] *= edge
+
+
+def shortest_period(settings: Settings, samplerate: int) -> int:
+    """The frames after which a stimulus may repeat, which is also the length of a sweep."""
+    return max(SHORTEST_PERIOD_SECONDS * samplerate, 2 * (settings.taps or 0))
 
 
 def _with_peak(table: NDArray[np.float32]) -> Stimulus:
-    return Stimulus(table, float(max(table.max(), -table.min())))
+    return Stimulus(np.ascontiguousarray(table), float(max(table.max(), -table.min())))
 
 
 def _power_of_two(at_least: int) -> int:
@@ -89,8 +113,10 @@ def _pink_power(frames: int, samplerate: int) -> NDArray[np.float64]:
     return 1 / np.maximum(np.fft.rfftfreq(frames, 1 / samplerate), _PINK_CORNER_HZ)
 
 
-def _noise(frames: int, samplerate: int, pink: bool, seed: int) -> NDArray[np.float32]:
-    noise = np.random.default_rng(seed).standard_normal(frames + 2, np.float32)
+def _noise(
+    frames: int, samplerate: int, pink: bool, rng: np.random.Generator
+) -> NDArray[np.float32]:
+    noise = rng.standard_normal(frames + 2, np.float32)
     if pink:
         # Read in pairs, white noise is also the spectrum of white noise.
         spectrum = noise.view(np.complex64)

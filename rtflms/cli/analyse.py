@@ -38,7 +38,12 @@ _NUMBER = _Number()
     metavar="MS",
     help="The delay to take out of every phase; otherwise the first trace's.",
 )
-@click.option("--channel", type=click.IntRange(1), default=1, metavar="N", help="Of audio files.")
+@click.option(
+    "--channel",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Of audio files, where it is 1 when not given; or one path of a result.",
+)
 @click.option(
     "--samplerate",
     type=click.IntRange(MIN_SAMPLERATE, MAX_SAMPLERATE),

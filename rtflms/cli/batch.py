@@ -17,8 +17,9 @@ from ..files.responses import is_audio_name
 from ..files.sidecar import has_sidecar
 from ..reports import Report, summary, to_json
 from ..reports.batch_folder import BatchFolder
-from ..reports.folder import NAMES
+from ..reports.contents import NAMES
 from ..reports.table import to_csv
+from ..settings import Layout
 from .choices import choose_settings, given, notes_on_idle_flags
 from .messages import NO_PATH, announcing_compilation, say
 from .processes import StopFlag, asked_to_stop, in_parallel
@@ -60,7 +61,7 @@ def replay_folder(
     for note in notes_on_idle_flags(settings, batch.typed, paced=False):
         say(note)
     with announcing_compilation():
-        prepared_identifier(settings, _REHEARSAL_RATE)  # here once, and not in every process
+        prepared_identifier(settings, _REHEARSAL_RATE, Layout())  # once, not in every process
     stop = StopFlag()
     with stopping_by(stop.set):
         results = BatchFolder(out, [take.name for take in takes], overwrite) if out else None

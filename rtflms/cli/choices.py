@@ -9,7 +9,7 @@ from msgspec import structs
 from ..errors import InputError
 from ..files import presets
 from ..files.sidecar import recorded_settings
-from ..schema import allowed, describe
+from ..schema import describe
 from ..settings import Settings, idle_settings
 from .flags import flag_name
 
@@ -51,9 +51,9 @@ def _flag_value(key: str, value: str) -> Any:
     try:
         return getattr(presets.update(Settings(), **{key: value}), key)
     except InputError:
-        kind = next(setting.kind for setting in describe(Settings) if setting.key == key)
+        allowed = next(setting.allowed for setting in describe(Settings) if setting.key == key)
         raise InputError(
-            f"{flag_name(key)} {value} is not allowed. It must be {allowed(kind)}."
+            f"{flag_name(key)} {value} is not allowed. It must be {allowed}."
         ) from None
 
 

@@ -47,6 +47,7 @@ def live(**flags: Any) -> int:
     \b
       rtflms live
       rtflms live --input Scarlett --output Scarlett --headless --out results
+      rtflms live --output-channel 1,2 --input-channel 1-4
       rtflms live --stimulus none --reference-channel 2
     """
     from .run import run
@@ -59,7 +60,7 @@ def simulate(**flags: Any) -> int:
     """Identify a simulated path. Makes no sound.
 
     Built-in paths: room, loopback, hybrid, subwoofer, steps, and the papers' systems, such as
-    paper-lowpass.
+    paper-lowpass. stereo-room and array have several loudspeakers and microphones.
 
     \b
       rtflms simulate --path hybrid --compare nlms,l0-flms
@@ -81,8 +82,9 @@ def simulate(**flags: Any) -> int:
 def replay(files: tuple[Path, ...], **flags: Any) -> int:
     """Identify the path in recorded audio.
 
-    In one recording, channel 1 is the reference and channel 2 the microphone. A folder may hold
-    recordings and pairs such as NAME_ref.wav and NAME_mic.wav, and gives one CSV row for each.
+    Of two files, each channel of the first is a loudspeaker and each of the second a microphone.
+    In one file, channel 1 is the reference and the rest are microphones. A folder may hold
+    recordings and pairs such as NAME_ref.wav and NAME_mic.wav, and gives a CSV row for each path.
 
     \b
       rtflms replay played.wav heard.wav --out results

@@ -38,7 +38,7 @@ def compare(
     combine: Operation | None,
     thirds: bool,
     reference: float | None,
-    channel: int,
+    channel: int | None,
     samplerate: int | None,
     as_json: bool,
     out: Path | None,

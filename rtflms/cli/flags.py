@@ -113,7 +113,7 @@ def headless_flag() -> click.Option:
 def _metavar(setting: Setting) -> str:
     match setting.kind:
         case inspect.IntType():
-            return "N"
+            return "N,..." if setting.most > 1 else "N"
         case inspect.FloatType():
             return setting.unit.upper() if setting.unit.isalpha() else "X"
         case inspect.CollectionType():

@@ -8,7 +8,7 @@ import click
 
 from ..engine import Snapshot
 from ..reports import summary, to_json
-from ..reports.wording import comparison, describe, happenings, remarks
+from ..reports.wording import comparison, describe, happenings, path_table, remarks
 from .tables import print_table
 
 _MOST_COLUMNS = 100
@@ -19,7 +19,7 @@ def print_summary(snapshot: Snapshot, as_json: bool) -> None:
     if as_json:
         click.echo(to_json(summary(snapshot)))
         return
-    result = snapshot.traces[0].result
+    result = snapshot.leading.traces[0].result
     if result.delay is None and snapshot.error:
         return  # The error is the reason, and advice on finding a path would mislead.
     if result.delay is None and not result.diverged:
@@ -28,6 +28,9 @@ def print_summary(snapshot: Snapshot, as_json: bool) -> None:
         click.echo(f"{label:<14}{click.style(fact, bold=label in ('Delay', 'Echo removed'))}")
     for row, line in enumerate(happenings(snapshot)):
         click.echo(f"{'' if row else 'Events':<14}{line}")
+    if snapshot.layout.paths > 1 and result.delay is not None:
+        click.echo()
+        print_table(path_table(snapshot))
     if len(snapshot.traces) > 1:
         click.echo()
         print_table(comparison(snapshot))

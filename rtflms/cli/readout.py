@@ -13,7 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ..engine import Snapshot
-from ..reports.wording import comparison
+from ..engine.snapshot import Meter
+from ..reports.wording import comparison, span_db
 from .messages import say
 from .tables import table
 
@@ -59,22 +60,27 @@ def _logger() -> Callable[[Progress], None]:
     return show
 
 
+def _levels(name: str, meters: Sequence[Meter]) -> str:
+    levels = sorted(meter.rms_dbfs for meter in meters)
+    ends = " to ".join(dict.fromkeys(f"{level:.0f}" for level in (levels[0], levels[-1])))
+    return f"{name} {ends} dBFS{' CLIPPING' * any(meter.clipped for meter in meters)}"
+
+
 def read_out(snapshot: Snapshot) -> Progress:
     """The state of a running session."""
-    total, result = snapshot.total_seconds, snapshot.traces[0].result
+    total, found = snapshot.total_seconds, [path for path in snapshot.paths if path.found]
     head = f"{snapshot.seconds:.1f} s" + (f" of {total:.1f}" if total else "")
-    if result.delay is None:
+    removed = f"echo removed {span_db(path.result.erle_db for path in found)}"
+    if not found:
         head += "   looking for a path"
+    elif len(snapshot.paths) > 1:
+        head += f"   {len(found)} of {len(snapshot.paths)} paths   {removed}"
     else:
-        delay_ms = 1000 * result.delay / result.samplerate
-        head += f"   delay {delay_ms:.2f} ms   echo removed {result.erle_db:.1f} dB"
+        head += f"   delay {found[0].delay_ms:.2f} ms   {removed}"
     details: list[RenderableType] = []
     if snapshot.source == "live":
-        meters = {"reference": snapshot.reference_meter, "microphone": snapshot.microphone_meter}
-        levels = [
-            f"{name} {meter.rms_dbfs:.0f} dBFS{' CLIPPING' * meter.clipped}"
-            for name, meter in meters.items()
-        ]
+        sides = {"reference": snapshot.reference_meters, "microphone": snapshot.microphone_meters}
+        levels = [_levels(name, meters) for name, meters in sides.items()]
         facts = [*levels, f"load {snapshot.load:.0%}", f"dropouts {snapshot.dropouts}"]
         details.append(Text("   ".join(facts), no_wrap=True, overflow="ellipsis"))
     if len(snapshot.traces) > 1:

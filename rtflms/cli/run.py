@@ -15,8 +15,8 @@ from ..errors import InputError
 from ..files import atomic
 from ..files.presets import files_named
 from ..reports import Report, check_free
-from ..reports.folder import NAMES
-from ..settings import Settings, Source
+from ..reports.contents import NAMES
+from ..settings import Settings, Source, listed
 from .choices import choose_settings, given, notes_on_idle_flags
 from .display import has_display
 from .messages import NO_PATH, announcing_compilation, complain, say
@@ -85,7 +85,7 @@ def run(
     outputs.check([*files, *files_named(settings), *([Path(config)] if config else [])])
     in_window = _choose_window(source, headless, screenshot)
     if settings.seconds is None and source != "replay" and (screenshot or not in_window):
-        settings = replace(settings, seconds=_DEFAULT_SECONDS)
+        settings = replace(settings, seconds=_default_seconds(source, settings))
     for note in notes_on_idle_flags(settings, typed, paced or in_window):
         say(note)
     if not in_window:
@@ -95,13 +95,22 @@ def run(
 
 
 def exit_status(snapshot: Snapshot) -> int:
-    """The status that a finished run earns."""
+    """The status that a finished run earns. One path is enough, as findings name the rest."""
     if snapshot.error:
         return snapshot.error.exit_status
     if not snapshot.traces:
         return INTERRUPTED
-    result = snapshot.traces[0].result
+    result = snapshot.leading.traces[0].result
     return NO_PATH if result.delay is None and not result.diverged else 0
+
+
+def _default_seconds(source: Source, settings: Settings) -> float:
+    from ..files.stimuli import enough_seconds
+    from ..simulation.paths import layout_of
+
+    outputs = listed(settings.output_channel or settings.reference_channel)
+    loudspeakers = outputs if source == "live" else layout_of(settings.path).loudspeakers
+    return enough_seconds(settings, len(loudspeakers), _DEFAULT_SECONDS)
 
 
 def _choose_window(source: Source, headless: bool, screenshot: Path | None) -> bool:

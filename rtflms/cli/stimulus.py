@@ -14,6 +14,11 @@ _KEYS = ("stimulus", "level", "seed")
 @click.argument("file", type=Place())
 @click.option("--seconds", metavar="S", help="Its length; 20 s when not given.")
 @click.option("--samplerate", metavar="N", help="48,000 Hz when not given.")
+@click.option(
+    "--output-channel",
+    metavar="N,...",
+    help="The file's channels that play, each a signal of its own; mono when not given.",
+)
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 def stimulus(file: Path, overwrite: bool, **flags: Any) -> None:
     """Write the test signal as WAV or FLAC, to be played from another machine.
@@ -23,6 +28,7 @@ def stimulus(file: Path, overwrite: bool, **flags: Any) -> None:
     \b
       rtflms stimulus pink.wav
       rtflms replay pink.wav phone.m4a
+      rtflms stimulus stereo.wav --output-channel 1,2
     """
     from ..files import atomic
     from ..files.presets import files_named

@@ -1,5 +1,7 @@
 """Curves and level meters, in bounded memory however long the run."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..dsp.arrays import Samples
@@ -23,69 +25,70 @@ def decibels(power: Samples | float) -> Samples:
 
 
 class History:
-    """A mean power against time. When the bins run out, each pair of them becomes one."""
+    """The mean power of some signals against time. When the bins run out, each pair becomes one."""
 
-    def __init__(self, samplerate: int) -> None:
+    def __init__(self, samplerate: int, signals: int) -> None:
         self._samplerate = samplerate
         self._width = _FIRST_BIN_FRAMES
         self._end = 0
-        self._sums = np.zeros(MAX_POINTS)
+        self._sums = np.zeros((signals, MAX_POINTS))
         self._counts = np.zeros(MAX_POINTS)
-        self._curve: Curve | None = None
+        self._curves: tuple[Curve, ...] | None = None
 
-    def add_signal(self, start: int, samples: Samples) -> None:
-        """Add the power of the samples from frame `start` on."""
-        if not len(samples):
+    def add_signals(self, start: int, rows: Samples) -> None:
+        """Add the power of each signal's row of samples, from frame `start` on."""
+        if not (frames := rows.shape[1]):
             return
-        self._reach(start + len(samples))
+        self._reach(start + frames)
         first, last = start // self._width, (self._end - 1) // self._width
-        edges = np.clip(np.arange(first, last + 2) * self._width - start, 0, len(samples))
+        edges = np.clip(np.arange(first, last + 2) * self._width - start, 0, frames)
         with np.errstate(over="ignore"):
-            self._sums[first : last + 1] += np.add.reduceat(np.square(samples), edges[:-1])
+            self._sums[:, first : last + 1] += np.add.reduceat(np.square(rows), edges[:-1], axis=1)
         self._counts[first : last + 1] += np.diff(edges)
 
-    def add_point(self, end: int, power: float) -> None:
-        """Add one reading, taken after `end` frames. It replaces any other in its bin."""
+    def add_points(self, end: int, powers: Sequence[float]) -> None:
+        """Add a reading of each, taken after `end` frames. It replaces any other in its bin."""
         self._reach(end)
-        self._sums[(end - 1) // self._width] = power
+        self._sums[:, (end - 1) // self._width] = powers
         self._counts[(end - 1) // self._width] = 1
 
-    def curve(self) -> Curve:
-        """The history so far: the same object until something is added."""
-        if self._curve is None:
+    def curves(self) -> tuple[Curve, ...]:
+        """Each signal's history so far: the same objects until something is added."""
+        if self._curves is None:
             used = np.flatnonzero(self._counts)
             seconds = np.minimum((used + 1) * self._width, self._end) / self._samplerate
-            self._curve = Curve(seconds, decibels(self._sums[used] / self._counts[used]))
-        return self._curve
+            rows = decibels(self._sums[:, used] / self._counts[used])
+            self._curves = tuple(Curve(seconds, db) for db in rows)
+        return self._curves
 
     def _reach(self, end: int) -> None:
-        self._end, self._curve = end, None
+        self._end, self._curves = end, None
         while end > self._width * MAX_POINTS:
             self._width *= 2
             for bins in (self._sums, self._counts):
-                bins[: MAX_POINTS // 2] = bins[::2] + bins[1::2]
-                bins[MAX_POINTS // 2 :] = 0
+                bins[..., : MAX_POINTS // 2] = bins[..., ::2] + bins[..., 1::2]
+                bins[..., MAX_POINTS // 2 :] = 0
 
 
-class LevelMeter:
-    """A channel's recent RMS, a peak that falls slowly, and a clip light that stays on a while."""
+class LevelMeters:
+    """Each channel's recent RMS, a peak that falls slowly, and a clip light that lingers."""
 
-    def __init__(self, samplerate: int) -> None:
+    def __init__(self, samplerate: int, channels: int) -> None:
         self._samplerate = samplerate
-        self._power = self._peak = self._light_seconds = 0.0
+        self._power, self._peak, self._light_seconds = np.zeros((3, channels))
 
-    def add(self, samples: Samples) -> None:
-        """Take in a block, which must not be empty."""
-        seconds = len(samples) / self._samplerate
+    def add(self, rows: Samples) -> None:
+        """Take in a row of samples for each channel. They must not be empty."""
+        seconds = rows.shape[1] / self._samplerate
         kept = np.exp(-seconds / _AVERAGE_SECONDS)
-        power = float(np.einsum("i,i", samples, samples)) / len(samples)
+        power = np.einsum("ij,ij->i", rows, rows) / rows.shape[1]
         self._power = kept * self._power + (1 - kept) * power
-        peak = float(max(samples.max(), -samples.min()))
-        self._peak = max(peak, self._peak * 10 ** (-_PEAK_FALL_DB_PER_SECOND * seconds / 20))
-        clipped = peak >= _CLIP_LEVEL
-        self._light_seconds = _CLIP_LIGHT_SECONDS if clipped else self._light_seconds - seconds
+        peak = abs(rows).max(axis=1)
+        self._peak = np.maximum(peak, self._peak * 10 ** (-_PEAK_FALL_DB_PER_SECOND * seconds / 20))
+        self._light_seconds -= seconds
+        self._light_seconds[peak >= _CLIP_LEVEL] = _CLIP_LIGHT_SECONDS
 
-    def read(self) -> Meter:
-        """The reading now."""
+    def read(self) -> tuple[Meter, ...]:
+        """The readings now."""
         rms_dbfs, peak_dbfs = decibels(np.array([self._power, self._peak**2])).tolist()
-        return Meter(rms_dbfs, peak_dbfs, self._light_seconds > 0)
+        return tuple(map(Meter, rms_dbfs, peak_dbfs, (self._light_seconds > 0).tolist()))

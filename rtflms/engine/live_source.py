@@ -13,8 +13,9 @@ from ..audio.ring import Ring
 from ..audio.stimulus import FALL_SECONDS
 from ..audio.stream import Stream
 from ..errors import DeviceError
-from ..files.stimuli import load_stimulus
-from ..settings import Settings
+from ..files.copies import distinct
+from ..files.stimuli import choose_signals, load_stimulus, missed_turns
+from ..settings import Settings, listed
 from .source import AudioSource, Notify, frames_wanted, warn_if_limited
 
 RING_SECONDS = 12
@@ -61,14 +62,17 @@ class LiveSource(AudioSource):
     can_wait = False
 
     def __init__(self, settings: Settings, notify: Notify) -> None:
-        self._connection = connection = plan_connection(settings)
+        outputs = listed(settings.output_channel) or listed(settings.reference_channel)
+        signals = choose_signals(settings, len(outputs) or None, notify)
+        self._connection = connection = plan_connection(settings, signals)
+        self.layout = connection.layout
         self.samplerate = rate = connection.samplerate
         self.total_frames = frames_wanted(settings, rate)
         self._notify = notify
-        if connection.note:
-            notify(connection.note)
-        self._stimulus = load_stimulus(settings, rate)
-        self._ring = Ring(max(RING_SECONDS * rate, 4 * settings.blocksize))
+        for note in filter(None, (connection.note, missed_turns(settings, rate, len(signals)))):
+            notify(note)
+        self._stimulus = load_stimulus(settings, rate, distinct(signals))
+        self._ring = Ring(max(RING_SECONDS * rate, 4 * settings.blocksize), self.layout.width)
         # These compile the reading side before the audio starts.
         self._ring.read(0)
         self._ring.peek(0)

@@ -1,31 +1,37 @@
 """The identifier, and the story of how it has done so far."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
-from ..analysis import Response, misalignment
+from ..analysis import misalignment
 from ..dsp.arrays import Samples
+from ..errors import InputError
 from ..files.sidecar import Event
-from ..identification import Identifier, Result
-from ..identification.result import Output
-from ..settings import FilterSettings, filter_settings
-from .history import History, LevelMeter
-from .snapshot import Mark, Snapshot, Trace
+from ..identification import Identifier
+from ..identification.result import Output, Result
+from ..settings import FilterSettings, Layout, filter_settings
+from ..simulation.paths import Scene
+from .history import History, LevelMeters
+from .snapshot import EchoPath, Mark, Snapshot, Trace
 
 MAX_MARKS = 200
 
 _MARK_TEXT = {"freeze": "frozen", "thaw": "adapting", "reset": "reset"}
 
 
-def prepared_identifier(settings: FilterSettings, samplerate: int) -> Identifier:
+def prepared_identifier(settings: FilterSettings, samplerate: int, layout: Layout) -> Identifier:
     """An identifier whose settings have been checked, and whose kernels are compiled."""
-    options = asdict(filter_settings(settings))
+    if layout.paths > 1:
+        raise InputError("The identifier takes one loudspeaker and one microphone.")
+    options: dict[str, Any] = asdict(filter_settings(settings))
     identifier = Identifier(samplerate, show_divergence=True, **options)
     identifier.prepare()
     return identifier
@@ -38,7 +44,8 @@ class Monitor:
         self,
         identifier: Identifier,
         settings: FilterSettings,
-        true_path: Callable[[int], Response | None],
+        layout: Layout,
+        true_paths: Callable[[int], Scene | None],
     ) -> None:
         self.frames = 0
         """Frames taken in."""
@@ -47,24 +54,25 @@ class Monitor:
         self.lost_frames = 0
         self._identifier = identifier
         self._settings = filter_settings(settings)
-        self._true_path = true_path
+        self._layout, self._true_paths = layout, true_paths
         self._samplerate = rate = identifier.samplerate
         self._dropouts = 0
         self._frozen = False
         self._marks: deque[Mark] = deque(maxlen=MAX_MARKS)
-        self._meters = LevelMeter(rate), LevelMeter(rate)
-        self._microphone_power = History(rate)
-        self._error_power: dict[str, History] = defaultdict(partial(History, rate))
-        self._misalignment: dict[str, History] = defaultdict(partial(History, rate))
-        self._truth: Response | None = None
-        self._traces: tuple[Trace, ...] | None = None
+        self._meters = LevelMeters(rate, layout.width)
+        by_microphone = partial(History, rate, len(layout.microphones))
+        self._microphone_power = by_microphone()
+        self._error_power: dict[str, History] = defaultdict(by_microphone)
+        self._misalignment: dict[str, History] = defaultdict(partial(History, rate, layout.paths))
+        # Each path's microphone and loudspeaker, from 0, in the order of a snapshot's.
+        self._places = [place[::-1] for place in np.ndindex(*map(len, layout))]
+        self._paths: tuple[EchoPath, ...] | None = None
 
     def take(self, frames: NDArray[np.float32]) -> Samples:
-        """Process frames, and return the main residual as far as it is final."""
-        channels = np.ascontiguousarray(frames.T)
-        for meter, samples in zip(self._meters, channels, strict=True):
-            meter.add(samples)
-        output = self._identifier.process_all(*channels)
+        """Process frames, and return each microphone's main residual as far as it is final."""
+        rows, loudspeakers = np.ascontiguousarray(frames.T), len(self._layout.loudspeakers)
+        self._meters.add(rows)
+        output = self._identifier.process_all(rows[0], rows[loudspeakers])
         self.frames += len(frames)
         return self._log(output)
 
@@ -74,7 +82,7 @@ class Monitor:
 
     def apply(self, event: Event, settings: FilterSettings) -> None:
         """Act on an event, after which the settings are `settings`."""
-        self._traces = None
+        self._paths = None
         seconds = self.frames / self._samplerate
         if event.kind == "gap":
             self._identifier.note_gap(event.lost)
@@ -93,54 +101,72 @@ class Monitor:
             self._settings = wanted
         self._marks.append(Mark(seconds, "setting", _MARK_TEXT.get(event.kind) or _spell(event)))
 
-    def traces(self, *, final: bool = False) -> tuple[Trace, ...]:
-        """Every algorithm's state. Each new one also adds a point to its misalignment curve."""
-        if self._traces is None or final:
-            self._truth = self._true_path(self.final_frames)
-            results = self._identifier.results(quick=not final)
-            self._traces = tuple(self._trace(result) for result in results)
-        return self._traces
+    def paths(self, *, final: bool = False) -> tuple[EchoPath, ...]:
+        """Every path's state. Each new one also adds a point to its misalignment curves."""
+        if self._paths is None or final:
+            truth = self._true_paths(self.final_frames)
+            traces = [self._traces(one, truth) for one in self._identifier.results(quick=not final)]
+            loudspeakers, microphones = self._layout
+            powers = self._microphone_power.curves()
+            self._paths = tuple(
+                EchoPath(
+                    loudspeakers[source],
+                    microphones[sink],
+                    of_path,
+                    powers[sink],
+                    truth[sink][source] if truth else None,
+                )
+                for (sink, source), of_path in zip(
+                    self._places, zip(*traces, strict=True), strict=True
+                )
+            )
+        return self._paths
 
     def fill_in(self, snapshot: Snapshot, *, final: bool = False) -> Snapshot:
         """`snapshot` with all that is known here."""
-        traces = self.traces(final=final)
+        paths, meters = self.paths(final=final), self._meters.read()
+        loudspeakers = len(self._layout.loudspeakers)
         return replace(
             snapshot,
             seconds=self.frames / self._samplerate,
-            traces=traces,
-            microphone_power=self._microphone_power.curve(),
-            marks=self._marks_with(traces[0].result),
-            true_path=self._truth,
-            reference_meter=self._meters[0].read(),
-            microphone_meter=self._meters[1].read(),
+            marks=self._marks_with(paths),
+            reference_meters=meters[:loudspeakers],
+            microphone_meters=meters[loudspeakers:],
             dropouts=self._dropouts,
             lost_frames=self.lost_frames,
             frozen=self._frozen,
-        )
+        ).with_paths(paths)
 
-    def _marks_with(self, result: Result) -> tuple[Mark, ...]:
-        """The latest marks in order of time, with the result's events among them."""
-        events = [event for event in result.events if event.kind != "dropout"][-MAX_MARKS:]
-        marks = [*self._marks, *(Mark(event.seconds, "event", event.text) for event in events)]
-        return tuple(sorted(marks, key=lambda mark: mark.seconds)[-MAX_MARKS:])
+    def _marks_with(self, paths: Iterable[EchoPath]) -> tuple[Mark, ...]:
+        """The latest marks in order of time, with the paths' events among them."""
+        events = dict.fromkeys(event for path in paths for event in path.result.events[-MAX_MARKS:])
+        found = (Mark(one.seconds, "event", one.text) for one in events if one.kind != "dropout")
+        return tuple(sorted((*self._marks, *found), key=lambda mark: mark.seconds)[-MAX_MARKS:])
 
     def _log(self, output: Output) -> Samples:
-        if len(output.microphone):
-            self._microphone_power.add_signal(self.final_frames, output.microphone)
-            for name, residual in zip(self._settings.algorithms, output.residuals, strict=True):
-                self._error_power[name].add_signal(self.final_frames, residual)
-            self.final_frames += len(output.microphone)
-            self._traces = None
-        return output.residuals[0]
+        if frames := len(output.microphone):
+            self._microphone_power.add_signals(self.final_frames, output.microphone[None])
+            for index, name in enumerate(self._settings.algorithms):
+                self._error_power[name].add_signals(
+                    self.final_frames, output.residuals[index, None]
+                )
+            self.final_frames += frames
+            self._paths = None
+        return output.residuals[:1].T
 
-    def _trace(self, result: Result) -> Trace:
-        error_power = self._error_power[result.algorithm].curve()
-        if self._truth is None:
-            return Trace(result, error_power, None)
-        history = self._misalignment[result.algorithm]
+    def _traces(self, result: Result, truth: Scene | None) -> list[Trace]:
+        """One algorithm's, in the order of `_places`."""
+        name, results = result.algorithm, [result]
+        by_microphone = self._error_power[name].curves()
+        error_powers = [by_microphone[sink] for sink, _ in self._places]
+        if truth is None:
+            return list(map(Trace, results, error_powers, repeat(None)))
+        history = self._misalignment[name]
         if self.final_frames:
-            history.add_point(self.final_frames, misalignment(result.response, self._truth))
-        return Trace(result, error_power, history.curve())
+            true_paths = (truth[sink][source] for sink, source in self._places)
+            errors = map(misalignment, (result.response for result in results), true_paths)
+            history.add_points(self.final_frames, list(errors))
+        return list(map(Trace, results, error_powers, history.curves()))
 
 
 def _spell(event: Event) -> str:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..identification import Finding
-from .snapshot import Snapshot
+from .snapshot import Snapshot, Trace
 
 # A worker that is ahead of the audio takes it in this often. Much less, and the cost of the calls
 # would outweigh the cost of the audio.
@@ -78,11 +78,13 @@ class Load:
             f"The filters fell behind real time{need}{loss}. Use auto, fewer taps, fewer "
             "algorithms or a lower sample rate; or record with auto and replay with this filter.",
         )
-        traces = (
-            replace(trace, result=replace(trace.result, findings=(finding, *trace.result.findings)))
-            for trace in snapshot.traces
-        )
-        return replace(snapshot, traces=tuple(traces))
+
+        def warned(trace: Trace) -> Trace:
+            findings = (finding, *trace.result.findings)
+            return replace(trace, result=replace(trace.result, findings=findings))
+
+        paths = (replace(path, traces=tuple(map(warned, path.traces))) for path in snapshot.paths)
+        return snapshot.with_paths(tuple(paths))
 
 
 class Pacer:

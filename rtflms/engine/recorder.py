@@ -57,7 +57,8 @@ class Recorder:
                 self._stage = Stage(file.parent, self._names)
                 self.draft = draft = self._stage.place / file.name
                 """Where the audio lies until the recording has ended in order."""
-                self._audio = files.enter_context(FloatWavWriter(draft, header.samplerate, 2))
+                audio = FloatWavWriter(draft, header.samplerate, header.layout.width)
+                self._audio = files.enter_context(audio)
                 self._sidecar = files.enter_context(sidecar_of(draft).open("wb"))
                 self._append(header)
                 self.spool = Spool(source.can_wait, files.pop_all().close, self._write_ahead)

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from ..audio.block import Block
 from ..files.audio import open_pair
+from ..files.channels import choose_channels
 from ..files.sidecar import Event, Header, read_sidecar, sidecar_of, with_filter_values
 from ..files.track import Track
 from ..identification import Identifier
 from ..identification.recordings import find_offset
-from ..settings import FILTER_KEYS, Settings, differences, replay_channels
+from ..settings import FILTER_KEYS, Settings, differences
 from .source import AudioSource, Notify, frames_wanted
 
 
@@ -22,7 +23,9 @@ class ReplaySource(AudioSource):
 
     def __init__(self, files: Sequence[Path], settings: Settings, notify: Notify) -> None:
         sidecar = read_sidecar(files[0]) if len(files) == 1 else None
-        self._pair = open_pair(files, settings.reference_channel, settings.input_channel)
+        recorded = sidecar[0].layout if sidecar else None
+        self._channels, self.layout = choose_channels(files, settings, notify, recorded)
+        self._pair = open_pair(files, self._channels)
         self.samplerate = self._pair.samplerate
         self._end = frames_wanted(settings, self.samplerate)
         self.total_frames = min(self._pair.frames, self._end or self._pair.frames)
@@ -39,13 +42,17 @@ class ReplaySource(AudioSource):
         if self._recorded:  # It must give the same taps as its run, which could not read ahead.
             return
         files, rate, settings = self._files, self.samplerate, self._settings
-        channels = replay_channels(len(files), settings.reference_channel, settings.input_channel)
+        channels = self._channels
         probe = Identifier(rate, identifier.settings.taps, max_delay=settings.max_delay)
         with (
             closing(Track(files[0], channels[0], rate, None, stopped)) as reference,
             closing(Track(files[-1], channels[1], rate, self._end, stopped)) as microphone,
         ):
-            self.offset, _ = find_offset(probe, reference.read, microphone.read)
+            self.offset, _ = find_offset(
+                probe,
+                lambda *span: reference.read(*span)[:, 0],
+                lambda *span: microphone.read(*span)[:, 0],
+            )
         self._pair.delay_reference(self.offset)
 
     def read(self, most: int) -> Block | Event | None:

@@ -24,7 +24,8 @@ class Session:
     """One run of a source through the identifier, on a thread of its own.
 
     `paced` holds a simulation or a replay to `settings.speed` times real time. `residual_sink`
-    gets the main algorithm's residual and the sample rate, in order and on a writer thread.
+    gets the main algorithm's residual, with a column for each microphone, and the sample rate: in
+    order, and on a writer thread.
     """
 
     def __init__(

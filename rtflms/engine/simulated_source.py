@@ -1,28 +1,35 @@
 """The simulator as a source."""
 
+from itertools import chain
+
 import numpy as np
 
 from ..analysis import Response
 from ..audio.block import Block
-from ..files.paths import load_path
-from ..files.stimuli import load_stimulus
+from ..errors import InputError
+from ..files.paths import load_scene
+from ..files.stimuli import choose_signals, load_stimulus, missed_turns
 from ..settings import Settings
+from ..simulation.paths import Scene, layout_of
 from ..simulation.simulator import Simulator
 from .source import AudioSource, Notify, frames_wanted, warn_if_limited
 
 
 class SimulatedSource(AudioSource):
-    """Plays the stimulus through a known path."""
+    """Plays the stimulus through known paths."""
 
     def __init__(self, settings: Settings, notify: Notify) -> None:
-        path = load_path(settings.path, settings.samplerate)
-        self.samplerate = path.samplerate
+        scene = load_scene(settings.path, settings.samplerate)
+        self.samplerate, self.layout = scene[0][0].samplerate, layout_of(settings.path)
         self.total_frames = self._end = frames_wanted(settings, self.samplerate)
         self._settings = settings
         self._notify = notify
-        self._stimulus = load_stimulus(settings, self.samplerate)
-        self._simulator = Simulator(settings, self._stimulus, path)
-        self._truth = self._simulator.true_path(0)
+        signals = choose_signals(settings, len(self.layout.loudspeakers), notify)
+        self._stimulus = load_stimulus(settings, self.samplerate, signals)
+        self._simulator = Simulator(settings, self._stimulus, scene)
+        self._truth = self._simulator.true_paths(0)
+        if warning := missed_turns(settings, self.samplerate, len(signals)):
+            notify(warning)
         warn_if_limited(self._stimulus, settings.level, notify)
 
     def read(self, most: int) -> Block | None:
@@ -32,9 +39,13 @@ class SimulatedSource(AudioSource):
         return self._simulator.read(min(most, left)) if left else None
 
     def configure(self, settings: Settings) -> None:
+        if layout_of(settings.path) != self.layout:
+            raise InputError(
+                f"Start a new run for {settings.path}: it has other loudspeakers or microphones."
+            )
         same_path = settings.path == self._settings.path
-        path = None if same_path else load_path(settings.path, self.samplerate)
-        self._simulator.configure(settings, path)
+        scene = None if same_path else load_scene(settings.path, self.samplerate)
+        self._simulator.configure(settings, scene)
         if settings.level != self._settings.level:
             warn_if_limited(self._stimulus, settings.level, self._notify)
         self._settings = settings
@@ -42,9 +53,13 @@ class SimulatedSource(AudioSource):
     def stop(self) -> None:
         self._end = self._simulator.position
 
-    def true_path(self, frame: int) -> Response:
-        path = self._simulator.true_path(frame)
+    def true_paths(self, frame: int) -> Scene:
+        scene = self._simulator.true_paths(frame)
         # A window redraws only what is a new object.
-        if path.offset != self._truth.offset or not np.array_equal(path.taps, self._truth.taps):
-            self._truth = path
+        if not all(map(_is_same, chain(*scene), chain(*self._truth))):
+            self._truth = scene
         return self._truth
+
+
+def _is_same(path: Response, other: Response) -> bool:
+    return path.offset == other.offset and np.array_equal(path.taps, other.taps)

@@ -2,16 +2,21 @@
 
 A snapshot and its arrays never change once published, and publishing is one assignment. So no
 reader can block the worker or see half of an update.
+
+`Snapshot.paths` holds every path, and `Snapshot.layout` the channels that they join. The fields
+for one path (`traces`, `true_path`, `microphone_power` and the two single meters) show the first.
+`snapshot.showing(path)` puts another in its place, so what draws one path can draw any.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..errors import RtflmsError
-from ..settings import Settings, Source
+from ..settings import Layout, Settings, Source
 
 if TYPE_CHECKING:
     from ..analysis import Response
@@ -33,6 +38,7 @@ class Trace:
 
     result: Result
     error_power: Curve
+    """At its microphone, with the echo of every loudspeaker taken out."""
     misalignment: Curve | None
     """Against the true path, when it is simulated."""
 
@@ -57,6 +63,46 @@ class Meter:
 
 
 @dataclass(frozen=True)
+class EchoPath:
+    """The path from one loudspeaker to one microphone. Each goes by its number in the `Layout`."""
+
+    loudspeaker: int
+    microphone: int
+    traces: tuple[Trace, ...]
+    """The main algorithm first."""
+    microphone_power: Curve | None = None
+    true_path: Response | None = None
+
+    @property
+    def name(self) -> str:
+        """As the user sees it, in legends, tables and exported files."""
+        return f"Speaker {self.loudspeaker} to mic {self.microphone}"
+
+    @property
+    def result(self) -> Result:
+        """The main algorithm's."""
+        return self.traces[0].result
+
+    @property
+    def found(self) -> bool:
+        """False for an unplugged loudspeaker, a dead microphone, or a search that still goes on."""
+        return self.result.delay is not None
+
+    @property
+    def delay_ms(self) -> float | None:
+        """The lag of the strongest arrival, on the time axis that all paths share."""
+        delay = self.result.delay
+        return None if delay is None else 1000 * delay / self.result.samplerate
+
+    @property
+    def level_db(self) -> float | None:
+        """The energy of the taps, which is the path's gain for white noise."""
+        taps = self.result.impulse_response
+        energy = float((taps * taps).sum(dtype=float)) if self.found else 0.0
+        return 10 * math.log10(energy) if energy > 0 else None
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """The whole state of a run at one moment."""
 
@@ -68,7 +114,7 @@ class Snapshot:
     """Audio taken in so far."""
     total_seconds: float | None = None
     traces: tuple[Trace, ...] = ()
-    """The main algorithm first. Empty until the run has started."""
+    """The first path's, with the main algorithm first. Empty until the run has started."""
     microphone_power: Curve | None = None
     marks: tuple[Mark, ...] = ()
     true_path: Response | None = None
@@ -91,6 +137,40 @@ class Snapshot:
     """All the trouble that did not end the run, such as a refused command, oldest first."""
     error: RtflmsError | None = None
     """What ended the run, if it did not end by itself or on request, or what it failed to write."""
+    layout: Layout = Layout()  # noqa: RUF009
+    """Known once the source is open. It stays the same for the whole run."""
+    paths: tuple[EchoPath, ...] = ()
+    """The first loudspeaker's to each microphone, then the second's. Empty when `traces` is."""
+    reference_meters: tuple[Meter, ...] = ()
+    """One for each of `layout.loudspeakers`, once the run has started."""
+    microphone_meters: tuple[Meter, ...] = ()
+    """Likewise for `layout.microphones`."""
+
+    def showing(self, path: EchoPath) -> Snapshot:
+        """With the fields for one path taken from this one of `paths`."""
+        return replace(
+            self,
+            traces=path.traces,
+            true_path=path.true_path,
+            microphone_power=path.microphone_power,
+            reference_meter=self.reference_meters[self.layout.loudspeakers.index(path.loudspeaker)],
+            microphone_meter=self.microphone_meters[self.layout.microphones.index(path.microphone)],
+        )
+
+    @property
+    def views(self) -> list[Snapshot]:
+        """This snapshot, showing each path in turn."""
+        return [*map(self.showing, self.paths)] if self.layout.paths > 1 else [self]
+
+    @property
+    def leading(self) -> Snapshot:
+        """This snapshot, showing the first path that is there, if any is."""
+        return next((self.showing(path) for path in self.paths if path.found), self)
+
+    def with_paths(self, paths: tuple[EchoPath, ...]) -> Snapshot:
+        """With these paths, or none, and showing the first."""
+        changed = replace(self, paths=paths, traces=())
+        return changed.showing(paths[0]) if paths else changed
 
     @property
     def notice(self) -> str | None:

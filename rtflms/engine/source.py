@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..analysis import Response
 from ..audio.block import Block
 from ..audio.stimulus import CEILING_DBFS, Stimulus
 from ..files.sidecar import Event
 from ..identification import Identifier
-from ..settings import Settings
+from ..settings import Layout, Settings
+from ..simulation.paths import Scene
 
 Notify = Callable[[str], None]
 """Tells the user of trouble that does not end the run."""
@@ -21,6 +21,7 @@ class AudioSource(ABC):
     """A sound card, a simulation or files. The worker calls it, unless a method says more."""
 
     samplerate: int
+    layout: Layout
     total_frames: int | None
     can_wait = True
     """A simulation or a file is read when the worker is ready. A sound card needs the ring."""
@@ -51,10 +52,10 @@ class AudioSource(ABC):
 
     def peek(self, start: int) -> NDArray[np.float32]:
         """For any thread: frames that have been captured but not yet read, from this one on."""
-        return np.zeros((0, 2), np.float32)
+        return np.zeros((0, self.layout.width), np.float32)
 
-    def true_path(self, frame: int) -> Response | None:
-        """The path at a recent frame, if it is known."""
+    def true_paths(self, frame: int) -> Scene | None:
+        """The paths at a recent frame, if they are known."""
         return None
 
 

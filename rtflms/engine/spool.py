@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from ..errors import RtflmsError
 
 # A source that can wait needs only enough backlog to keep the disk busy. A sound card cannot
-# wait, and gets about three minutes at 48 kHz before the disk is given up on.
+# wait, and gets about three minutes of two channels at 48 kHz before the disk is given up on.
 _WAITING_BYTES = 4 << 20
 _LIVE_BYTES = 64 << 20
 _RETRY_SECONDS = 0.002

@@ -66,12 +66,13 @@ class Worker:
         self._job, self._mailbox, self._source = job, mailbox, source
         self._settings = job.settings
         rate, total = source.samplerate, source.total_frames
-        mailbox.update(samplerate=rate, total_seconds=None if total is None else total / rate)
-        self._identifier = identifier = prepared_identifier(job.settings, rate)
+        total_seconds = None if total is None else total / rate
+        mailbox.update(samplerate=rate, total_seconds=total_seconds, layout=source.layout)
+        self._identifier = identifier = prepared_identifier(job.settings, rate, source.layout)
         source.line_up(identifier, lambda: mailbox.stop)
         if source.offset is not None:
             identifier.note_offset(source.offset)
-        self._monitor = Monitor(identifier, job.settings, source.true_path)
+        self._monitor = Monitor(identifier, job.settings, source.layout, source.true_paths)
         self._outputs = Outputs(source, job.residual_sink, mailbox.notify)
         self._watched = job.paced or not source.can_wait
         self._cadence = pacing.Cadence(self._watched)
@@ -150,7 +151,7 @@ class Worker:
         if self._pacer:
             self._pacer.took(len(block.frames))
         if self._probe_frames and not self._monitor.frames % self._probe_frames:
-            self._monitor.traces()
+            self._monitor.paths()
 
     def _apply(self, event: Event, settings: Settings) -> None:
         self._monitor.apply(event, settings)
@@ -220,13 +221,13 @@ class Worker:
         values = structs.asdict(self._settings)
         frames, offset = self._monitor.frames, self._source.offset
         header = Header(FORMAT, VERSION, self._job.source, rate, frames, values, offset)
-        self._outputs.start_recording(file, header)
+        self._outputs.start_recording(file, header.with_layout(self._source.layout))
 
     def _finish(self) -> None:
         self._source.stop()
         self._outputs.stop_recording()
         if not self._monitor.frames:
-            self._mailbox.update(traces=())
+            self._mailbox.update(traces=(), paths=())
             return
         try:
             self._outputs.add_residual(self._monitor.flush())
@@ -237,15 +238,14 @@ class Worker:
         snapshot = self._monitor.fill_in(self._mailbox.snapshot, final=final)
         if not self._source.can_wait:
             snapshot = self._load.warn_if_behind(snapshot)
-        results = [trace.result for trace in snapshot.traces]
+        results = [trace.result for path in snapshot.paths for trace in path.traces]
         # Only a simulation goes on to show divergence. Elsewhere it ends the run, and leaves a
         # result only if it was a compared filter's.
         diverged = [one for one in results if one.diverged and self._job.source != "simulate"]
-        spoilt = bool(diverged) and diverged[0] is results[0]
+        spoilt = [one for one in diverged if one.algorithm == results[0].algorithm]
         self._mailbox.snapshot = replace(
-            snapshot,
+            snapshot.with_paths(()) if spoilt else snapshot,
             state="running",
-            traces=() if spoilt else snapshot.traces,
             settings=self._settings,
             load=self._load.share,
             peak_ring_fill=self._source.peak_ring_fill,
@@ -254,4 +254,4 @@ class Worker:
         )
         if diverged:
             which = "" if spoilt else f"The comparison with {diverged[0].algorithm} failed. "
-            raise DivergenceError(f"{which}{diverged[0].diverged}")
+            raise DivergenceError(f"{which}{(spoilt or diverged)[0].diverged}")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, replay_channels
+from ..settings import MAX_SAMPLERATE, MIN_SAMPLERATE, Channels, Layout, listed
 from .uncompressed import open_uncompressed
 
 EXTENSIONS = frozenset(
@@ -25,6 +25,7 @@ EXTENSIONS = frozenset(
 class _Decoder(Protocol):
     samplerate: int
     channels: int
+    lossy: bool
 
     def count_frames(self) -> int: ...
 
@@ -32,26 +33,35 @@ class _Decoder(Protocol):
 
 
 class AudioReader:
-    """One channel of a file, counted from 1, at its own rate or resampled to `samplerate`."""
+    """Some channels of a file, counted from 1, at its own rate or resampled to `samplerate`.
 
-    def __init__(self, path: Path | str, channel: int = 1, samplerate: int | None = None) -> None:
+    One number gives plain samples. A tuple gives a column for each, and None for every channel.
+    """
+
+    def __init__(
+        self, path: Path | str, channel: Channels = 1, samplerate: int | None = None
+    ) -> None:
         self.path = Path(path)
-        self._channel = channel
+        self._plain = isinstance(channel, int)
         self._position = 0
-        self._ready = np.zeros(0, np.float32)
         self._ended = False
         with ExitStack() as resources:
             self._file = _open(self.path, resources)
             self.channels: int = self._file.channels
+            self._wanted = listed(channel) or tuple(range(1, self.channels + 1))
             self._check()
             self._blocks = resources.enter_context(closing(self._file.blocks()))
             self._resources = resources.pop_all()
+        self._ready = np.zeros((0, len(self._wanted)), np.float32)
         self.samplerate: int = samplerate or self._file.samplerate
+        self.lossy = self._file.lossy
         self._resampler = None
         if self.samplerate != self._file.samplerate:
             import soxr
 
-            self._resampler = soxr.ResampleStream(self._file.samplerate, self.samplerate, 1)
+            self._resampler = soxr.ResampleStream(
+                self._file.samplerate, self.samplerate, len(self._wanted)
+            )
 
     @cached_property
     def frames(self) -> int:
@@ -66,7 +76,7 @@ class AudioReader:
             have += len(parts[-1])
         ready = np.concatenate(parts) if len(parts) > 1 else self._ready
         self._ready = ready[frames:]
-        return ready[:frames]
+        return ready[:frames, 0] if self._plain else ready[:frames]
 
     def close(self) -> None:
         self._resources.close()
@@ -84,21 +94,22 @@ class AudioReader:
                 f"{self.path} has a sample rate of {rate:,} Hz; "
                 f"the limits are {MIN_SAMPLERATE:,} to {MAX_SAMPLERATE:,} Hz."
             )
-        if not 1 <= self._channel <= self.channels:
-            has = "only one" if self.channels == 1 else f"channels 1 to {self.channels}"
-            raise InputError(f"{self.path} has no channel {self._channel}: it has {has}.")
+        for channel in self._wanted:
+            if not 1 <= channel <= self.channels:
+                has = "only one" if self.channels == 1 else f"channels 1 to {self.channels}"
+                raise InputError(f"{self.path} has no channel {channel}: it has {has}.")
 
     def _next_block(self) -> NDArray[np.float32]:
         rows = next(self._blocks, np.zeros((0, self.channels), np.float32))
-        block = np.ascontiguousarray(rows[:, self._channel - 1])
+        block = rows.take([channel - 1 for channel in self._wanted], axis=1)
         finite = np.isfinite(block)
         if not finite.all():
-            index = int(np.argmin(finite))
-            kind = "NaN" if np.isnan(block[index]) else "an infinite value"
+            index, column = divmod(int(np.argmin(finite)), len(self._wanted))
+            kind = "NaN" if np.isnan(block[index, column]) else "an infinite value"
             sample = self._position + index
             raise InputError(
                 f"{self.path} has {kind} at sample {sample} "
-                f"({sample / self._file.samplerate:.3f} s) of channel {self._channel}."
+                f"({sample / self._file.samplerate:.3f} s) of channel {self._wanted[column]}."
             )
         self._position += len(block)
         self._ended = len(block) == 0
@@ -108,7 +119,7 @@ class AudioReader:
 
 
 class AudioPair:
-    """A reference beside a microphone, at the microphone's rate and with its length.
+    """References beside microphones, at the microphones' rate and with their length.
 
     A reference that ends first is followed by silence, since its echo is still arriving.
     """
@@ -125,14 +136,15 @@ class AudioPair:
             self._reference.read(min(left, self.samplerate))
 
     def read(self, frames: int) -> NDArray[np.float32]:
-        """The next frames as rows of (reference, microphone); fewer only at the end."""
+        """The next frames, each of the references and then the microphones; fewer at the end."""
         microphone = self._microphone.read(frames)
         silent = min(self._silence, len(microphone))
         self._silence -= silent
         reference = self._reference.read(len(microphone) - silent)
-        block = np.zeros((len(microphone), 2), np.float32)
-        block[silent : silent + len(reference), 0] = reference
-        block[:, 1] = microphone
+        loudspeakers = reference.shape[1]
+        block = np.zeros((len(microphone), loudspeakers + microphone.shape[1]), np.float32)
+        block[silent : silent + len(reference), :loudspeakers] = reference
+        block[:, loudspeakers:] = microphone
         return block
 
     def close(self) -> None:
@@ -146,25 +158,19 @@ class AudioPair:
         self.close()
 
 
-def open_pair(
-    files: Sequence[Path], reference_channel: int | None = None, input_channel: int | None = None
-) -> AudioPair:
-    """Open a reference and a microphone file, or one file that holds both."""
-    if len(files) not in (1, 2):
-        raise InputError(f"Give one recording, or a reference and a microphone, not {len(files)}.")
-    if len(files) == 1:
-        with AudioReader(files[0]) as recording:
-            if recording.channels == 1:
-                raise InputError(
-                    f"{files[0]} has only one channel. Give the reference and the microphone as "
-                    "two files, or as two channels of one."
-                )
-    reference_channel, input_channel = replay_channels(len(files), reference_channel, input_channel)
+def open_pair(files: Sequence[Path], channels: Layout) -> AudioPair:
+    """Open these channels of a reference and a microphone file, or of one file that holds both."""
     with ExitStack() as on_error:
-        microphone = on_error.enter_context(AudioReader(files[-1], input_channel))
-        reference = AudioReader(files[0], reference_channel, microphone.samplerate)
+        microphone = on_error.enter_context(AudioReader(files[-1], channels.microphones))
+        reference = AudioReader(files[0], channels.loudspeakers, microphone.samplerate)
         on_error.pop_all()
     return AudioPair(reference, microphone)
+
+
+def count_channels(path: Path) -> int:
+    """How many channels a file has."""
+    with AudioReader(path) as reader:
+        return reader.channels
 
 
 def read_audio(

@@ -32,6 +32,7 @@ class Compressed:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.lossy = False
         with closing(self._frames()) as frames:
             first = next(frames, None)
         if first is None:
@@ -67,6 +68,7 @@ class Compressed:
                 track = media.streams.best("audio")
                 if not isinstance(track, av.AudioStream):
                     raise InputError(f"{self._path} has no sound track.")
+                self.lossy = not track.codec_context.codec.lossless
                 for frame in _unbroken(media, track):
                     seconds += frame.samples / frame.sample_rate
                     yield frame

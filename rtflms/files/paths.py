@@ -1,4 +1,4 @@
-"""From the `path` setting to a response: a built-in path, a paper's system, or a file."""
+"""From the `path` setting to responses: a built-in scene or path, a paper's system, or a file."""
 
 from pathlib import Path
 
@@ -10,14 +10,22 @@ from ..simulation.paths import (
     BUILT_IN,
     DEFAULT_SAMPLERATE,
     PATH_NAMES,
+    SCENES,
     SHORT_PATH_SAMPLERATE,
+    Scene,
     built_in_path,
+    built_in_scene,
 )
 from .responses import read_placed_response
 
 
+def load_scene(name: str, samplerate: int | None) -> Scene:
+    """Every path that the setting names, at their own sample rate unless one is given."""
+    return built_in_scene(name, samplerate) if name in SCENES else ((load_path(name, samplerate),),)
+
+
 def load_path(name: str, samplerate: int | None) -> Response:
-    """The path, at its own sample rate unless one is given."""
+    """The same for a name that means one path."""
     if name in BUILT_IN:
         return built_in_path(name, samplerate)
     if name in SYSTEMS:

@@ -24,6 +24,7 @@ _MATRIX = re.compile(r"[^+]+\.npy", re.I)
 _SLIPS = (
     (r"[\u201c\u201d\u2018\u2019]", "Use straight quotes."),
     (r'".*\\', "Write a Windows path in single quotes, or with forward slashes."),
+    (r"(?i)channel\s*=\s*\d+\s*[-,; ]\s*\d", "Write several channels as [1, 2], or as '1-4'."),
     (r"=\s*[-+]?\d+,\d", "Write numbers with a decimal point and no commas."),
     (r"=\s*[-+]?\.\d", "Put a 0 before the decimal point."),
     (r"=\s*[-+]?[\d.]+\s*[a-zA-Z%]", "Leave out the unit."),

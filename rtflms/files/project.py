@@ -171,14 +171,15 @@ def _stored(trace: Trace, archive: zipfile.ZipFile) -> _Entry:
 
 
 def _unpacked(read: Callable[[str], bytes], folder: Path) -> Project:
-    header = msgspec.json.decode(read(_INDEX), type=_Header)
+    text = read(_INDEX)
+    header = msgspec.json.decode(text, type=_Header)
     if header.format != FORMAT:
         raise InputError(f"its format is {header.format!r}")
     if header.version > VERSION:
         raise InputError(
             f"it has version {header.version}, and this rtflms reads up to {VERSION}. Upgrade it"
         )
-    index = msgspec.json.decode(read(_INDEX), type=_Index)
+    index = msgspec.json.decode(text, type=_Index)
     if len({entry.number for entry in index.traces}) < len(index.traces):
         raise InputError("two traces have one number")
     settings = None

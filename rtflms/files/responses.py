@@ -34,9 +34,15 @@ def read_placed_response(path: Path, channel: int = 1) -> StoredResponse:
         return response_from(path, read_table(path))
     if path.suffix.lower() == ".npy":
         return stored_response(path, _read_array(path), None)
-    with AudioReader(path, channel) as reader:
+    return read_responses(path, (channel,))[0]
+
+
+def read_responses(path: Path, channels: tuple[int, ...]) -> list[StoredResponse]:
+    """These channels of an audio file."""
+    with AudioReader(path, channels) as reader:
         check_length(path, reader.frames)
-        return stored_response(path, reader.read(MAX_TAPS).astype(np.float64), reader.samplerate)
+        rows = reader.read(MAX_TAPS).T.astype(np.float64, order="C")
+    return [stored_response(path, taps, reader.samplerate) for taps in rows]
 
 
 def _opens_as_audio(path: Path) -> bool:

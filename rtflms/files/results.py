@@ -1,8 +1,11 @@
 """A result as files that other tools read."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..analysis import Harmonics
+import numpy as np
+
+from ..analysis import Harmonics, Response
 from ..analysis.trace import Trace
 from ..analysis.uncertainty import measured_at, ribbon_db
 from ..dsp.arrays import Samples
@@ -18,11 +21,37 @@ TAPS = "impulse_response.wav"
 UNPENALISED = "impulse_response_unpenalised.wav"
 MEASUREMENT = f"measurement{SUFFIX}"
 
+ONE_PATH_VERSION, SEVERAL_PATHS_VERSION = 1, 2
+"""Of the summary's format."""
 
-def write_taps(taps: Samples, samplerate: int, file: Path) -> None:
-    """A float WAV at true gain."""
-    with FloatWavWriter(file, samplerate, 1) as writer:
-        writer.write(taps)
+Table = dict[str, tuple[Samples, int]]
+"""Under each heading, its values and their decimal places."""
+
+
+def write_taps(paths: Sequence[Response], lags: range, file: Path) -> None:
+    """A float WAV at true gain, with a channel for each path over the same lags."""
+    frames = np.zeros((len(lags), len(paths)), np.float32)
+    for channel, path in zip(frames.T, paths, strict=True):
+        channel[:] = path.over(lags)
+    with FloatWavWriter(file, paths[0].samplerate, len(paths)) as writer:
+        writer.write(frames)
+
+
+def write_tables(tables: Mapping[tuple[int, int], Table], named: bool, file: Path) -> None:
+    """The tables of some paths as one CSV. If `named`, a row starts with its path's two numbers."""
+    rows = [len(next(iter(table.values()))[0]) for table in tables.values()]
+    joined: Table = {}
+    if named:
+        sources, sinks = np.repeat(np.array([*tables], float), rows, axis=0).T
+        joined = {"loudspeaker": (sources, 0), "microphone": (sinks, 0)}
+    places = {title: n for table in tables.values() for title, (_, n) in table.items()}
+    for title, n in places.items():
+        parts = [
+            table[title][0] if title in table else np.full(size, np.nan)
+            for table, size in zip(tables.values(), rows, strict=True)
+        ]
+        joined[title] = np.concatenate(parts), n
+    write_table(file, joined)
 
 
 def write_response(result: Result, trace: Trace, file: Path) -> None:
@@ -34,10 +63,10 @@ def write_response(result: Result, trace: Trace, file: Path) -> None:
     write_frd(trace, reference_ms, file, (head, f"{DELAY_LABEL} {taken}"))
 
 
-def write_timeline(result: Result, file: Path) -> None:
-    """Delay, drift, gain and echo removed against time, as CSV."""
+def timeline_table(result: Result) -> Table:
+    """Delay, drift, gain and echo removed against time."""
     timeline = result.timeline
-    columns = {
+    return {
         "seconds": (timeline.seconds, 3),
         "delay_samples": (timeline.delay, 2),
         "delay_ms": (1000 * timeline.delay / result.samplerate, 4),
@@ -45,18 +74,17 @@ def write_timeline(result: Result, file: Path) -> None:
         "gain_db": (timeline.gain_db, 2),
         "erle_db": (timeline.erle_db, 2),
     }
-    write_table(file, columns)
 
 
-def write_uncertainty(trace: Trace, file: Path) -> None:
-    """How far the magnitude can be trusted, as CSV with a row for each of the FRD file's."""
+def uncertainty_table(trace: Trace) -> Table:
+    """How far the magnitude can be trusted, with a row for each of the FRD file's."""
     curve, bands = trace.curve(), trace.bands
     hz, db = curve.frequencies_hz, curve.magnitude_db
     error_db = trace.error_db(hz)
     assert bands
     assert error_db is not None
     lower_db, upper_db = ribbon_db(db, error_db)
-    columns = {
+    return {
         "frequency_hz": (hz, 4),
         "magnitude_db": (db, 3),
         "uncertainty_db": (error_db, 3),
@@ -65,13 +93,15 @@ def write_uncertainty(trace: Trace, file: Path) -> None:
         "coherence": (bands.coherence_at(hz), 4),
         "measured": (measured_at(hz, bands.frequencies_hz, bands.measured).astype(float), 0),
     }
-    write_table(file, columns)
 
 
-def write_harmonics(harmonics: Harmonics, file: Path) -> None:
-    """Each order and its noise floor against the fundamental's frequency, as CSV."""
-    columns = {"frequency_hz": (harmonics.frequencies_hz, 2), "thd_db": (harmonics.thd_db, 2)}
+def harmonics_table(harmonics: Harmonics) -> Table:
+    """Each order and its noise floor against the fundamental's frequency."""
+    columns: Table = {
+        "frequency_hz": (harmonics.frequencies_hz, 2),
+        "thd_db": (harmonics.thd_db, 2),
+    }
     for order, level_db in harmonics.level_db.items():
         columns[f"h{order}_db"] = level_db, 2
         columns[f"h{order}_noise_db"] = harmonics.noise_db[order], 2
-    write_table(file, columns)
+    return columns

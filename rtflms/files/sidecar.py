@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, Final, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from ..errors import InputError
-from ..settings import FILTER_KEYS, Settings
+from ..settings import FILTER_KEYS, Layout, Settings
 
 FORMAT: Final = "rtflms-recording"
-VERSION = 1
+VERSION = 2
+"""Version 1 has two channels. Those are still written as that, for earlier releases to open."""
 
 
 class _Stamp(Struct):
@@ -33,6 +34,20 @@ class Header(_Stamp):
     settings: dict[str, Any]
     offset: int | None = None
     """By how much a replay had delayed the reference, if it had searched every lag."""
+    loudspeakers: tuple[int, ...] | UnsetType = UNSET
+    """From version 2: the run's numbers for the WAV's first channels, and then for the rest."""
+    microphones: tuple[int, ...] | UnsetType = UNSET
+
+    @property
+    def layout(self) -> Layout:
+        """The channels of the WAV, under the numbers that they had in the run."""
+        return Layout(self.loudspeakers or (1,), self.microphones or (1,))
+
+    def with_layout(self, layout: Layout) -> "Header":
+        """For a recording of these channels, in the earliest version that can hold them."""
+        if layout.paths == 1:
+            return msgspec.structs.replace(self, version=1)
+        return msgspec.structs.replace(self, version=VERSION, **layout._asdict())
 
 
 class Event(Struct, frozen=True, omit_defaults=True):

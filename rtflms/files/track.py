@@ -1,4 +1,4 @@
-"""One channel of a file, read at any place in constant memory."""
+"""Some channels of a file, read at any place in constant memory."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,18 +21,19 @@ class Track:
     def __init__(
         self,
         file: Path,
-        channel: int,
+        channels: tuple[int, ...],
         samplerate: int,
         frames: int | None,
         stopped: Callable[[], bool],
     ) -> None:
-        self._source = file, channel, samplerate
+        self._source = file, channels, samplerate
+        self._width = len(channels)
         self._frames, self._stopped = frames, stopped
         self._reader = AudioReader(*self._source)
         self._position = 0
 
     def read(self, start: int, stop: int) -> Samples:
-        """These samples, or as many of them as there are."""
+        """These frames, or as many of them as there are."""
         if start < self._position:
             self._reader.close()
             self._reader, self._position = AudioReader(*self._source), 0
@@ -49,6 +50,6 @@ class Track:
         try:
             samples = self._reader.read(0 if self._stopped() else count)
         except InputError:
-            self._frames, samples = self._position, np.zeros(0, np.float32)
+            self._frames, samples = self._position, np.zeros((0, self._width), np.float32)
         self._position += len(samples)
         return samples

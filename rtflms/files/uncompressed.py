@@ -22,6 +22,8 @@ _PLAIN = ("PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "
 class Uncompressed:
     """An open file of plain samples."""
 
+    lossy = False
+
     def __init__(self, path: Path, file: soundfile.SoundFile) -> None:
         self._path, self._file = path, file
         self.samplerate: int = file.samplerate

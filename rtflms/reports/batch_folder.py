@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from ..files import atomic
+from ..files.results import SUMMARY
 from ..files.staging import Stage
-from .folder import NAMES, SUMMARY, check_free
+from .contents import NAMES
+from .folder import check_free
 
 TABLE = "results.csv"
 

@@ -1,51 +1,17 @@
 """The folder that `--out` names."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-from ..analysis import Curve
 from ..dsp.arrays import Samples
 from ..engine.snapshot import Snapshot
 from ..errors import InputError
 from ..files import atomic
-from ..files.project import Project, pack
-from ..files.results import (
-    MEASUREMENT,
-    SUMMARY,
-    TAPS,
-    UNPENALISED,
-    write_harmonics,
-    write_response,
-    write_taps,
-    write_timeline,
-    write_uncertainty,
-)
-from ..files.traces import trace_of
 from ..files.wav import FloatWavWriter
-from .outcome import summary, to_json
-
-RESIDUAL = "residual.wav"
-RESPONSE = "frequency_response.frd"
-UNCERTAINTY = "uncertainty.csv"
-TIMELINE = "timeline.csv"
-HARMONICS = "harmonics.csv"
-FIGURE = "report.png"
-# The summary comes last, so a folder that has one is complete.
-NAMES = (
-    TAPS,
-    UNPENALISED,
-    RESPONSE,
-    UNCERTAINTY,
-    TIMELINE,
-    HARMONICS,
-    RESIDUAL,
-    MEASUREMENT,
-    FIGURE,
-    SUMMARY,
-)
+from .contents import NAMES, RESIDUAL, writers
+from .measurements import Calibration
 
 
 def check_free(out_dir: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -54,7 +20,7 @@ def check_free(out_dir: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> N
 
 
 def write_results(
-    snapshot: Snapshot, out_dir: Path, overwrite: bool = False, calibration: Curve | None = None
+    snapshot: Snapshot, out_dir: Path, overwrite: bool = False, calibration: Calibration = None
 ) -> Path:
     """Write all that a snapshot holds, which is everything but the residual, and say where."""
     report = Report(out_dir, overwrite)
@@ -75,20 +41,25 @@ class Report:
         self._residual_error: OSError | None = None
 
     def add_residual(self, samples: Samples, samplerate: int) -> None:
-        """Stream residual to disk. A full disk does not end the run; `finish` reports it."""
+        """Stream residual to disk, with a column for each microphone.
+
+        A full disk does not end the run; `finish` reports it.
+        """
         if self._residual_error:
             return
         try:
             if self._residual is None:
                 self.folder.mkdir(parents=True, exist_ok=True)
-                self._residual = FloatWavWriter(self._drafts[RESIDUAL], samplerate, 1)
+                self._residual = FloatWavWriter(
+                    self._drafts[RESIDUAL], samplerate, samples.shape[1]
+                )
             self._residual.write(samples)
         except OSError as error:
             self._residual_error = error
             self.discard()  # which frees room for the taps
 
     def finish(
-        self, snapshot: Snapshot, *, shelve: bool = False, calibration: Curve | None = None
+        self, snapshot: Snapshot, *, shelve: bool = False, calibration: Calibration = None
     ) -> None:
         """Write the results, and only then put them in the place of an earlier run's.
 
@@ -118,28 +89,11 @@ class Report:
             with suppress(OSError):
                 draft.unlink()
 
-    def _write_drafts(self, snapshot: Snapshot, calibration: Curve | None) -> None:
-        from .figure import save_figure
-
-        result = snapshot.traces[0].result
-        trace = trace_of(result, self.folder.resolve().name, calibration)
-        writers: dict[str, Callable[[Path], object]] = {
-            TAPS: partial(write_taps, result.impulse_response, result.samplerate),
-            RESPONSE: partial(write_response, result, trace),
-            UNCERTAINTY: partial(write_uncertainty, trace),
-            TIMELINE: partial(write_timeline, result),
-            MEASUREMENT: partial(pack, Project((trace,), snapshot.source, snapshot.settings)),
-            FIGURE: partial(save_figure, snapshot, calibration=calibration),
-            SUMMARY: lambda file: file.write_text(to_json(summary(snapshot, calibration)) + "\n"),
-        }
-        if result.unpenalised is not None:
-            writers[UNPENALISED] = partial(write_taps, result.unpenalised, result.samplerate)
-        if harmonics := trace.distortion:
-            writers[HARMONICS] = partial(write_harmonics, harmonics)
+    def _write_drafts(self, snapshot: Snapshot, calibration: Calibration) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         if self._residual:
             self._residual.close()
-        for name, write in writers.items():
+        for name, write in writers(snapshot, self.folder.resolve().name, calibration).items():
             write(self._drafts[name])
 
     def _publish(self, shelve: bool) -> None:

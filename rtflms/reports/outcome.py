@@ -8,39 +8,59 @@ from typing import Any
 
 import msgspec
 
-from ..analysis import Curve
-from ..engine.snapshot import Snapshot, Trace
-from .wording import misalignment_db
+from ..engine.snapshot import EchoPath, Snapshot, Trace
+from ..files.results import ONE_PATH_VERSION, SEVERAL_PATHS_VERSION
+from .measurements import Calibration, calibration_names, calibration_of, common_lags
+from .wording import all_events, findings, misalignment_db
 
-FORMAT_VERSION = 1
 
-
-def summary(snapshot: Snapshot, calibration: Curve | None = None) -> dict[str, Any]:
+def summary(snapshot: Snapshot, calibration: Calibration = None) -> dict[str, Any]:
     """The outcome of a run that has results. A number that is not finite becomes None."""
-    main = snapshot.traces[0]
-    return strict(
-        {
-            "format_version": FORMAT_VERSION,
-            "rtflms_version": metadata.version("rtflms"),
-            "source": snapshot.source,
-            "samplerate": main.result.samplerate,
-            "seconds": snapshot.seconds,
-            **_estimate(main),
-            "calibration": calibration and calibration.name,
-            "events": [asdict(event) for event in main.result.events],
-            "dropouts": snapshot.dropouts,
-            "lost_frames": snapshot.lost_frames,
-            "notice": snapshot.notice,
-            "error": snapshot.error and str(snapshot.error),
-            "compared": [_estimate(trace) for trace in snapshot.traces[1:]],
-            "settings": msgspec.to_builtins(snapshot.settings),
-        }
-    )
+    main, *compared = snapshot.leading.traces
+    facts = {
+        "format_version": ONE_PATH_VERSION,
+        "rtflms_version": metadata.version("rtflms"),
+        "source": snapshot.source,
+        "samplerate": main.result.samplerate,
+        "seconds": snapshot.seconds,
+        **_estimate(main),
+        "findings": [{"code": code, "message": message} for code, message in findings(snapshot)],
+        "calibration": calibration_names(snapshot, calibration),
+        "events": [asdict(event) for event in all_events(snapshot)],
+        "dropouts": snapshot.dropouts,
+        "lost_frames": snapshot.lost_frames,
+        "notice": snapshot.notice,
+        "error": snapshot.error and str(snapshot.error),
+        "compared": [_estimate(trace) for trace in compared],
+        "settings": msgspec.to_builtins(snapshot.settings),
+    }
+    if snapshot.layout.paths > 1:
+        lags = common_lags(snapshot)
+        axis = {"taps": len(lags), "offset_samples": lags.start}
+        paths = [_path(path, n, calibration) | axis for n, path in enumerate(snapshot.paths, 1)]
+        facts |= {"format_version": SEVERAL_PATHS_VERSION, **axis}
+        facts |= {**snapshot.layout._asdict(), "paths": paths}
+    return strict(facts)
 
 
 def to_json(data: Any) -> str:
     """Strict JSON, laid out for reading."""
     return json.dumps(data, indent=2, allow_nan=False)
+
+
+def _path(path: EchoPath, wav_channel: int, calibration: Calibration) -> dict[str, Any]:
+    curve = calibration_of(path.microphone, calibration)
+    return {
+        "name": path.name,
+        "loudspeaker": path.loudspeaker,
+        "microphone": path.microphone,
+        "wav_channel": wav_channel,
+        "level_db": path.level_db,
+        **_estimate(path.traces[0]),
+        "calibration": curve and curve.name,
+        "events": [asdict(event) for event in path.result.events],
+        "compared": [_estimate(trace) for trace in path.traces[1:]],
+    }
 
 
 def _estimate(trace: Trace) -> dict[str, Any]:

@@ -18,7 +18,9 @@ _DISTORTION_RANGE_DB = 90
 _RIBBON_OPACITY, _FADED_OPACITY = 0.3, 0.3
 
 
-def draw_magnitude(axes: Axes, trace: Trace, colour: str, *, ribbon: bool = False) -> Column:
+def draw_magnitude(
+    axes: Axes, trace: Trace, colour: str, *, ribbon: bool = False, name: str | None = None
+) -> Column:
     """Faded where it was not measured, or is below its gate's reach. Returns the other levels."""
     curve = trace.curve(SMOOTHING)
     hz, db = curve.frequencies_hz, curve.magnitude_db
@@ -26,7 +28,13 @@ def draw_magnitude(axes: Axes, trace: Trace, colour: str, *, ribbon: bool = Fals
     if bands := trace.bands:
         good &= measured_at(hz, bands.frequencies_hz, bands.measured)
     style = "--" if trace.target else "-"
-    axes.plot(x, np.where(good, db, np.nan), style, color=colour, label=trace.name)
+    axes.plot(
+        x,
+        np.where(good, db, np.nan),
+        style,
+        color=colour,
+        label=trace.name if name is None else name,
+    )
     if ribbon and (error_db := trace.error_db(hz, SMOOTHING)) is not None:
         edges = ribbon_db(db, error_db)
         look: dict[str, Any] = {"color": colour, "linewidth": 0}

@@ -1,8 +1,8 @@
-"""Many runs as one CSV table."""
+"""CSV tables: of many runs, and of one run's paths."""
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 # Each column of a summary that the table has, and its decimal places if it is rounded.
@@ -26,13 +26,40 @@ _FIGURES = {
 # Those that are also given for each compared algorithm, as in nlms_erle_db.
 _COMPARED = ("delay_samples", "delay_ms", "erle_db")
 COLUMNS = ("file", "reference", "status", *_FIGURES, "findings", "error")
+# Those that only a run with several paths has.
+_OF_A_PATH = {"loudspeaker": None, "microphone": None, "wav_channel": None, "level_db": 2}
+DELAY_COLUMNS = (
+    *("loudspeaker", "microphone", "wav_channel", "delay_samples", "delay_ms", "relative_ms"),
+    *("level_db", "polarity", "confidence", "erle_db", "findings"),
+)
+_PLACES = _FIGURES | _OF_A_PATH | {"relative_ms": 4}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def to_csv(entries: Sequence[dict[str, Any]]) -> str:
-    """One row for each summary, which also has `file`, `reference` and `status`."""
-    rows = [_row(entry) for entry in entries]
-    columns = dict.fromkeys((*COLUMNS, *(name for row in rows for name in row)))
+    """One row for each path of each summary, which also has `file`, `reference` and `status`."""
+    rows = [_row(path) for entry in entries for path in _each_path(entry)]
+    return _written(rows, dict.fromkeys((*COLUMNS, *(name for row in rows for name in row))))
+
+
+def delays_csv(paths: Sequence[dict[str, Any]]) -> str:
+    """One row for each of a summary's `paths`."""
+    delays = [path["delay_ms"] for path in paths]
+    earliest = min((delay for delay in delays if delay is not None), default=0)
+    rows = [
+        _cells(path | {"relative_ms": None if delay is None else delay - earliest}, DELAY_COLUMNS)
+        for path, delay in zip(paths, delays, strict=True)
+    ]
+    return _written(rows, DELAY_COLUMNS)
+
+
+def _each_path(entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for path in entry.get("paths", [{}]):
+        missing = path and path["delay_samples"] is None and entry["status"] == "ok"
+        yield entry | path | ({"status": "no-path"} if missing else {})
+
+
+def _written(rows: Sequence[dict[str, Any]], columns: Collection[str]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
@@ -40,10 +67,14 @@ def to_csv(entries: Sequence[dict[str, Any]]) -> str:
     return text.getvalue()
 
 
-def _row(entry: dict[str, Any]) -> dict[str, Any]:
+def _cells(entry: dict[str, Any], columns: Iterable[str]) -> dict[str, Any]:
     codes = " ".join(finding["code"] for finding in entry.get("findings", ()))
     values = entry | {"findings": codes, "polarity": entry.get("polarity") or None}
-    row = {name: cell(values.get(name), _FIGURES.get(name)) for name in COLUMNS}
+    return {name: cell(values.get(name), _PLACES.get(name)) for name in columns}
+
+
+def _row(entry: dict[str, Any]) -> dict[str, Any]:
+    row = _cells(entry, (*COLUMNS, *(name for name in _OF_A_PATH if name in entry)))
     for other in entry.get("compared", ()):
         for name in _COMPARED:
             row[f"{other['algorithm']}_{name}"] = cell(other[name], _FIGURES[name])

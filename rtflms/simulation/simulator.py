@@ -1,4 +1,4 @@
-"""A simulated loudspeaker, echo path and microphone.
+"""Simulated loudspeakers, echo paths and microphones.
 
 Audio is rendered in chunks whose edges depend only on the settings and on the frames at which
 they change. So a seed gives the same samples however they are read.
@@ -16,7 +16,7 @@ from ..audio.stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus, looped
 from ..dsp.resampler import Sinc, resampled
 from ..settings import SCENE_KEYS, Settings, differences
 from .echo import Echo
-from .paths import moved
+from .paths import Scene, moved
 from .talker import make_talker
 
 DROPOUT_SECONDS = 0.005
@@ -30,14 +30,15 @@ _CONVERTER = Sinc(reach=48, cutoff=0.94, kaiser_beta=9.0)
 
 
 class Simulator:
-    """Gives reference and microphone frames, and knows the true path between them."""
+    """Gives reference and microphone frames, and knows the true paths between them."""
 
-    def __init__(self, settings: Settings, stimulus: Stimulus, path: Response) -> None:
-        self.samplerate = path.samplerate
+    def __init__(self, settings: Settings, stimulus: Stimulus, scene: Scene) -> None:
+        self.samplerate = scene[0][0].samplerate
+        self._loudspeakers, self._width = len(scene[0]), len(scene[0]) + len(scene)
         self.position = 0
         self._settings = settings
         self._stimulus = stimulus
-        self._chunk = np.zeros((0, 2), np.float32)
+        self._chunk = np.zeros((0, self._width), np.float32)
         # The stimulus's gain runs in straight lines between these frames.
         self._gain_frames = [0, self._frames(RISE_SECONDS)]
         self._gains = [0.0, stimulus.gain(settings.level)]
@@ -46,18 +47,18 @@ class Simulator:
         self._slip = 0
         self._last_dropout = 0
         self._first_word = self._frames(FIRST_WORD_SECONDS)
-        self._set_path(path)
+        self._set_paths(scene)
 
-    def configure(self, settings: Settings, path: Response | None = None) -> None:
-        """Change the scene from the next frame on, and the path if one is given."""
+    def configure(self, settings: Settings, scene: Scene | None = None) -> None:
+        """Take up settings from the next frame on, and as many other paths if they are given."""
         old = self._settings
         if differences(old, settings).keys().isdisjoint(SCENE_KEYS):
             return
         self._drifted, self._drifted_at = self._drift_at(self.position), self.position
         self._settings = settings
         self._chunk = self._chunk[:0]
-        if path is not None:
-            self._set_path(path)
+        if scene is not None:
+            self._set_paths(scene)
         if settings.level != old.level:
             self._glide_to(self._stimulus.gain(settings.level))
         if old.talker is None:
@@ -77,10 +78,13 @@ class Simulator:
         self.position += len(frames)
         return Block(frames, gap)
 
-    def true_path(self, frame: int) -> Response:
-        """The whole path, bulk delay included, at a frame of the recent past."""
-        path = self._echo_at(frame).path
-        delay = self._delay_at(frame) + path.offset
+    def true_paths(self, frame: int) -> Scene:
+        """Each whole path, bulk delay included, at a frame of the recent past."""
+        delay, scene = self._delay_at(frame), self._echo_at(frame).scene
+        return tuple(tuple(self._delayed(path, delay) for path in row) for row in scene)
+
+    def _delayed(self, path: Response, delay: float) -> Response:
+        delay += path.offset
         if not self._has_second_clock():
             return Response(path.taps, self.samplerate, round(delay))
         whole = math.floor(delay)
@@ -90,8 +94,8 @@ class Simulator:
     def _frames(self, seconds: float) -> int:
         return round(seconds * self.samplerate)
 
-    def _set_path(self, path: Response) -> None:
-        self._echo = Echo(path)
+    def _set_paths(self, scene: Scene) -> None:
+        self._echo = Echo(scene)
         self._moved_echo: Echo | None = None
         # With no echo to go by, noise and talker are set against the stimulus's level.
         self._echo_rms = self._echo.rms(self._stimulus.table) or 1.0
@@ -100,7 +104,7 @@ class Simulator:
         if frame < self._change_frame():
             return self._echo
         if self._moved_echo is None:
-            self._moved_echo = Echo(moved(self._echo.path))
+            self._moved_echo = Echo(tuple(tuple(map(moved, row)) for row in self._echo.scene))
         return self._moved_echo
 
     def _change_frame(self) -> float:
@@ -145,15 +149,15 @@ class Simulator:
         settings, start = self._settings, self.position
         echo_rms = self._echo_rms * self._gains[-1]
         rng = np.random.default_rng([settings.seed, _NOISE_STREAM, start])
-        channels = np.empty((2, frames), np.float32)
-        channels[0] = self._played(start, frames)
-        microphone = rng.standard_normal(dtype=np.float32, out=channels[1])
-        microphone *= echo_rms * 10 ** (-settings.snr / 20)
-        microphone += self._heard(start, frames)
+        channels = np.empty((self._width, frames), np.float32)
+        channels[: self._loudspeakers] = self._played(start, frames)
+        microphones = rng.standard_normal(dtype=np.float32, out=channels[self._loudspeakers :])
+        microphones *= echo_rms * 10 ** (-settings.snr / 20)
+        microphones += self._heard(start, frames)
         if settings.talker is not None:
             speech = looped(self._speech, start - self._first_word, frames)
             speech[: max(self._first_word - start, 0)] = 0
-            microphone += speech * (echo_rms * 10 ** (settings.talker / 20))
+            microphones += speech * (echo_rms * 10 ** (settings.talker / 20))
         return channels.T
 
     @cached_property
@@ -177,4 +181,5 @@ class Simulator:
         slope, margin = self._settings.drift * 1e-6, _CONVERTER.reach + 1
         origin = math.floor(first) - margin
         sound = echo.of(self._played, origin, math.ceil(frames * (1 - slope)) + 2 * margin + 1)
-        return resampled(sound, 0, origin - first, slope, 0, frames, _CONVERTER)
+        place = 0, origin - first, slope, 0, frames
+        return np.stack([resampled(row, *place, _CONVERTER) for row in sound])

@@ -14,8 +14,8 @@ from rtflms.audio.stimulus import Stimulus, make_stimulus
 from rtflms.settings import Settings
 
 RATE = 8000
-MONO = Routing(inputs=1, outputs=1, microphone=0, reference=None, loudspeaker=0)
-STEADY = Stimulus(np.ones(100, np.float32), 1.0)
+MONO = Routing(inputs=1, outputs=1, microphones=(0,), references=(), loudspeakers=((0,),))
+STEADY = Stimulus(np.ones((1, 100), np.float32), 1.0)
 POINTER, NUMBER = ctypes.c_void_p, ctypes.c_ulong
 PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_int, POINTER, POINTER, NUMBER, POINTER, NUMBER, POINTER)
 INPUT_OVERFLOW, PRIMING_OUTPUT = 0x2, 0x10
@@ -23,7 +23,7 @@ INPUT_OVERFLOW, PRIMING_OUTPUT = 0x2, 0x10
 
 class Driver:
     def __init__(self, stimulus=STEADY, routing=MONO, level=-20.0, frames=None):
-        self.ring, self.routing = Ring(30 * RATE), routing
+        self.ring, self.routing = Ring(30 * RATE, len(routing.columns)), routing
         self.callback = Callback(self.ring, stimulus, routing, RATE, frames)
         self.callback.set_level(level)
 
@@ -57,8 +57,9 @@ def test_the_level_falls_quickly_and_rises_slowly_while_running():
 
 @pytest.mark.parametrize("name", ["pink", "white", "sweep"])
 def test_no_level_peaks_above_the_ceiling(name):
-    stimulus = make_stimulus(Settings(stimulus=name), RATE)
-    played = Driver(stimulus, level=0).run(len(stimulus.table) + RATE)
+    stimulus = make_stimulus(Settings(stimulus=name), RATE, 3)
+    routing = Routing(1, 3, (0,), (), ((0,), (1,), (2,)))
+    played = Driver(stimulus, routing, level=0).run(stimulus.table.shape[1] + RATE)
     assert -1.001 < 20 * np.log10(np.abs(played).max()) <= -1
 
 
@@ -80,27 +81,33 @@ def test_ending_early_fades_too():
 
 
 def test_the_ring_gets_what_was_played_beside_the_microphone():
-    driver, heard = Driver(routing=Routing(3, 2, 2, None, 1)), noise(500, 3)
+    stimulus = Stimulus(np.float32([[1] * 9, [-2] * 9]), 2.0)
+    driver, heard = Driver(stimulus, Routing(4, 3, (3, 0, 1), (), ((2,), (0,)))), noise(500, 4)
     played = driver.run(500, heard)
-    assert not played[:, 0].any()
-    assert np.array_equal(driver.ring.read(500).frames, np.c_[played[:, 1], heard[:, 2]])
+    assert played[1:, 2].all()
+    assert np.array_equal(played, played[:, 2:] * [-2, 0, 1])
+    frames = driver.ring.read(500).frames
+    assert np.array_equal(frames, np.c_[played[:, [2, 0]], heard[:, [3, 0, 1]]])
 
 
-def test_with_no_channel_named_the_first_two_play():
-    played = Driver(routing=Routing(1, 4, 0, None, None)).run(500)
+def test_one_signal_can_play_on_two_outputs():
+    played = Driver(routing=Routing(1, 4, (0,), (), ((0, 1),))).run(500)
     assert played[1:, 0].all()
     assert np.array_equal(played, played[:, :1] * [1, 1, 0, 0])
 
 
 @pytest.mark.parametrize("outputs", [0, 1])
 def test_the_reference_can_be_a_second_input(outputs):
-    driver, heard = Driver(routing=Routing(3, outputs, 0, 2, 0)), noise(500, 3)
+    driver, heard = (
+        Driver(routing=Routing(3, outputs, (0,), (2,), ((0,),) * outputs)),
+        noise(500, 3),
+    )
     driver.run(500, heard)
     assert np.array_equal(driver.ring.read(500).frames, heard[:, [2, 0]])
 
 
 def test_no_input_reaches_the_output():
-    routing = Routing(2, 2, 0, 1, 0)
+    routing = Routing(2, 2, (0,), (1,), ((0,),))
     loud, quiet = Driver(routing=routing), Driver(routing=routing)
     assert np.array_equal(loud.run(500, noise(500, 2)), quiet.run(500))
 

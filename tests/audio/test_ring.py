@@ -10,8 +10,8 @@ from rtflms.audio.ring import Ring, push
 
 def put(ring, start, count, broken=False):
     """Push frames that hold their own numbers, with opposite signs in the two channels."""
-    numbers = np.arange(start, start + count, dtype=np.float32)
-    push(ring.header, numbers, -numbers, broken)
+    numbers = np.arange(start, start + count, dtype=np.float32)[:, None]
+    push(ring.header, -numbers, numbers, np.array([1, 0], np.int64), broken)
     return start + count
 
 
@@ -37,7 +37,7 @@ class Listener:
 
 
 def test_a_full_ring_drops_whole_blocks_until_half_is_free():
-    ring = Ring(10)
+    ring = Ring(10, 2)
     listener = Listener(ring)
     sent = put(ring, put(ring, 0, 9), 2)
     assert (ring.backlog, ring.lost, ring.peak_fill) == (9, 2, 0.9)
@@ -51,7 +51,7 @@ def test_a_full_ring_drops_whole_blocks_until_half_is_free():
 
 
 def test_peeking_shows_only_what_waits_and_takes_nothing():
-    ring = Ring(8)
+    ring = Ring(8, 2)
     put(ring, 0, 6)
     ring.read(5)
     put(ring, 6, 4)
@@ -61,7 +61,7 @@ def test_peeking_shows_only_what_waits_and_takes_nothing():
 
 
 def test_a_flag_on_an_empty_block_marks_the_next_frame():
-    ring = Ring(8)
+    ring = Ring(8, 2)
     put(ring, 0, 0, broken=True)
     put(ring, 0, 2)
     assert ring.read(0).gap is None
@@ -74,7 +74,7 @@ def test_a_flag_on_an_empty_block_marks_the_next_frame():
     steps=st.lists(st.tuples(st.sampled_from(["put", "flag", "read"]), st.integers(0, 45))),
 )
 def test_any_order_of_calls_accounts_for_every_frame(capacity, steps):
-    ring = Ring(capacity)
+    ring = Ring(capacity, 2)
     listener, sent, flagged = Listener(ring), 0, []
     for action, count in steps:
         if action == "read":
@@ -95,7 +95,7 @@ def test_any_order_of_calls_accounts_for_every_frame(capacity, steps):
 
 
 def test_two_threads_pass_millions_of_frames_in_odd_blocks():
-    ring, total = Ring(10_007), 6_000_000
+    ring, total = Ring(10_007, 2), 6_000_000
     listener, sizes = Listener(ring), np.random.default_rng(0).integers(0, 1500, 1000) * 2 + 1
 
     def produce():

@@ -8,7 +8,7 @@ RATE = 16_000
 
 
 def table(name, **values):
-    return make_stimulus(Settings(stimulus=str(name), **values), RATE).table
+    return make_stimulus(Settings(stimulus=str(name), **values), RATE).table[0]
 
 
 @pytest.mark.parametrize(("name", "db_per_octave"), [("pink", 0), ("sweep", 0), ("white", 3.01)])
@@ -42,6 +42,23 @@ def test_the_period_outgrows_a_long_filter():
 def test_the_seed_decides_the_noise():
     assert np.array_equal(table("pink", seed=1), table("pink", seed=1))
     assert not np.array_equal(table("pink", seed=1), table("pink", seed=2))
+
+
+@pytest.mark.parametrize("name", ["pink", "white"])
+def test_each_loudspeaker_has_noise_of_its_own_at_the_full_level(name):
+    rows = make_stimulus(Settings(stimulus=name), RATE, 3).table
+    assert np.array_equal(rows[0], table(name))
+    assert np.std(rows, axis=1) == pytest.approx(1, abs=2e-3)
+    spectra = np.fft.rfft(rows)
+    at_any_lag = np.fft.irfft(spectra * np.roll(spectra, 1, axis=0).conj()) / rows.shape[1]
+    assert abs(at_any_lag).max() < 0.1
+
+
+def test_sweeps_take_turns_with_no_click():
+    turns = make_stimulus(Settings(stimulus="sweep"), RATE, 3).table.reshape(3, 3, -1)
+    assert np.array_equal(turns.any(axis=2), np.eye(3))
+    assert np.array_equal(turns[2, 2, 100:-100], table("sweep")[100:-100])
+    assert not turns[:, :, [0, -1]].any()
 
 
 def test_looping_wraps_both_ways():

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 
 from rtflms.audio import portaudio
+from rtflms.audio.connection import plan_connection
+from rtflms.errors import DeviceError, InputError
+from rtflms.settings import Settings
 
 ARRAY = "Microphone Array (Realtek High Definition Audio)"
 
@@ -71,3 +74,26 @@ def test_the_list_has_whole_names_and_real_rates_and_asio_only_when_asked(comman
     assert [row[0] for row in rows if row[-1] in ("input", "output")] == ["10", "13"]
     (device,) = command("devices", "--host-api", "asio", "--json").json
     assert device["name"] == "Studio Interface"
+
+
+@pytest.mark.parametrize(
+    ("named", "signals", "loudspeakers", "outputs"),
+    [
+        ({}, (1,), (1,), ((0, 1),)),
+        ({}, (1, 1, 0, 4), (1, 4), ((0, 1), (3,))),
+        ({"output_channel": (4, 2)}, (1, 2), (4, 2), ((3,), (1,))),
+        ({"output_channel": (3, 4)}, (1, 1), (3,), ((2, 3),)),
+        ({"reference_channel": (3, 4)}, (1, 2), (3, 4), ((0,), (1,))),
+    ],
+)
+def test_each_signal_goes_to_its_outputs(named, signals, loudspeakers, outputs):
+    connection = plan_connection(Settings(output="HDMI", input_channel=(2, 1), **named), signals)
+    assert connection.layout == (loudspeakers, (2, 1))
+    assert (connection.routing.loudspeakers, connection.routing.microphones) == (outputs, (1, 0))
+
+
+def test_signals_with_no_output_or_no_reference_are_refused():
+    with pytest.raises(DeviceError, match=r"stimulus has 3 channels, and the output .* only 2"):
+        plan_connection(Settings(), (1, 2, 3))
+    with pytest.raises(InputError, match="needs an input for each, not 1"):
+        plan_connection(Settings(output_channel=(1, 2), reference_channel=2), (1, 2))

@@ -12,7 +12,7 @@ from windows import lacks
 
 from rtflms.cli.display import has_display
 from rtflms.files import presets
-from rtflms.reports.folder import NAMES
+from rtflms.reports.contents import NAMES
 from rtflms.schema import describe
 from rtflms.settings import Settings
 
@@ -45,7 +45,7 @@ def test_replay_reports_the_path_and_writes_it(command, echo_files):
     assert outcome.json == json.loads(Path("out/summary.json").read_text())
     assert outcome.json["delay_samples"] == pytest.approx(100, abs=0.05)
     assert sorted(file.name for file in Path("out").iterdir()) == sorted(
-        {*NAMES} - {"harmonics.csv"}
+        {*NAMES} - {"harmonics.csv", "delays.csv"}
     )
     taps, rate = soundfile.read("out/impulse_response.wav")
     assert taps[100 - outcome.json["offset_samples"]] == pytest.approx(0.5, abs=0.02)
@@ -154,7 +154,7 @@ def test_a_flag_that_changes_nothing_gets_a_note(command, flags, idle):
         ),
         ("replay", "Missing argument"),
         ("replay a b c", "name their folder"),
-        ("replay a.wav b.wav --out o --json", "b.wav: No such file"),
+        ("replay a.wav b.wav --out o --json", "a.wav: No such file"),
         pytest.param("replay a.wav --gui", "needs a display", marks=can_lack_a_display),
         ("replay .", "holds no audio files"),
         ("--json simulate", "after `simulate`"),

@@ -184,7 +184,7 @@ def test_a_sidecar_cut_off_anywhere_still_opens(old_take):
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
-        ('"version":1', '"version":2', "version 2, which needs a newer rtflms"),
+        ('"version":1', '"version":3', "version 3, which needs a newer rtflms"),
         ('"taps":48', '"taps":-1', "taps"),
         ('"kind":"freeze"', '"kind" "freeze"', "Move it away"),
     ],

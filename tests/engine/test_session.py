@@ -15,7 +15,7 @@ from rtflms.engine import Configure, Freeze, Reset, Session
 from rtflms.engine.history import MAX_POINTS
 from rtflms.errors import InputError
 from rtflms.settings import Settings
-from rtflms.simulation.paths import PATH_NAMES
+from rtflms.simulation.paths import PATH_NAMES, SCENES
 
 
 def misalignment_db(snapshot):
@@ -30,7 +30,9 @@ def watched(**values):
     return session, settings
 
 
-@pytest.mark.parametrize("path", [name for name in PATH_NAMES if name != "subwoofer"])
+@pytest.mark.parametrize(
+    "path", [name for name in PATH_NAMES if name not in ("subwoofer", *SCENES)]
+)
 def test_every_built_in_path_is_identified(path):
     assert misalignment_db(simulate(path=path, stimulus="white", samplerate=8000)) < -25
 
@@ -84,7 +86,7 @@ def test_replay_is_identify_on_the_files(tmp_path):
     expected = identify(reference, microphone, 8000)
     assert snapshot.seconds == snapshot.total_seconds == 30_001 / 8000
     assert np.array_equal(snapshot.traces[0].result.impulse_response, expected.impulse_response)
-    assert np.array_equal(np.concatenate(parts), expected.residual)
+    assert np.array_equal(np.concatenate(parts)[:, 0], expected.residual)
     assert snapshot.traces[0].misalignment is snapshot.true_path is None
     assert final(started("replay", Settings(seconds=1.5), files=files)).seconds == 1.5
 

@@ -10,8 +10,10 @@ import soundfile
 from rtflms.errors import InputError
 from rtflms.files import wav
 from rtflms.files.audio import open_pair, read_audio
+from rtflms.files.channels import choose_channels
 from rtflms.files.pairs import find_takes
 from rtflms.files.wav import FloatWavWriter
+from rtflms.settings import Layout, Settings
 
 
 def tone(frames, rate=16000, hz=440):
@@ -60,22 +62,16 @@ def test_a_name_in_a_legacy_code_page(tmp_path, name):
 
 def test_any_channel_count(tmp_path):
     file = save(tmp_path / "many.wav", np.tile(np.arange(1, 65) / 100, (3000, 1)))
-    with open_pair([file], 33, 64) as pair:
-        np.testing.assert_allclose(pair.read(5000), np.tile([0.33, 0.64], (3000, 1)))
+    with open_pair([file], Layout((33, 2), (64, 5))) as pair:
+        np.testing.assert_allclose(pair.read(5000), np.tile([0.33, 0.02, 0.64, 0.05], (3000, 1)))
     with pytest.raises(InputError, match=r"many.wav has no channel 65: it has channels 1 to 64"):
-        open_pair([file], 1, 65)
-
-
-@pytest.mark.parametrize("channels", [(2, None), (None, 1)])
-def test_naming_one_side_of_a_swapped_recording_is_enough(tmp_path, channels):
-    with open_pair([save(tmp_path / "a.wav", np.array([[0.25, 0.5]]))], *channels) as pair:
-        assert pair.read(9).tolist() == [[0.5, 0.25]]
+        open_pair([file], Layout((1,), (2, 65)))
 
 
 @pytest.mark.parametrize(("reference", "microphone"), [(1000, 1500), (1500, 1000)])
 def test_an_unequal_pair_has_the_microphones_length(tmp_path, reference, microphone):
     files = [save(tmp_path / f"{n}.wav", np.full(n, 0.5)) for n in (reference, microphone)]
-    with open_pair(files) as pair:
+    with open_pair(files, Layout()) as pair:
         frames = np.vstack([pair.read(700) for _ in range(4)])
     assert len(frames) == pair.frames == microphone
     assert frames[:, 0].tolist() == [0.5] * 1000 + [0] * (microphone - 1000)
@@ -84,7 +80,7 @@ def test_an_unequal_pair_has_the_microphones_length(tmp_path, reference, microph
 @pytest.mark.parametrize(("own", "wanted"), [(44100, 16000), (8000, 48000)])
 def test_a_reference_at_another_rate_is_resampled_with_no_delay(tmp_path, own, wanted):
     files = [save(tmp_path / f"{rate}.wav", tone(3 * rate, rate), rate) for rate in (own, wanted)]
-    with open_pair(files) as pair:
+    with open_pair(files, Layout()) as pair:
         frames = np.vstack([pair.read(999) for _ in range(150)])
     assert (pair.samplerate, len(frames)) == (wanted, 3 * wanted)
     assert abs(np.diff(frames[1000:-1000])).max() < 1e-4
@@ -148,7 +144,7 @@ def test_a_sample_that_is_not_finite_is_named_with_its_position(tmp_path, value,
 def test_an_unusable_file_is_named_with_the_cause(tmp_path, name, make, cause):
     make(tmp_path / name)
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
-        open_pair([tmp_path / name])
+        choose_channels([tmp_path / name], Settings(), pytest.fail)
 
 
 def test_each_public_format_gives_a_result_or_a_cause(public_data, command):

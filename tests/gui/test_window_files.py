@@ -136,7 +136,7 @@ def test_a_dropped_pair_is_sorted_by_name_and_can_be_swapped(idle, pair):
 def test_swapping_a_recording_exchanges_the_channels_in_use():
     plan = Plan("replay", Settings(input_channel=1), [Path("take.wav")], Settings())
     plan.swap()
-    assert (plan.settings.reference_channel, plan.settings.input_channel) == (1, 2)
+    assert (plan.settings.reference_channel, plan.settings.input_channel) == (1, None)
 
 
 def test_open_takes_a_pair_from_the_dialog(idle, pair):

@@ -20,7 +20,7 @@ from rtflms.files.responses import read_response
 from rtflms.files.wav import FloatWavWriter
 from rtflms.identification.result import Bands, Finding, Result, Timeline
 from rtflms.reports import Report, check_free, figure, summary, write_results
-from rtflms.reports.folder import NAMES
+from rtflms.reports.contents import NAMES
 from rtflms.reports.table import to_csv
 from rtflms.reports.wording import describe
 from rtflms.settings import Settings
@@ -46,10 +46,10 @@ def disk_full(*_, **_options):
 
 def test_the_folder_holds_everything_at_true_gain(tmp_path):
     report = Report(tmp_path / "new" / "out")
-    report.add_residual(np.array([2.0, 1e-9]), 8000)
-    report.add_residual(np.array([-4.0]), 8000)
+    report.add_residual(np.array([[2.0], [1e-9]]), 8000)
+    report.add_residual(np.array([[-4.0]]), 8000)
     report.finish(snapshot())
-    assert contents(report.folder).keys() == set(NAMES) - {"harmonics.csv"}
+    assert contents(report.folder).keys() == set(NAMES) - {"harmonics.csv", "delays.csv"}
     for name, samples in {
         "impulse_response.wav": TAPS,
         "impulse_response_unpenalised.wav": TAPS / 2,
@@ -178,7 +178,10 @@ def test_overwriting_leaves_nothing_stale_and_spares_other_files(tmp_path):
     os.utime(left_by_a_killed_run, (0, 0))
     write_results(snapshot(algorithm="nlms", unpenalised=None), tmp_path, overwrite=True)
     gone = {"impulse_response_unpenalised.wav", "residual.wav"}
-    assert contents(tmp_path).keys() == {*NAMES, "notes.txt"} - gone - {"harmonics.csv"}
+    assert contents(tmp_path).keys() == {*NAMES, "notes.txt"} - gone - {
+        "harmonics.csv",
+        "delays.csv",
+    }
 
 
 def test_a_failed_write_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
@@ -194,10 +197,10 @@ def test_a_residual_that_fills_the_disk_does_not_cost_the_taps(tmp_path, monkeyp
     report = Report(tmp_path)
     with monkeypatch.context() as patch:
         patch.setattr(FloatWavWriter, "write", disk_full)
-        report.add_residual(np.ones(9), 8000)
+        report.add_residual(np.ones((9, 1)), 8000)
     with pytest.raises(InputError, match=r"residual.wav: No space left.*other results were saved"):
         report.finish(snapshot())
-    assert contents(tmp_path).keys() == set(NAMES) - {"residual.wav", "harmonics.csv"}
+    assert contents(tmp_path).keys() == set(NAMES) - {"residual.wav", "harmonics.csv", "delays.csv"}
 
 
 def test_two_runs_into_one_folder_both_keep_their_results(tmp_path):

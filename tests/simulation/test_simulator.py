@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from rtflms.audio.stimulus import make_stimulus
+from rtflms.files.paths import load_scene
 from rtflms.settings import Settings
-from rtflms.simulation.paths import built_in_path
+from rtflms.simulation.paths import SCENES, built_in_path, layout_of
 from rtflms.simulation.simulator import Simulator
 
 RATE = 8000
@@ -18,12 +19,13 @@ class Scene:
 
     def __init__(self, **values):
         self.settings = Settings(**{"path": "hybrid", "snr": 200.0} | values)
-        stimulus = make_stimulus(self.settings, RATE)
+        layout = layout_of(self.settings.path)
+        stimulus = make_stimulus(self.settings, RATE, len(layout.loudspeakers))
         self.simulator = Simulator(self.settings, stimulus, self._path())
-        self.frames, self.gaps = np.zeros((0, 2), np.float32), []
+        self.frames, self.gaps = np.zeros((0, layout.width), np.float32), []
 
     def _path(self):
-        return built_in_path(self.settings.path, RATE)
+        return load_scene(self.settings.path, RATE)
 
     def change(self, **values):
         self.settings = replace(self.settings, **values)
@@ -44,7 +46,7 @@ class Scene:
         reference, microphone = self.frames.T.astype(float)
         start, predicted = round(seconds * RATE), []
         for frame in range(start, start + frames):
-            path = self.simulator.true_path(frame)
+            path = self.simulator.true_paths(frame)[0][0]
             predicted.append(path.taps @ reference[frame - path.offset - np.arange(len(path.taps))])
         return db(microphone[start : start + frames] - predicted) - db(predicted)
 
@@ -83,9 +85,25 @@ def test_drift_resamples_the_echo(ppm):
     assert max(scene.error_db(seconds) for seconds in (1.5, 4.02, 9.5)) < -85
 
 
+@pytest.mark.parametrize("name", SCENES)
+def test_each_microphone_hears_every_loudspeaker_through_its_own_true_path(name):
+    scene = Scene(path=name, drift=50.0, change_at=1.0).run(2)
+    frame, rows = 2 * RATE - 1, scene.frames.T.astype(float)
+    paths = scene.simulator.true_paths(frame)
+    assert len({path.taps.tobytes() for row in paths for path in row}) == layout_of(name).paths
+    for row, heard in zip(paths, rows[2:], strict=True):
+        echoes = [
+            path.taps @ played[frame - path.offset - np.arange(len(path.taps))]
+            for path, played in zip(row, rows[:2], strict=True)
+        ]
+        assert heard[frame] == pytest.approx(sum(echoes), abs=1e-3 * heard.std())
+
+
 def test_the_path_moves_on_the_frame():
     scene = Scene(change_at=2.0).run(3)
-    before, after = (scene.simulator.true_path(frame).taps for frame in (2 * RATE - 1, 2 * RATE))
+    before, after = (
+        scene.simulator.true_paths(frame)[0][0].taps for frame in (2 * RATE - 1, 2 * RATE)
+    )
     assert np.abs(after).argmax() - np.abs(before).argmax() == 12
     assert scene.error_db(1.999) < -100
 
@@ -93,7 +111,7 @@ def test_the_path_moves_on_the_frame():
 def test_dropouts_are_flagged_and_shift_the_delay_back_and_forth():
     scene, delays = Scene(dropout_every=1.5), []
     for end in (1.4, 2.8, 4.2):
-        delays.append(scene.run(1.4).simulator.true_path(round(end * RATE)).offset)
+        delays.append(scene.run(1.4).simulator.true_paths(round(end * RATE))[0][0].offset)
         assert scene.error_db(end - 0.1) < -100
     assert (scene.gaps, delays) == ([12_000, 24_000], [80, 40, 80])
 
@@ -128,8 +146,8 @@ def test_noise_and_talker_can_be_added_while_running(change):
 
 def test_stopping_the_drift_keeps_the_delay_that_it_built_up():
     scene = Scene(drift=130.0).run(3)
-    path = scene.simulator.true_path(3 * RATE)
-    later = scene.change(drift=0.0).run(2).simulator.true_path(5 * RATE)
+    path = scene.simulator.true_paths(3 * RATE)[0][0]
+    later = scene.change(drift=0.0).run(2).simulator.true_paths(5 * RATE)[0][0]
     assert (later.taps.tolist(), later.offset) == (path.taps.tolist(), path.offset)
     assert scene.error_db(4) < -85
 
