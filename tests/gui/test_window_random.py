@@ -7,7 +7,8 @@ import pytest
 
 from rtflms.engine import Freeze, Reset
 from rtflms.engine.simulated_source import SimulatedSource
-from rtflms.reports.folder import HARMONICS, NAMES, RESIDUAL, UNPENALISED
+from rtflms.files.results import UNPENALISED
+from rtflms.reports.contents import DELAYS, HARMONICS, NAMES, RESIDUAL
 from rtflms_gui import dialogs
 
 STEPS = 40
@@ -75,7 +76,7 @@ def test_random_use_breaks_nothing(open_window, tmp_path, monkeypatch, seed, can
 
     assert not [error for error in errors if "unexpected" in error]
     assert (tmp_path / "out" / "summary.json").exists()
-    sometimes = {RESIDUAL, UNPENALISED, HARMONICS}
+    sometimes = {RESIDUAL, UNPENALISED, HARMONICS, DELAYS}
     for folder in exports:
         assert {file.name for file in folder.iterdir()} >= set(NAMES) - sometimes
         json.loads((folder / "summary.json").read_text(), parse_constant=pytest.fail)
