@@ -144,6 +144,10 @@ class Auto:
         job = Job(audio, self.request, stop, Purpose.RESULT)
         return investigate(job, self.known, self._trouble())
 
+    def unsteadiness_of(self, estimate: Estimate) -> float:
+        """A later fit may leave less of the same audio, as when it has found the drift."""
+        return self.unsteadiness * _improvement(self.known.estimate, estimate)
+
     def _start_tick(self) -> None:
         hop = self.bank.hop
         self._tick_start = self.position
@@ -216,6 +220,8 @@ class Auto:
         return bool(slip and abs(slip.samples) > 0.5)
 
     def _adopt(self, known: Knowledge) -> None:
+        if known.estimate:
+            self.unsteadiness = self.unsteadiness_of(known.estimate)
         before, self.known, estimate = self.known, known, known.estimate
         powers, since = self._since(self._schedule.solved_at), self._schedule.solved_at
         if estimate and (before.estimate is None or known.start != before.start):
@@ -260,6 +266,14 @@ class Auto:
         self._lately[ERROR] = self._lately[ERROR:].min()
         share = min(self._usual.share, 2 * 10 ** (-estimate.explained_db / 10))
         self._usual = Usual(estimate.fit.noise, share if estimate.shows_time else 1.0)
+
+
+def _improvement(old: Estimate | None, new: Estimate) -> float:
+    """What the new fit leaves of the audio that both have, over what the old one did. At most 1."""
+    if old is None:
+        return 1.0
+    shared = range(max(old.model.start, new.model.start), min(old.stop, new.stop))
+    return min((new.left_of(shared) + TINY) / (old.left_of(shared) + TINY), 1.0)
 
 
 def _alignment(estimate: Estimate) -> Alignment:

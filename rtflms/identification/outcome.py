@@ -112,7 +112,7 @@ def results(run: Run, pipeline: Pipeline, end: int, quick: bool) -> tuple[Result
         missed=view.missed,
         disturbed_hz=view.disturbed_hz,
         needed_taps=len(estimate.path),
-        unsteadiness=auto.unsteadiness,
+        unsteadiness=auto.unsteadiness_of(estimate),
         superseded=estimate is not known.estimate,
         distortion=inspection.distortion,
         short_period=inspection.short_period,

@@ -8,6 +8,9 @@ from benchmarks import scenes
 from benchmarks.scenes import db, echo, heard, noise_under, room
 from rtflms import Response, identify
 from rtflms.audio.stimulus import make_stimulus
+from rtflms.identification.alignment.drift import Correction
+from rtflms.identification.alignment.sweep_slip import find_sweep_slip
+from rtflms.identification.solving.solution import Solution
 from rtflms.settings import Settings
 
 RATE, LAG = 8000, 700
@@ -75,6 +78,31 @@ def test_a_block_lost_in_a_single_sweep_is_named_and_its_band_marked(rng):
     assert {"dropout", "weak-excitation"} <= codes(result)
     assert db(*errors(result, path, LAG - 160, HZ[HZ > 1500])[:2]) > 30
     assert db(*errors(result, path, LAG - 160)[1:]) < 6
+
+
+@pytest.mark.parametrize(("cycles", "found"), [(0.1, True), (0.44, False)])
+def test_a_break_is_a_slip_only_with_band_enough_to_time_it(rng, cycles, found):
+    t, hz = np.arange(-2000, 2000), np.linspace(0, 0.5, 2049)
+    x = np.cos(2 * np.pi * cycles * t)
+    e = np.exp(-(t**2) / 20) * np.cos(2 * np.pi * min(1.15 * cycles, 0.5) * t)
+    e += 1e-5 * rng.standard_normal(len(t))
+    late = 1000 + round(3 / cycles) * (hz > cycles)
+    taps = np.fft.irfft(np.exp(-2j * np.pi * hz * late) * (hz < 0.45))
+    assert bool(find_sweep_slip(*np.float32([x, e]), np.float32(taps), 256, True)) == found
+
+
+def test_drift_that_shows_only_at_the_end_is_no_moving_path(rng, monkeypatch):
+    x, correction = our_sweep(11), Solution.correction
+
+    def late(solved):
+        ended = solved.model.start + len(solved.d) > len(x) - RATE // 10
+        return correction(solved) if ended else Correction(solved.model.clock)
+
+    monkeypatch.setattr(Solution, "correction", late)
+    y = scenes.drifting(echo(x, signal.firwin(200, 100, fs=RATE), LAG), 95)
+    result = identify(x, y + noise_under(rng, y, 45), RATE)
+    assert "drift" in codes(result)
+    assert "unsteady-path" not in codes(result)
 
 
 @pytest.mark.parametrize("seconds", [4, 9])

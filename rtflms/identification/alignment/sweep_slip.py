@@ -5,6 +5,7 @@ before. That alone would be ordinary, since a loudspeaker's drivers can lie apar
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -24,10 +25,17 @@ _FAR = 1.5
 _OCTAVES = 2.5
 # A band has arrived once its envelope reaches this share of its peak.
 _ARRIVED = 0.4
-# A path's own delay changes by fewer periods than this between the two sides.
-_LEAST_PERIODS = 2.0
+# A path's own delay changes by less than this over the narrower side's RMS bandwidth. With both
+# sides whole, that is two periods.
+_LEAST_STEP = 0.38
 # The size of a slip is good to about this phase at its frequency, in radians.
 _PHASE_ERROR = 3.0
+
+
+class _Arrival(NamedTuple):
+    sample: int
+    bandwidth: float
+    """In cycles a sample. It is small where the sweep ends, and 0 with no path."""
 
 
 def find_sweep_slip(
@@ -38,8 +46,9 @@ def find_sweep_slip(
     for at in _clicks(e, frame):
         if (cycles := _frequency(x, at, frame)) and _is_break(e, at, cycles, rising):
             low, high = (_arrival(spectrum, cycles, side) for side in (-1, 1))
-            if low is not None and high is not None and abs(high - low) * cycles > _LEAST_PERIODS:
-                return at, high - low if rising else low - high
+            step = high.sample - low.sample
+            if abs(step) * min(low.bandwidth, high.bandwidth) > _LEAST_STEP:
+                return at, step if rising else -step
     return None
 
 
@@ -78,13 +87,14 @@ def _is_break(e: Samples, at: int, cycles: float, rising: bool) -> bool:
     return bool(near > _BREAK * max(far))
 
 
-def _arrival(spectrum: np.ndarray, cycles: float, side: int) -> int | None:
-    """The first peak of the envelope of the band on one side of a frequency, if it has a path."""
+def _arrival(spectrum: np.ndarray, cycles: float, side: int) -> _Arrival:
+    """The first peak of the envelope of the band on one side of a frequency."""
     size = 2 * len(spectrum) - 2
     octaves = side * np.log2((np.arange(len(spectrum)) + TINY) / (size * cycles))
     band = spectrum * np.sqrt(np.sin(np.pi * octaves.clip(0, _OCTAVES) / _OCTAVES).clip(0))
     if power(band).max() < 1e-3 * power(spectrum).max():
-        return None
+        return _Arrival(0, 0.0)
     envelope = fft.fftshift(abs(fft.ifft(band, size)))
     first = int(np.argmax(envelope > _ARRIVED * envelope.max()))
-    return first + int(np.argmax(np.diff(envelope[first:], append=0) < 0))
+    peak = first + int(np.argmax(np.diff(envelope[first:], append=0) < 0))
+    return _Arrival(peak, float(np.cov(np.arange(len(band)), aweights=power(band))) ** 0.5 / size)
