@@ -99,7 +99,7 @@ _NO_SLIPS = {"solving.slips.slip_for": _nothing, "auto.slip_for": _nothing}
 _NO_DRIFT = {"solving.solution.Solution.correction": lambda self: Correction(self.model.clock)}
 _NO_SCAN = {"alignment.drift._Likelihood.scan": lambda *_: 0.0}
 _NO_FEATURE = {"estimators.penalty._promising": lambda *_: []}
-_NO_PENALTY = {"estimate.penalise": lambda taps, *_: Penalised(taps, None, 1.0)}
+_NO_PENALTY = {"path_estimate.penalise": lambda taps, *_: Penalised(taps, None, 1.0)}
 
 PARTS: list[tuple[str, Score, dict[str, Any]]] = [
     ("Solving again: steady speech", _removed("steady"), {"auto.Auto._learn": _nothing}),

@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from .errors import DivergenceError, InputError, RtflmsError
     from .files.text_curve import read_calibration
     from .filters import LMS, NLMS, PLMS, RLS, AffineProjection, FeatureLMS, features
-    from .identification import Event, Finding, Identifier, Kalman, Result, identify
+    from .identification import (
+        Event,
+        Finding,
+        Identifier,
+        Kalman,
+        Paths,
+        Result,
+        identify,
+        identify_paths,
+    )
     from .settings import FilterSettings
 
 __all__ = [
@@ -29,12 +38,14 @@ __all__ = [
     "Identifier",
     "InputError",
     "Kalman",
+    "Paths",
     "Response",
     "Result",
     "RtflmsError",
     "analysis",
     "features",
     "identify",
+    "identify_paths",
     "read_calibration",
 ]
 

@@ -7,45 +7,54 @@ from .signals import stretch
 
 
 class HistoryBuffer:
-    """Keeps at least the last `keep` samples of each row, addressed from the stream's start."""
+    """A ring with the last `keep` samples of each row, addressed from the stream's start.
+
+    One thread writes. Another may read what is not about to be pushed out, since nothing moves.
+    """
 
     def __init__(self, rows: int, keep: int, start: int = 0) -> None:
-        self.end = start
-        self.keep = keep
-        self._first = start
-        self._samples = np.empty((rows, keep + keep // 8), np.float32)
+        self.end = self._first = start
+        self._ring = np.empty((rows, keep), np.float32)
+
+    @property
+    def rows(self) -> int:
+        return len(self._ring)
+
+    @property
+    def keep(self) -> int:
+        return self._ring.shape[1]
 
     def reserve(self, keep: int) -> None:
         """Keep at least this many samples from now on."""
         if keep > self.keep:
-            self._rewind(keep + keep // 8)
-            self.keep = keep
+            self._first = max(self._first, self.end - self.keep)
+            ring = np.empty((self.rows, keep), np.float32)
+            _write(ring, self._first, self.read(slice(None), self._first, self.end))
+            self._ring = ring
 
     def append(self, samples: Samples) -> None:
         """Add samples at the end of every row."""
-        count = samples.shape[-1]
-        if self.end - self._first + count > self._samples.shape[1]:
-            self._rewind(self.keep + count)
-        used = self.end - self._first
-        self._samples[:, used : used + count] = samples
-        self.end += count
+        end, kept = self.end + samples.shape[-1], samples[..., -self.keep :]
+        _write(self._ring, end - kept.shape[-1], kept)
+        self.end = end
 
-    def _rewind(self, size: int) -> None:
-        """Move what must be kept to the front of a store of at least this size."""
-        rows, held = self._samples.shape
-        into = self._samples if size <= held else np.empty((rows, size), np.float32)
-        used = self.end - self._first
-        kept = min(used, self.keep)
-        for new, old in zip(into, self._samples, strict=True):
-            new[:kept] = old[used - kept : used]
-        self._samples, self._first = into, self.end - kept
-
-    def read(self, row: int, start: int, stop: int, within: range | None = None) -> Samples:
+    def read(self, row: int | slice, start: int, stop: int, within: range | None = None) -> Samples:
         """A view that must not be kept, or a copy with zeros for all that is not held or within."""
-        first, end = self._first, self.end
+        ring = self._ring[row]
+        size = ring.shape[-1]
+        first, end = max(start, self._first, self.end - size), min(stop, self.end)
         if within is not None:
             first, end = max(first, within.start), min(end, within.stop)
-        held = self._samples[row, first - self._first : max(end, first) - self._first]
-        if first <= start and stop <= end:
-            return held[start - first : stop - first]
-        return stretch(held, start - first, stop - first)
+        at, count = first % size, max(end - first, 0)
+        held = ring[..., at : at + count]
+        if at + count > size:
+            held = np.concatenate([held, ring[..., : at + count - size]], axis=-1)
+        return held if count == stop - start else stretch(held, start - first, stop - first)
+
+
+def _write(ring: Samples, start: int, samples: Samples) -> None:
+    at, count = start % ring.shape[1], samples.shape[-1]
+    room = ring.shape[1] - at
+    ring[:, at : at + count] = samples[..., :room]
+    if count > room:
+        ring[:, : count - room] = samples[..., room:]

@@ -60,8 +60,18 @@ def power(spectra: Spectra) -> Samples:
 
 
 def energy(signal: Samples) -> float:
-    """The sum of squares. BLAS is left out, as its threads would spin beside the audio."""
-    return float(np.einsum("i,i", signal, signal))
+    """The sum of squares, over all rows."""
+    return dot(signal, signal)
+
+
+def dot(a: Samples, b: Samples) -> float:
+    """The sum of products. BLAS is left out, as its threads would spin beside the audio."""
+    return float(np.einsum("i,i", a.reshape(-1), b.reshape(-1)))
+
+
+def centred(signals: Samples) -> Samples:
+    """A signal, or each row, less its mean."""
+    return signals - np.einsum("...i->...", signals)[..., None] / np.float32(signals.shape[-1])
 
 
 def mean(signal: Samples) -> float:
@@ -114,14 +124,14 @@ def smoothed(values: Samples, reach: int) -> Samples:
 
 
 def regridded(spectrum: Samples, bins: int) -> Samples:
-    """A power spectrum on another grid of `bins`, averaged where that grid is the coarser."""
-    count = len(spectrum)
+    """Power spectra on another grid of `bins`, averaged where that grid is the coarser."""
+    count = spectrum.shape[-1]
     if bins == count:
         return spectrum
     starts, widths = _groups(max(count, bins), min(count, bins))
     if bins > count:
-        return np.repeat(spectrum, widths)
-    return np.add.reduceat(spectrum, starts) / widths.astype(np.float32)
+        return np.repeat(spectrum, widths, axis=-1)
+    return np.add.reduceat(spectrum, starts, axis=-1) / widths.astype(np.float32)
 
 
 @lru_cache(maxsize=8)
@@ -133,11 +143,11 @@ def _groups(fine: int, coarse: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 def filtered(signal: Samples, taps: Samples) -> Samples:
-    """The convolution where the taps lie wholly within the signal."""
-    overlap = len(taps) - 1
-    size = fast_size(min(len(signal), max(4 * overlap, 4096)))
-    hop, count = size - overlap, len(signal) - overlap
-    padded = stretch(signal, 0, -(-count // hop) * hop + overlap)
+    """The convolution where the taps lie wholly within the signal, summed over any rows."""
+    overlap, length = taps.shape[-1] - 1, signal.shape[-1]
+    size = fast_size(min(length, max(4 * overlap, 4096)))
+    hop, count = size - overlap, length - overlap
+    padded = stretch(np.atleast_2d(signal), 0, -(-count // hop) * hop + overlap)
     spectra = rfft(frames(padded, size, hop))
-    spectra *= rfft(taps, size)
-    return irfft(spectra)[:, overlap:].reshape(-1)[:count]
+    spectra *= rfft(taps, size)[..., None, :]
+    return irfft(sum(spectra[1:], spectra[0]))[:, overlap:].reshape(-1)[:count]

@@ -48,11 +48,7 @@ class ReplaySource(AudioSource):
             closing(Track(files[0], channels[0], rate, None, stopped)) as reference,
             closing(Track(files[-1], channels[1], rate, self._end, stopped)) as microphone,
         ):
-            self.offset, _ = find_offset(
-                probe,
-                lambda *span: reference.read(*span)[:, 0],
-                lambda *span: microphone.read(*span)[:, 0],
-            )
+            self.offset, _ = find_offset(probe, reference.read, microphone.read)
         self._pair.delay_reference(self.offset)
 
     def read(self, most: int) -> Block | Event | None:

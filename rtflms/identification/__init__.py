@@ -6,14 +6,23 @@ What needs numba loads on first use, so that a result can be read without it.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .result import Event, Finding, Result
+from .result import Event, Finding, Paths, Result
 
 if TYPE_CHECKING:
     from .estimators.plain_kalman import Kalman
     from .identifier import Identifier
-    from .recordings import identify
+    from .recordings import identify, identify_paths
 
-__all__ = ["Event", "Finding", "Identifier", "Kalman", "Result", "identify"]
+__all__ = [
+    "Event",
+    "Finding",
+    "Identifier",
+    "Kalman",
+    "Paths",
+    "Result",
+    "identify",
+    "identify_paths",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -48,20 +48,20 @@ class Auto:
         self.unsteadiness = 0.0
         """Lately, the steady estimate's error on audio that it has seen, over a tracker's."""
         self._dc = significant_dc(audio.microphone(found.start, found.estimate.stop))
-        self._rate, self._loudest = audio.samplerate, 0.0
+        self._rate, self._loudspeakers, self._loudest = audio.samplerate, audio.loudspeakers, 0.0
         self._bank = Aligned(self._new_bank, _alignment(found.estimate))
         self._ticks: deque[tuple[int, Samples]] = deque(maxlen=128)
         self._pending: Estimate | None = found.estimate
         self._restart(found.estimate, found.estimate.stop)
 
     def _new_bank(self, taps: int) -> KalmanBank:
-        return KalmanBank(taps, self._rate, self._dc)
+        return KalmanBank(taps, self._rate, self._dc, self._loudspeakers)
 
     def _restart(self, like: Estimate, now: int) -> None:
         """Start the trackers from zero, on a path with the levels of this estimate."""
         self.bank.wake()
-        self.bank.weights = np.zeros(self.bank.taps, np.float32)
-        self.bank.expect(like.cut(like.penalised.taps, self.alignment.lags))
+        self.bank.weights = np.zeros((self._loudspeakers, self.bank.taps), np.float32)
+        self.bank.expect(like.cut(like.taps, self.alignment.lags))
         self.bank.inflate_covariance(1.0)
         self._usual, self._lately = Usual(like.fit.noise), np.zeros(COLUMNS)
         self._schedule = Schedule(self._rate, now, self.known.start)
@@ -231,7 +231,7 @@ class Auto:
         if estimate is None:
             self._trouble_since = None
             if not known.previous:
-                self.bank.set_taps(np.zeros(self.bank.taps, np.float32), ())
+                self.bank.set_taps(np.zeros((self._loudspeakers, self.bank.taps), np.float32), ())
             return
         if known.events[-1:] != before.events[-1:]:
             self._trouble_since, self._lately = None, 0 * self._lately
@@ -249,7 +249,7 @@ class Auto:
         old, new, self._pending = self.alignment, _alignment(estimate), None
         self._dc = self.bank.microphone_dc
         self._bank.follow(new)
-        bank, taps = self.bank, estimate.cut(estimate.penalised.taps, new.lags)
+        bank, taps = self.bank, estimate.cut(estimate.taps, new.lags)
         bank.expect(taps)
         if powers is None or new.lags != old.lags:
             bank.wake()
@@ -270,7 +270,7 @@ class Auto:
 
 def _improvement(old: Estimate | None, new: Estimate) -> float:
     """What the new fit leaves of the audio that both have, over what the old one did. At most 1."""
-    if old is None:
+    if old is None or old is new:
         return 1.0
     shared = range(max(old.model.start, new.model.start), min(old.stop, new.stop))
     return min((new.left_of(shared) + TINY) / (old.left_of(shared) + TINY), 1.0)

@@ -1,4 +1,4 @@
-"""What is known of a path at one moment. Nothing here ever changes, so trials need no undoing."""
+"""What is known of one microphone's paths. Nothing here ever changes, so trials need no undoing."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,11 +8,10 @@ import numpy as np
 from ..dsp.arrays import Samples
 from ..dsp.signals import TINY, energy, stretch
 from .alignment.clock_map import ClockMap
-from .alignment.extent import best_place
+from .alignment.extent import best_place, hull
 from .alignment.sweep import Sweep
 from .estimators.fit import Fit, Memory
-from .estimators.penalty import Penalised, penalise
-from .estimators.tap_noise import TapNoise
+from .path_estimate import PathEstimate
 
 # Two seconds.
 _LEAST_OPEN_FRAMES = 64
@@ -26,6 +25,7 @@ class Model:
     window: range
     """The lags that are solved for."""
     guess: Samples
+    """The taps, with a row for each loudspeaker."""
     start: int
     """The first sample of the open audio."""
     memory: Memory
@@ -38,10 +38,9 @@ class Model:
         return bool(self.memory.energies.any())
 
     @classmethod
-    def blank(cls, clock: ClockMap, window: range, start: int) -> "Model":
-        return cls(
-            clock, window, np.zeros(len(window), np.float32), start, Memory.empty(len(window))
-        )
+    def blank(cls, loudspeakers: int, clock: ClockMap, window: range, start: int) -> "Model":
+        memory = Memory.empty(loudspeakers, len(window))
+        return cls(clock, window, memory.taps, start, memory)
 
     def moved(self, window: range) -> "Model":
         if window == self.window:
@@ -53,20 +52,16 @@ class Model:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A path, as of the sample `stop`."""
+    """Every loudspeaker's path, in one window and on one clock, as of the sample `stop`."""
 
     model: Model
     fit: Fit
     stop: int
-    colour: Samples
-    """The spectrum of the noise, on the scale of the fit's weights."""
-    tap_noise: TapNoise
-    peak: int
-    """The lag of the largest tap."""
-    frame: int
-    """The frame in which the taps are judged."""
-    path: range
-    """The lags that stand above the noise."""
+    colours: Samples
+    """For each loudspeaker, the spectrum of the noise, on the scale of the fit's weights."""
+    paths: tuple[PathEstimate, ...]
+    loudest: int
+    """The loudspeaker whose path stands out most."""
     shown: range
     """The lags that the filters hold: the window, or as many of its taps as were asked for."""
     wanted: range
@@ -76,18 +71,32 @@ class Estimate:
     """How much more the taps would leave of new audio than they leave of their own."""
     committed: Model | None = None
     """The model with some or all of the open audio folded into its memory."""
-    thorough: bool = True
-    """Whether every penalty is worth trying."""
     amplifier: int = 0
     """In a closed loop, the samples by which the reference follows the microphone. Otherwise 0."""
     interference: Samples | None = None
-    """For one pass of a sweep, by bin: the factor by which other sound has raised the noise."""
+    """For one pass of a sweep, by row and bin: how many times other sound has raised the noise."""
     slip_error: Samples | None = None
     """For one with a slip, by bin: the squared relative error that mending it has left."""
 
     @cached_property
-    def penalised(self) -> Penalised:
-        return penalise(self.fit.taps, self.tap_noise, self.frame, self.thorough)
+    def taps(self) -> Samples:
+        """After the penalty, with a row for each loudspeaker."""
+        return np.array([path.penalised.taps for path in self.paths])
+
+    @property
+    def peak(self) -> int:
+        """The lag of the loudest path's largest tap."""
+        return self.paths[self.loudest].peak
+
+    @property
+    def frame(self) -> int:
+        """The frame in which the taps are judged."""
+        return self.paths[0].frame
+
+    @property
+    def lags(self) -> range:
+        """Those at which any path stands above the noise."""
+        return hull(*(path.lags for path in self.paths if path.heard))
 
     def onward(self, stop: int) -> Model:
         """Where a solve up to `stop` starts from. The penalised taps hold no noise for it to undo.
@@ -99,7 +108,7 @@ class Estimate:
             stop - self.committed.start >= least or self.stop - model.start > 4 * least
         ):
             model = self.committed
-        return replace(model, guess=self.penalised.taps).moved(self.wanted)
+        return replace(model, guess=self.taps).moved(self.wanted)
 
     @property
     def settled(self) -> bool:
@@ -124,7 +133,7 @@ class Estimate:
         window = self.model.window
         if taps is None:
             return replace(self, shown=window)
-        inside = range(self.path.start - window.start, self.path.stop - window.start)
+        inside = range(self.lags.start - window.start, self.lags.stop - window.start)
         first = window.start + best_place(self.fit.taps, inside, taps)
         if taps <= len(window):
             first = min(max(first, window.start), window.stop - taps)
@@ -139,7 +148,7 @@ class Estimate:
 
     def forgotten(self, start: int) -> "Estimate":
         """With the same alignment and no taps, to learn again from `start` on."""
-        blank = Model.blank(self.model.clock.current, self.model.window, start)
+        blank = Model.blank(len(self.paths), self.model.clock.current, self.model.window, start)
         fit = replace(
             self.fit,
             taps=blank.guess,
@@ -147,7 +156,8 @@ class Estimate:
             memory=blank.memory,
             microphone=0.0,
         )
-        return replace(self, model=blank, fit=fit, stop=start, committed=None)
+        paths = tuple(replace(path, taps=0 * path.taps) for path in self.paths)
+        return replace(self, model=blank, fit=fit, paths=paths, stop=start, committed=None)
 
     def cut(self, taps: Samples, lags: range) -> Samples:
         """Taps that fill the window, at other lags."""

@@ -1,5 +1,7 @@
 """The streaming identifier that every interface uses."""
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from numbers import Real
@@ -9,39 +11,37 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import ArrayLike
 
-from .. import schema
 from ..algorithms import AUTO
 from ..dsp.arrays import Samples
 from ..dsp.resampler import resampled
-from ..dsp.signals import significant_dc
 from ..dsp.transform import rfft
 from ..errors import InputError
 from ..filters import features
-from ..filters.checks import real_array, require_finite, whole_number
-from ..settings import FILTER_KEYS, MAX_SAMPLERATE, MIN_SAMPLERATE, FilterSettings, is_learned
+from ..filters.checks import whole_number
+from ..settings import (
+    FILTER_KEYS,
+    MAX_LOUDSPEAKERS,
+    MAX_MICROPHONES,
+    MAX_SAMPLERATE,
+    MIN_SAMPLERATE,
+    FilterSettings,
+    is_learned,
+)
 from . import outcome
-from .alignment.audio import Audio, Block, History
+from .alignment.audio import Block, History
 from .alignment.lag_map import block_size
 from .alignment.sweep import find_sweep
+from .arguments import checked_rows, converted
 from .diagnosis.levels import Levels
 from .estimators.factory import Filter, stand_in
-from .estimators.own import named
-from .estimators.starting_taps import checked_taps
-from .pipeline import Pipeline
-from .result import Event, Output, Result
-from .schedule import search_wait_s
-from .solving.feedback import is_electronic
-from .solving.investigation import investigate
-from .solving.job import LONGEST_SWEEP_S, OPEN_S, Job, Knowledge, Purpose, Request
-
-HOLD_BACK_S = 2.0
-"""The most audio that waits for the path to be found, so as to be gone over again."""
+from .estimators.starting_taps import checked_paths
+from .microphone import HOLD_BACK_S, Microphone
+from .pipeline import Setup
+from .result import Event, Output, Paths, Result
+from .solving.job import LONGEST_SWEEP_S, OPEN_S, Request
 
 EARLIEST_S = -0.5
 """The earliest delay that a stream is searched at. The latest is the setting `max_delay`."""
-
-LARGEST_SAMPLE = 1e12
-"""The powers of much larger ones would overflow single precision."""
 
 # A path's strongest part can lie this long after its bulk delay.
 _RISE_S = 0.3
@@ -52,7 +52,7 @@ _PIECE_S = 1.0
 
 
 class Identifier:
-    """Identifies the path from a reference to a microphone, block by block.
+    """Identifies the paths from some loudspeakers to some microphones, block by block.
 
     `taps=None` lets the length follow the path. `options` are the other fields of
     `FilterSettings`, such as `feature`, `mu` and `compare`. A filter that diverges raises
@@ -68,6 +68,8 @@ class Identifier:
         taps: int | None = None,
         algorithm: str | type = AUTO.name,
         *,
+        loudspeakers: int = 1,
+        microphones: int = 1,
         initial: Any = None,
         show_divergence: bool = False,
         **options: Any,
@@ -76,19 +78,30 @@ class Identifier:
         self.samplerate = whole_number(
             "samplerate", int(samplerate) if whole else samplerate, MIN_SAMPLERATE, MAX_SAMPLERATE
         )
-        self._show_divergence = show_divergence
-        self._initial = checked_taps(initial, self.samplerate)
-        self._history = History(self.samplerate, self._samples(_HISTORY_S), 1, 1)
-        self._pipeline: Pipeline | None = None
-        self._levels, self._unfound = Levels(), Knowledge(0)
-        self._dropouts: list[Event] = []
-        self._returned = self._position = self._due = self._scanned = 0
-        self._look_at = self._samples(search_wait_s(0))
-        self._sweep_check_at = self._samples(_HISTORY_S / 2)
-        self._frozen = self._ended = False
-        self._offset: int | None = None
+        self.loudspeakers = whole_number("loudspeakers", loudspeakers, 1, MAX_LOUDSPEAKERS)
+        self.microphones = whole_number("microphones", microphones, 1, MAX_MICROPHONES)
+        self._initial = checked_paths(initial, self.samplerate, (microphones, loudspeakers))
         self._features: dict[str, features.Feature] = {}
-        self.configure(self._converted({"taps": taps, "algorithm": algorithm, **options}))
+        self._setup = Setup(FilterSettings(), Request(None, range(0)), None, show_divergence)
+        self._begin(converted({"taps": taps, "algorithm": algorithm, **options}, self.samplerate))
+
+    def _begin(self, settings: FilterSettings) -> None:
+        shape = self.loudspeakers, self.microphones
+        self._history = History(self.samplerate, self._samples(_HISTORY_S), *shape)
+        self._levels, self._ended = Levels(*shape), False
+        self._dropouts: list[Event] = []
+        self._returned = self._due = self._scanned = 0
+        self._sweep_check_at = self._samples(_HISTORY_S / 2)
+        self._offset: int | None = None
+        self._microphones = [
+            Microphone(self._history, channel, self._setup, taps)
+            for channel, taps in enumerate(self._initial)
+        ]
+        self.configure(settings)
+
+    @property
+    def settings(self) -> FilterSettings:
+        return self._setup.settings
 
     @property
     def frames(self) -> int:
@@ -98,19 +111,19 @@ class Identifier:
     @property
     def delays(self) -> range:
         """The lags at which a path is sought."""
-        return self._request.delays
+        return self._setup.request.delays
 
     @property
     def explained_db(self) -> float:
-        """The echo that the last solve accounts for, or 0 until the path is beyond doubt."""
-        known = self._pipeline.auto.known if self._pipeline else None
-        return known.estimate.explained_db if known and known.estimate and known.sure else 0.0
+        """The most echo that a last solve accounts for, or 0 until a path is beyond doubt."""
+        known = [one.pipeline.auto.known for one in self._microphones if one.pipeline]
+        return max((k.estimate.explained_db for k in known if k.estimate and k.sure), default=0.0)
 
     def restarted(self) -> "Identifier":
         """A new stream with the same settings."""
-        stream = Identifier(self.samplerate, show_divergence=self._show_divergence)
-        stream._features, stream._initial = self._features, self._initial
-        stream.configure(self.settings)
+        stream = copy(self)
+        stream._setup = replace(self._setup, frozen=False)
+        stream._begin(self.settings)
         return stream
 
     def configure(self, settings: FilterSettings) -> None:
@@ -118,13 +131,10 @@ class Identifier:
         settings, _ = self._checked(settings)
         self._history.reserve(self._samples(_HISTORY_S / 2) + 6 * (settings.taps or 0))
         latest = self._samples(settings.max_delay + _RISE_S)
-        self._request = Request(settings.taps, range(self._samples(EARLIEST_S - 0.05), latest))
-        self.settings, self._due = settings, 0
-        self._nothing = Output(
-            np.zeros(0, np.float32), np.zeros((len(settings.algorithms), 0), np.float32)
-        )
-        if self._pipeline:
-            self._pipeline.configure(self._request, settings, self._feature(settings))
+        request = Request(settings.taps, range(self._samples(EARLIEST_S - 0.05), latest))
+        self._change(settings=settings, request=request, feature=self._feature(settings))
+        empty = np.zeros((self.microphones, len(settings.algorithms), 0), np.float32)
+        self._nothing = Output(empty[:, 0], empty)
 
     def prepare(self, settings: FilterSettings | None = None) -> None:
         """Compile whatever the settings need, so that no later call has to.
@@ -138,15 +148,14 @@ class Identifier:
 
     def freeze(self, frozen: bool) -> None:
         """Hold the taps, or let them adapt again."""
-        self._frozen = frozen
-        if self._pipeline:
-            self._pipeline.auto.frozen = frozen
+        self._change(frozen=frozen)
 
     def reset(self) -> None:
         """Forget the taps, and keep the delay and the drift."""
-        if self._pipeline:
-            self._pipeline.reset()
-            self._due = 0
+        for one in self._microphones:
+            if one.pipeline:
+                one.pipeline.reset()
+        self._due = 0
 
     def note_gap(self, frames: int) -> None:
         """Say that audio was lost before the next block. The delay is followed either way."""
@@ -160,80 +169,82 @@ class Identifier:
         self._offset = samples
 
     def process(self, reference: ArrayLike, microphone: ArrayLike) -> Samples:
-        """Take one block of any length, and return the residual as far as it is final."""
-        return self.process_all(reference, microphone).residuals[0]
+        """Take one block of any length, and return the residual as far as it is final.
+
+        Several channels are columns, here and in the residual.
+        """
+        return self.process_all(reference, microphone).residual
 
     def flush(self) -> Samples:
         """End the stream, and return the rest of the residual."""
-        return self.flush_all().residuals[0]
+        return self.flush_all().residual
 
     def result(self) -> Result:
-        """The main algorithm's result, as of now."""
+        """The main algorithm's result for the first path, as of now."""
         return self.results()[0]
+
+    def paths(self) -> Paths:
+        """The main algorithm's result for every path, as of now."""
+        return self.all_paths()[0]
 
     def process_all(self, reference: ArrayLike, microphone: ArrayLike) -> Output:
         """As `process`, with every algorithm's residual and the microphone that they go with."""
-        x, d = checked_signal("reference", reference), checked_signal("microphone", microphone)
-        if len(x) != len(d):
+        x = checked_rows("reference", reference, self.loudspeakers)
+        d = checked_rows("microphone", microphone, self.microphones)
+        if x.shape[1] != d.shape[1]:
             raise InputError(
                 "A block's reference and microphone must be equally long, "
-                f"not {len(x)} and {len(d)} samples."
+                f"not {x.shape[1]} and {d.shape[1]} samples."
             )
         if self._ended:
             raise InputError("This stream has been flushed. Make a new Identifier for more audio.")
         outputs, piece = [], self._samples(_PIECE_S)
-        for at in range(0, len(x), piece):
-            self._history.append(Block(x[None, at : at + piece], d[None, at : at + piece]))
+        for at in range(0, x.shape[1], piece):
+            self._history.append(Block(x[:, at : at + piece], d[:, at : at + piece]))
             if self._history.end >= self._due:
-                outputs += self._catch_up()
-        return self._joined(outputs)
+                outputs.append(self._catch_up(Microphone.advance))
+        return Output.joined(outputs) if outputs else self._nothing
 
     def flush_all(self) -> Output:
         """As `flush`, with every algorithm's residual."""
-        end = self._history.end
-        if self._ended:
-            return self._joined([])
-        self._ended = True
-        self._scan()
-        if not self._pipeline:
-            self._look(end)
-        if not self._pipeline:
-            return self._pass_through(end)
-        return self._joined(self._collect(self._pipeline.advance() + self._pipeline.finish()))
+        ended, self._ended = self._ended, True
+        return self._nothing if ended else self._catch_up(Microphone.finish)
 
     def results(self, *, quick: bool = False) -> tuple[Result, ...]:
-        """One result for each algorithm. `quick` leaves out the audio since the last solve."""
+        """The first path's result for each algorithm."""
+        return tuple(paths[0, 0] for paths in self.all_paths(quick=quick))
+
+    def all_paths(self, *, quick: bool = False) -> tuple[Paths, ...]:
+        """Every path for each algorithm. `quick` leaves out the audio since the last solve."""
         self._scan()
-        end, dropouts = self._history.end, tuple(self._dropouts)
-        young = end < self._samples(HOLD_BACK_S) and not self._ended
-        delays_s = (EARLIEST_S, self.settings.max_delay) if self._offset is None else None
+        end = self._history.end
         run = outcome.Run(
             self.samplerate,
+            self.loudspeakers,
             self.settings,
             self._levels,
-            dropouts,
-            delays_s,
-            young,
+            tuple(self._dropouts),
+            (EARLIEST_S, self.settings.max_delay) if self._offset is None else None,
+            end < self._samples(HOLD_BACK_S) and not self._ended,
             self._offset or 0,
         )
-        return (
-            outcome.results(run, self._pipeline, end, quick)
-            if self._pipeline
-            else outcome.no_path(run)
-        )
+        found = outcome.all_paths(run, [one.pipeline for one in self._microphones], end, quick)
+        self._history.shared.clear()
+        return found
+
+    def _change(self, **changes: Any) -> None:
+        self._setup, self._due = replace(self._setup, **changes), 0
+        for one in self._microphones:
+            one.configure(self._setup)
 
     def _samples(self, seconds: float) -> int:
         return round(seconds * self.samplerate)
-
-    def _converted(self, values: dict[str, Any]) -> FilterSettings:
-        plain = {key: _as_setting(key, value, self.samplerate) for key, value in values.items()}
-        return schema.convert(plain, FilterSettings)
 
     def _checked(self, settings: FilterSettings) -> tuple[FilterSettings, list[Filter]]:
         """The settings as they will apply, and a filter of each kind to show that they can."""
         if not isinstance(settings, FilterSettings):
             raise InputError(f"The settings must be FilterSettings, not {type(settings).__name__}.")
-        settings = self._converted({key: getattr(settings, key) for key in FILTER_KEYS})
+        settings = converted({key: getattr(settings, key) for key in FILTER_KEYS}, self.samplerate)
         if (feature := self._feature(settings)) is not None:
             settings = structs.replace(settings, taps=settings.taps or feature.taps)
         return settings, [
@@ -252,121 +263,31 @@ class Identifier:
 
     def _scan(self) -> None:
         history, start, self._scanned = self._history, self._scanned, self._history.end
-        self._levels.add(
-            *(
-                side.read(0, start, history.end)
-                for side in (history.references, history.microphones)
-            )
-        )
+        sides = history.references, history.microphones
+        self._levels.add(*(side.read(slice(None), start, history.end) for side in sides))
 
-    def _catch_up(self) -> list[Output]:
-        """Do all that the audio so far allows, and note when there will be more to do."""
+    def _catch_up(self, step: Callable[[Microphone], None]) -> Output:
+        """Let every microphone take this step, and give what all of them have made final."""
         self._scan()
         self._hold_sweep()
-        outputs = []
-        while not self._pipeline and self._look_at <= self._history.end:
-            self._look(self._look_at)
-            overdue = self._look_at - self._samples(HOLD_BACK_S)
-            outputs.append(self._pass_through(0 if self._pipeline else overdue))
-        if self._pipeline:
-            outputs += self._collect(self._pipeline.advance())
-        self._due = self._pipeline.due if self._pipeline else self._look_at
-        return outputs
+        for one in self._microphones:
+            step(one)
+        self._history.shared.clear()
+        self._due = min(one.due for one in self._microphones)
+        start, stop = self._returned, min(one.final for one in self._microphones)
+        if stop == start:
+            return self._nothing
+        self._returned, d = stop, self._history.microphones.read(slice(None), start, stop)
+        return Output(d.copy(), np.array([one.take(stop) for one in self._microphones]))
 
     def _hold_sweep(self) -> None:
         """Before the start of a slow sweep would leave the history, make room for all of it."""
         history, rate = self._history, self.samplerate
         while (stop := self._sweep_check_at) <= history.end:
             self._sweep_check_at += self._samples(_HISTORY_S / 2)
-            x = history.references.read(0, stop - self._samples(OPEN_S), stop)
+            x = history.references.read(slice(None), stop - self._samples(OPEN_S), stop)
             if (sweep := find_sweep(x, 2 * block_size(rate), rate)) and not sweep.repeats:
                 history.reserve(self._samples(LONGEST_SWEEP_S + _HISTORY_S))
-
-    def _look(self, now: int) -> None:
-        self._look_at = now + self._samples(search_wait_s(now / self.samplerate))
-        oldest = now - self._samples(2 * OPEN_S) - self.delays.stop
-        if not self._history.references.read(0, max(oldest, 0), now).any():
-            return
-        recent = self._history.references.read(0, max(now - self._samples(HOLD_BACK_S), 0), now)
-        audio = Audio(self._history, range(now), significant_dc(recent) if now else 0.0)
-        purpose = Purpose.RESULT if self._ended else Purpose.STEP
-        found = investigate(Job(audio, self._request, now, purpose), self._unfound)
-        self._unfound = Knowledge(0, tried=found.tried)
-        # A loop takes longer to show than its amplifier, which would cancel the talker meanwhile.
-        can_wait = self._look_at <= self._samples(HOLD_BACK_S) and not self._ended
-        if found.estimate and not (can_wait and is_electronic(audio, found.estimate, now)):
-            self._position = start = min(found.estimate.model.start, self._returned)
-            self._pipeline = Pipeline(
-                audio,
-                start,
-                replace(found, start=start),
-                self._request,
-                self.settings,
-                self._feature(self.settings),
-                self._show_divergence,
-            )
-            self._pipeline.auto.frozen = self._frozen
-            if self._initial is not None:
-                self._pipeline.start_from(self._initial)
-
-    def _pass_through(self, stop: int) -> Output:
-        """With no path, the residual is the microphone."""
-        start, self._returned = self._returned, max(stop, self._returned)
-        d = self._history.microphones.read(0, start, self._returned).copy()
-        return Output(d, np.tile(d, (len(self.settings.algorithms), 1)))
-
-    def _collect(self, parts: list[Samples]) -> list[Output]:
-        """Audio that was passed through is gone over again, but not returned again."""
-        outputs = []
-        for part in parts:
-            skip = max(self._returned - self._position, 0)
-            self._position += part.shape[1]
-            if self._position > self._returned:
-                d = self._history.microphones.read(0, self._returned, self._position).copy()
-                outputs.append(Output(d, part[:, skip:]))
-                self._returned = self._position
-        return outputs
-
-    def _joined(self, outputs: list[Output]) -> Output:
-        if len(outputs) <= 1:
-            return outputs[0] if outputs else self._nothing
-        return Output(
-            np.concatenate([o.microphone for o in outputs]),
-            np.concatenate([o.residuals for o in outputs], axis=1),
-        )
-
-
-def _as_setting(key: str, value: Any, samplerate: int) -> Any:
-    """Settings hold only what a file can, so a feature is passed on as its name."""
-    if key == "feature" and not isinstance(value, str | features.Feature):
-        raise InputError(
-            f"feature must be a name, not {type(value).__name__}. "
-            "Save a matrix with numpy.save and pass the file's name."
-        )
-    if key in ("algorithm", "compare"):
-        value = named(value)
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    if not isinstance(value, features.Feature):
-        return value.item() if isinstance(value, np.generic) else value
-    if value.taps or features.parse(str(value), samplerate) != value:
-        raise InputError(
-            f"The feature {value} cannot be named at {samplerate} Hz. Give bandpass this sample "
-            "rate; save a matrix with numpy.save and pass the file's name."
-        )
-    return str(value)
-
-
-def checked_signal(name: str, values: ArrayLike) -> Samples:
-    """The values as samples that an identifier can take."""
-    samples = real_array(name, values, np.float32)
-    if not -LARGEST_SAMPLE <= samples.min(initial=0) <= samples.max(initial=0) <= LARGEST_SAMPLE:
-        at = int(np.argmax(abs(require_finite(name, samples))))
-        raise InputError(
-            f"The {name} has a sample of {samples[at]:.3g}, and the limit is "
-            f"{LARGEST_SAMPLE:g}. Scale it down."
-        )
-    return samples
 
 
 @cache

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..analysis.harmonics import Harmonics, harmonics, octave_seconds
+from ..dsp.arrays import Samples
 from ..dsp.signals import filtered
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
 from .diagnosis.distortion import LEAST_SHARE, distortion_share
 from .diagnosis.period import find_period, outlasts
 from .estimate import Estimate
+from .path_estimate import PathEstimate
 
 # The audio that is looked at. A sweep has each frequency at its own time, and so needs more.
 _SPAN_S, _SWEEP_SPAN_S = 3.0, 30.0
@@ -30,33 +32,49 @@ class Inspection:
     harmonics: Harmonics | None = None
 
 
-def inspect(audio: Audio, estimate: Estimate, heard: range) -> Inspection:
-    """Look at the end of the samples in which this path was `heard`."""
-    taps, path = estimate.penalised.taps, estimate.path
-    span_s = _SWEEP_SPAN_S if estimate.sweep else _SPAN_S
-    span = min(max(audio.samples(span_s), _PERIODS * len(path)), audio.samples(_SWEEP_SPAN_S))
+def inspect(audio: Audio, estimate: Estimate, heard: range) -> tuple[Inspection, ...]:
+    """For each path, look at the end of the samples in which it was `heard`."""
+    return tuple(
+        _inspect(audio.of(row), estimate, path, heard) if path.heard else Inspection()
+        for row, path in enumerate(estimate.paths)
+    )
+
+
+def _inspect(audio: Audio, estimate: Estimate, path: PathEstimate, heard: range) -> Inspection:
+    taps, span_s = path.penalised.taps, _SWEEP_SPAN_S if estimate.sweep else _SPAN_S
+    span = min(max(audio.samples(span_s), _PERIODS * len(path.lags)), audio.samples(_SWEEP_SPAN_S))
     start, stop = max(heard.start, heard.stop - span), heard.stop
     if stop - start < estimate.frame or not taps.any():
         return Inspection()
     # On the microphone's clock, a period would be no whole number of samples.
-    period = find_period(audio.reference(ClockMap(), start - estimate.peak, stop - estimate.peak))
-    lags = _linear_lags(audio, estimate, period)
+    period = find_period(audio.reference(ClockMap(), start - path.peak, stop - path.peak))
+    lags = _linear_lags(audio, estimate, path.peak, period)
     x = audio.reference(estimate.model.clock, start - lags[-1], stop - lags.start)
-    d = audio.microphone(start, stop)
+    d = _microphone_alone(audio, estimate, start, stop)
     repeats = len(d) / period if period else 1
-    distortion = distortion_share(
-        x, d, estimate.cut(estimate.fit.taps, lags), estimate.frame, repeats
-    )
+    distortion = distortion_share(x, d, estimate.cut(path.taps, lags), estimate.frame, repeats)
     # The harmonics of a train of sweeps fill its period too.
     blurred = estimate.sweep is not None and distortion > LEAST_SHARE
-    short = period and not blurred and outlasts(estimate.cut(taps, path), period)
-    return Inspection(distortion, period if short else None, _harmonics(audio, estimate, heard))
+    short = period and not blurred and outlasts(estimate.cut(taps, path.lags), period)
+    found = _harmonics(audio, estimate, path, heard)
+    return Inspection(distortion, period if short else None, found)
 
 
-def _harmonics(audio: Audio, estimate: Estimate, heard: range) -> Harmonics | None:
+def _microphone_alone(audio: Audio, estimate: Estimate, start: int, stop: int) -> Samples:
+    """Less the echoes of the other loudspeakers."""
+    d, window = audio.microphone(start, stop), estimate.model.window
+    if not (others := [row for row in range(audio.loudspeakers) if row != audio.loudspeaker]):
+        return d
+    x = audio.references(estimate.model.clock, start - window[-1], stop - window.start)
+    return d - filtered(x[others], estimate.taps[others])
+
+
+def _harmonics(
+    audio: Audio, estimate: Estimate, path: PathEstimate, heard: range
+) -> Harmonics | None:
     """Those of a logarithmic sweep, from as many of its passes as are at hand."""
     clock, window = estimate.model.clock, estimate.model.window
-    peak, stop = estimate.peak, heard.stop
+    peak, stop = path.peak, heard.stop
     glance, start = (max(heard.start, stop - audio.samples(s)) for s in (_SPAN_S, _SWEEP_SPAN_S))
     latest = audio.reference(clock, (start if estimate.sweep else glance) - peak, stop - peak)
     if not (octave_s := octave_seconds(latest, audio.samplerate)):
@@ -64,14 +82,14 @@ def _harmonics(audio: Audio, estimate: Estimate, heard: range) -> Harmonics | No
     first, last = sorted(peak + audio.samples(octave_s * share) for share in _LINEAR_OCTAVES)
     lags = range(max(window.start, first), min(window.stop, last + 1))
     x = audio.reference(clock, start - lags[-1], stop - lags.start)
-    d = audio.microphone(start, stop)
-    residual = d - filtered(x, estimate.cut(estimate.penalised.taps, lags))
+    d = _microphone_alone(audio, estimate, start, stop)
+    residual = d - filtered(x, estimate.cut(path.penalised.taps, lags))
     return harmonics(x[lags[-1] - peak :][: len(d)], d, residual, audio.samplerate, octave_s)
 
 
-def _linear_lags(audio: Audio, estimate: Estimate, period: int | None) -> range:
+def _linear_lags(audio: Audio, estimate: Estimate, peak: int, period: int | None) -> range:
     """The window, less the lags at which taps could have fitted a sweep's harmonics."""
-    window, sweep, peak = estimate.model.window, estimate.sweep, estimate.peak
+    window, sweep = estimate.model.window, estimate.sweep
     if sweep is None:
         return window
     second = audio.samples(float(np.median(sweep.harmonic_lag_s(sweep.hz))))

@@ -22,7 +22,10 @@ from .solving.job import Job, Request
 from .solving.search import FAINT, search
 
 Read = Callable[[int, int], Samples]
-"""The samples of a recording from one index to another. There are fewer only at its end."""
+"""The frames of a recording from one index to another, with a column for each channel.
+
+There are fewer only at its end.
+"""
 
 # This many bands, even in octaves, take about 50 MB for an hour of audio.
 _BANDS = 72
@@ -63,19 +66,19 @@ def widest_search(reference: Read, microphone: Read, samplerate: int, usual: ran
 def padded(read: Read, start: int, stop: int) -> Samples:
     """A stretch of a recording, which is silent before its start and after its end."""
     first = max(start, 0)
-    return stretch(read(first, max(stop, first)), start - first, stop - first)
+    return stretch(read(first, max(stop, first)).T, start - first, stop - first).T
 
 
 def _band_powers(read: Read, hop: int) -> Iterator[Samples]:
     starts = np.unique(np.geomspace(1, hop, _BANDS, endpoint=False).astype(np.intp))
-    tail = np.zeros(hop, np.float32)
+    tail = padded(read, -hop, 0).T
     for at in count(0, _FRAMES_AT_ONCE * hop):
-        samples = np.concatenate([tail, read(at, at + _FRAMES_AT_ONCE * hop)])
-        if len(samples) < 2 * hop:
+        rows = np.ascontiguousarray(np.c_[tail, read(at, at + _FRAMES_AT_ONCE * hop).T])
+        if rows.shape[1] < 2 * hop:
             return
-        cells = power(rfft(frames(samples, 2 * hop, hop) * hann_window(2 * hop)))
+        cells = sum(power(rfft(frames(row, 2 * hop, hop) * hann_window(2 * hop))) for row in rows)
         yield np.add.reduceat(cells, starts, axis=1).T
-        tail = samples[-hop:]
+        tail = rows[:, -hop:]
 
 
 def _band_levels(read: Read, samplerate: int) -> Samples:
@@ -116,14 +119,17 @@ def _likest_excerpt(x: Samples, d: Samples, lag: int, length: int) -> int:
 
 
 def _confirmed(reference: Read, microphone: Read, rate: int, lag: int, start: int) -> int | None:
-    """The lag of an echo near `lag`, if the microphone holds one from `start` on."""
+    """The lag of an echo near `lag`, if a microphone holds one from `start` on."""
     around = round(_AROUND_S * rate)
     start = max(start - around, 0)
     d = microphone(start, start + round(_EXCERPT_S * rate) + 2 * around)
     x = padded(reference, start - lag, start - lag + len(d))
-    history = History(rate, len(d), 1, 1)
-    history.append(Block(x[None], d[None]))
+    history = History(rate, len(d), x.shape[1], d.shape[1])
+    history.append(Block(x.T, d.T))
     request = Request(None, range(-around, around))
-    job = Job(Audio(history, range(len(d))), request, len(d))
-    seen = search(job, ClockMap(), 0, FAINT)
-    return lag + seen.lag if seen and (seen.clarity >= _CLARITY or confirmed(job, seen)) else None
+    for channel in range(d.shape[1]):
+        job = Job(Audio(history, range(len(d)), channel=channel), request, len(d))
+        seen = search(job, ClockMap(), 0, FAINT)
+        if seen and (seen.clarity >= _CLARITY or confirmed(job, seen)):
+            return lag + seen.lag
+    return None

@@ -1,4 +1,6 @@
-"""One alignment feeding every algorithm, from the moment that the path is found."""
+"""One alignment feeding every algorithm, from the moment that a microphone's path is found."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,60 +17,60 @@ from .estimators.sample_wise import SampleWise
 from .estimators.starting_taps import placed
 from .inspection import Inspection, inspect
 from .solving.job import Knowledge, Request
-from .view import LastView, view_of
+from .view import LastViews, view_of
 
 # A path that has not been heard for this long is inspected, before its audio leaves the history.
 _UNHEARD_S = 10.0
 
 
+@dataclass(frozen=True)
+class Setup:
+    """What holds for every microphone."""
+
+    settings: FilterSettings
+    request: Request
+    feature: Feature | None
+    show_divergence: bool
+    frozen: bool = False
+
+
 class Pipeline:
     """Runs `auto`, which steers the alignment, and beside it the filters that were asked for."""
 
-    def __init__(
-        self,
-        audio: Audio,
-        start: int,
-        found: Knowledge,
-        request: Request,
-        settings: FilterSettings,
-        feature: Feature | None,
-        show_divergence: bool,
-    ) -> None:
-        """The path was `found` in this audio, which is gone over again from `start`."""
-        self._found_in = audio
-        self.auto = Auto(audio, request, start, found)
+    def __init__(self, audio: Audio, found: Knowledge, setup: Setup) -> None:
+        """The path was `found` in this audio, which is gone over again from the start of that."""
+        assert found.estimate
+        self._found_in, self._setup = audio, setup
+        self.auto = Auto(audio, setup.request, found.start, found)
         self.filters: dict[str, SampleWise] = {}
         self.meters: dict[str, Meter] = {}
-        self.timeline = TimelineLog(audio.samplerate, start)
-        self.last_view = LastView()
-        assert found.estimate
-        self.arrival = float(found.estimate.peak)
-        """The lag of the strongest arrival at the last reset, which zero taps cannot show."""
-        self._inspected: tuple[int, Inspection] | None = None
-        self._show_divergence = show_divergence
+        self.timeline = TimelineLog(audio.samplerate, audio.loudspeakers, found.start)
+        self.last_views = LastViews()
+        self.arrivals = [float(path.peak) for path in found.estimate.paths]
+        """The lag of each path's strongest arrival at the last reset, which zeros cannot show."""
+        self._inspected: tuple[int, tuple[Inspection, ...]] | None = None
         self._microphone_dc = self.auto.bank.significant_dc()
-        self.configure(request, settings, feature)
+        self.configure(setup)
 
-    def configure(
-        self, request: Request, settings: FilterSettings, feature: Feature | None
-    ) -> None:
+    def configure(self, setup: Setup) -> None:
         """Algorithms that were already running keep their taps."""
-        self._settings, self._feature = settings, feature
-        auto, audio = self.auto, self._found_in
-        if request != auto.request:
-            auto.resize(request)
-        for running in self.filters.values():
-            running.configure(settings, feature, auto.alignment)
+        auto, audio, settings, feature = self.auto, self._found_in, setup.settings, setup.feature
+        if setup.request != auto.request:
+            auto.resize(setup.request)
+        if settings is not self._setup.settings:
+            for running in self.filters.values():
+                running.configure(settings, feature, auto.alignment)
+        self._setup, auto.frozen = setup, setup.frozen
         self.filters = {
             name: self.filters.get(name)
             or SampleWise(
-                name, settings, feature, audio, auto.alignment, auto.position, self._show_divergence
+                name, settings, feature, audio, auto.alignment, auto.position, setup.show_divergence
             )
             for name in settings.algorithms
             if name != AUTO.name
         }
         self.meters = {
-            name: self.meters.get(name) or Meter(audio.history, auto.position)
+            name: self.meters.get(name) or Meter(audio, auto.position)
             for name in (AUTO.name, *settings.algorithms)
         }
 
@@ -76,20 +78,21 @@ class Pipeline:
         """Before any audio has been run: give every algorithm these taps in place of zeros."""
         auto, estimate = self.auto, self.auto.known.estimate
         assert estimate
-        taps = placed(taps, estimate.cut(estimate.penalised.taps, auto.alignment.lags))
+        taps = placed(taps, estimate.cut(estimate.taps, auto.alignment.lags))
         auto.bank.weights = taps
         for running in self.filters.values():
-            running.aligned.estimator.weights = taps
+            running.aligned.weights = taps
 
     def reset(self) -> None:
         """Every algorithm starts again from zero taps."""
         estimate = self.auto.known.estimate or self.auto.known.previous
-        if estimate and estimate.penalised.taps.any():
-            view = view_of(estimate, self._found_in.samplerate, self._settings.taps)
-            self.arrival = estimate.shown.start + view.position
+        for row in range(len(self.arrivals)):
+            if estimate and estimate.taps[row].any():
+                view = view_of(estimate, row, self._found_in.samplerate, self._setup.settings.taps)
+                self.arrivals[row] = estimate.shown.start + view.position
         self.auto.reset()
         self.filters, self.meters = {}, {}
-        self.configure(self.auto.request, self._settings, self._feature)
+        self.configure(self._setup)
 
     @property
     def due(self) -> int:
@@ -98,10 +101,7 @@ class Pipeline:
 
     def audio_until(self, stop: int) -> Audio:
         """The audio as it was when this much had arrived."""
-        history, stop = self._found_in.history, max(stop, self._found_in.known.stop)
-        # What came later has pushed nothing out of this range yet.
-        oldest = stop - history.microphones.keep + 4 * self.auto.bank.hop + 2 * history.samplerate
-        return Audio(history, range(max(oldest, 0), stop), self._found_in.reference_dc)
+        return self._found_in.until(max(stop, self._found_in.known.stop))
 
     def advance(self) -> list[Samples]:
         """Process every whole hop that has arrived. Each part has a row for each algorithm."""
@@ -135,8 +135,8 @@ class Pipeline:
         whole_hops = auto.position + hops * auto.bank.hop
         return [self._run(self.audio_until(end), whole_hops, end, end - self._lead(), learn=False)]
 
-    def inspection(self, known: Knowledge, estimate: Estimate, end: int) -> Inspection:
-        """Of a path as it was last heard, once `end` samples have come in."""
+    def inspection(self, known: Knowledge, estimate: Estimate, end: int) -> tuple[Inspection, ...]:
+        """Of each path as it was last heard, once `end` samples have come in."""
         heard = self._heard(known, estimate)
         if self._inspected and self._inspected[0] == heard.stop:
             return self._inspected[1]
@@ -169,4 +169,4 @@ class Pipeline:
         rows[AUTO.name] = auto.run(audio, whole_hops, learn)[: stop - start]
         for name, meter in self.meters.items():
             meter.residual.append(rows[name][: max(complete - start, 0)])
-        return np.array([rows[name] for name in self._settings.algorithms])
+        return np.array([rows[name] for name in self._setup.settings.algorithms])

@@ -1,4 +1,4 @@
-"""Two whole recordings, which need not begin together."""
+"""Whole recordings, which need not begin together."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 
 from ..algorithms import AUTO
 from ..dsp.arrays import Samples
-from .identifier import Identifier, checked_signal
+from ..errors import InputError
+from ..settings import MAX_LOUDSPEAKERS, MAX_MICROPHONES
+from .arguments import checked_frames, checked_signal
+from .identifier import Identifier
 from .offset import Read, padded, widest_search
-from .result import Result
+from .result import Paths, Result
 
 # The usual search gets this much audio, in steps this long, before every lag is tried.
 _USUAL_S, _STEP_S = 12.0, 0.5
@@ -47,8 +50,33 @@ def identify(
     They may begin at any times, so long as they overlap. Lags count from the start of each, and
     the reference is silent outside its length.
     """
-    stream = Identifier(samplerate, taps, algorithm, **options)
     x, d = checked_signal("reference", reference), checked_signal("microphone", microphone)
+    paths = identify_paths(x, d, samplerate, taps, algorithm, **options)
+    assert paths.residual is not None
+    return replace(paths[0, 0], residual=paths.residual[:, 0])
+
+
+def identify_paths(
+    reference: ArrayLike,
+    microphone: ArrayLike,
+    samplerate: float,
+    taps: int | None = None,
+    algorithm: str | type = AUTO.name,
+    **options: Any,
+) -> Paths:
+    """As `identify`, from every loudspeaker to every microphone. Channels are columns."""
+    x, d = checked_frames("reference", reference), checked_frames("microphone", microphone)
+    for name, frames, most in (
+        ("reference", x, MAX_LOUDSPEAKERS),
+        ("microphone", d, MAX_MICROPHONES),
+    ):
+        if not 1 <= frames.shape[1] <= most:
+            raise InputError(
+                f"The {name} has {frames.shape[1]:,} channels, and may have 1 to {most}. "
+                "Its shape must be (frames, channels)."
+            )
+    channels = {"loudspeakers": x.shape[1], "microphones": d.shape[1]}
+    stream = Identifier(samplerate, taps, algorithm, **(options | channels))
     rate = stream.samplerate
 
     def read_reference(start: int, stop: int) -> Samples:
@@ -63,4 +91,4 @@ def identify(
         played = padded(read_reference, at - offset, at - offset + len(block))
         residual.append(stream.process(played, block))
     residual.append(stream.flush())
-    return replace(stream.result(), residual=np.concatenate(residual))
+    return replace(stream.paths(), residual=np.concatenate(residual).reshape(d.shape))

@@ -1,5 +1,6 @@
 """What an identifier reports."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -113,9 +114,70 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Paths:
+    """`paths[m, l]` is the `Result` from loudspeaker l to microphone m, counted from 0."""
+
+    rows: tuple[tuple[Result, ...], ...]
+    residual: Samples | None = None
+    """From `identify_paths`: what is left of the microphones, with a column for each."""
+
+    def __getitem__(self, index: tuple[int, int]) -> Result:
+        microphone, loudspeaker = index
+        return self.rows[microphone][loudspeaker]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """How many microphones and loudspeakers there are."""
+        return len(self.rows), len(self.rows[0])
+
+    def items(self) -> Iterator[tuple[tuple[int, int], Result]]:
+        """Each path's index and its result."""
+        for microphone, row in enumerate(self.rows):
+            yield from (((microphone, index), result) for index, result in enumerate(row))
+
+    def on_common_axis(self) -> tuple[Samples, int]:
+        """The taps by microphone, loudspeaker and lag, and the lag of the first."""
+        there = {at: one for at, one in self.items() if one.delay is not None} or {
+            (0, 0): self[0, 0]
+        }
+        first = min(one.offset for one in there.values())
+        stop = max(one.offset + len(one.impulse_response) for one in there.values())
+        taps = np.zeros((*self.shape, stop - first), np.float32)
+        for at, one in there.items():
+            taps[at][one.offset - first :][: len(one.impulse_response)] = one.impulse_response
+        return taps, first
+
+
+@dataclass(frozen=True)
 class Output:
     """The stretch of audio that became final in one call."""
 
-    microphone: Samples
-    residuals: Samples
-    """One row for each algorithm, the main one first."""
+    microphones: Samples
+    """A row for each."""
+    by_microphone: Samples
+    """The residuals, by microphone, algorithm and sample. The main algorithm is the first."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Output"]) -> "Output":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            np.concatenate([part.microphones for part in parts], axis=-1),
+            np.concatenate([part.by_microphone for part in parts], axis=-1),
+        )
+
+    @property
+    def microphone(self) -> Samples:
+        """The first."""
+        return self.microphones[0]
+
+    @property
+    def residuals(self) -> Samples:
+        """The first microphone's, with a row for each algorithm."""
+        return self.by_microphone[0]
+
+    @property
+    def residual(self) -> Samples:
+        """The main algorithm's. With several microphones it has a column for each."""
+        rows = self.by_microphone[:, 0]
+        return rows[0] if len(rows) == 1 else rows.T

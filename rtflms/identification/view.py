@@ -7,6 +7,7 @@ import numpy as np
 from ..dsp.arrays import Samples
 from ..dsp.resampler import REACH, resampled
 from ..dsp.signals import TINY, energy, power, regridded, stretch
+from ..dsp.spectral_matrix import diagonal
 from ..dsp.transform import rfft
 from ..filters.block_penalties import learned_from
 from ..filters.features import Feature
@@ -33,6 +34,8 @@ class View:
     """The share of the path's energy that lies outside the taps that were asked for."""
     disturbed_hz: list[tuple[float, float]]
     """The bands that other sound has spoilt during a sweep."""
+    confused_hz: list[tuple[float, float]]
+    """Those in which this loudspeaker cannot be told from the others."""
     feature: str | None
     learned_feature: Feature | None
     risk: float
@@ -46,35 +49,37 @@ class View:
         return self.echo_over_noise / (self.echo_over_noise + max(samples, 1))
 
 
-class LastView:
-    """Keeps one view until the next solve."""
+class LastViews:
+    """Keeps the view of each path until the next solve."""
 
     def __init__(self) -> None:
-        self._kept: tuple[Estimate, int | None, View] | None = None
+        self._kept: dict[int, tuple[Estimate, int | None, View]] = {}
 
-    def of(self, estimate: Estimate, samplerate: int, asked: int | None) -> View:
-        if not (self._kept and self._kept[1] == asked and _alike(self._kept[0], estimate)):
-            self._kept = estimate, asked, view_of(estimate, samplerate, asked)
-        return self._kept[2]
+    def of(self, estimate: Estimate, row: int, samplerate: int, asked: int | None) -> View:
+        kept = self._kept.get(row)
+        if not (kept and kept[1] == asked and _alike(kept[0], estimate)):
+            kept = self._kept[row] = estimate, asked, view_of(estimate, row, samplerate, asked)
+        return kept[2]
 
 
 def view_of(
-    estimate: Estimate, samplerate: int, asked: int | None, zero: int | None = None
+    estimate: Estimate, row: int, samplerate: int, asked: int | None, zero: int | None = None
 ) -> View:
-    """`asked` is the number of taps that the user has set, if any.
+    """One loudspeaker's path. `asked` is the number of taps that the user has set, if any.
 
     Given the lag `zero` at which the reference is played, earlier taps go if they can.
     """
-    whole, hz = estimate.penalised.taps, uncertainty.frequencies(samplerate)
+    path = estimate.paths[row]
+    whole, hz = path.penalised.taps, uncertainty.frequencies(samplerate)
     fit, window, shown = estimate.fit, estimate.model.window, estimate.shown
-    if zero is not None and not asked and shown.start < zero < estimate.peak:
-        causal = without_first(whole, zero - window.start, estimate.tap_noise, len(estimate.path))
+    if zero is not None and not asked and shown.start < zero < path.peak:
+        causal = without_first(whole, zero - window.start, path.noise_alone, len(path.lags))
         if causal is not None:
             whole, shown = causal, range(zero, shown.stop)
     taps = estimate.cut(whole, shown)
     outside = whole - stretch(taps, window.start - shown.start, window.stop - shown.start)
     gain = uncertainty.squared_gain(whole, samplerate)
-    error = uncertainty.squared_error(estimate, samplerate)
+    error = uncertainty.squared_error(estimate, row, samplerate)
     measured, confidence = np.zeros(len(hz), bool), 0.0
     if whole.any():
         measured = uncertainty.measured(gain, error)
@@ -85,27 +90,32 @@ def view_of(
         error = error + uncertainty.squared_gain(outside, samplerate)
     position, polarity = 0.0, 0
     if taps.any():
-        position, polarity = strongest(taps, np.sqrt(noise / len(estimate.path)))
+        position, polarity = strongest(taps, np.sqrt(noise / len(path.lags)))
 
     # The information is the reference's spectrum, in units of the noise's power.
-    played = (fit.information + fit.memory.information).astype(float)
+    played = (diagonal(fit.information)[row] + diagonal(fit.memory.information)[row]).astype(float)
     echo = played * power(rfft(whole, 2 * len(played) - 2))
     colour = regridded(fit.colour, len(played)) + TINY
+    disturbed = uncertainty.disturbed(estimate, row, gain, error, samplerate)
+    confused = (
+        uncertainty.confused(path, measured, samplerate) if len(fit.taps) > 1 else measured & False
+    )
     return View(
         shown,
         taps,
-        estimate.cut(fit.taps, shown),
+        estimate.cut(path.taps, shown),
         position,
         polarity,
         Bands(hz, 0 * hz, measured, np.sqrt(error)),
         confidence,
         missed,
-        uncertainty.gaps_hz(~uncertainty.disturbed(estimate, gain, error, samplerate), samplerate),
-        estimate.penalised.feature,
-        learned_from(taps, estimate.tap_noise.per_tap * estimate.penalised.risk).as_feature()
-        if estimate.penalised.feature == LEARNED
+        uncertainty.gaps_hz(~disturbed, samplerate),
+        uncertainty.gaps_hz(~confused, samplerate),
+        path.penalised.feature,
+        learned_from(taps, path.noise_alone.per_tap * path.penalised.risk).as_feature()
+        if path.penalised.feature == LEARNED
         else None,
-        estimate.penalised.risk,
+        path.penalised.risk,
         float(10 * np.log10(played.sum() / echo.sum())) if echo.any() else None,
         uncertainty.on_frequencies(echo, samplerate)
         / uncertainty.on_frequencies(colour, samplerate),
@@ -129,5 +139,5 @@ def lag_of(position: float, lags: range, clock: ClockMap, now: int) -> float:
 
 def _alike(a: Estimate, b: Estimate) -> bool:
     """In a pause the same fit is handed on at every tick, in a new estimate."""
-    keys = [(e.shown, e.thorough, e.model.clock.exact) for e in (a, b)]
-    return a.fit is b.fit and keys[0] == keys[1]
+    keys = [(e.shown, e.model.clock.exact) for e in (a, b)]
+    return a.paths is b.paths and keys[0] == keys[1]

@@ -6,7 +6,7 @@ from scipy import signal
 
 from rtflms import FilterSettings, Identifier, InputError, Response, identify
 from rtflms.analysis import misalignment
-from rtflms.identification.identifier import LARGEST_SAMPLE
+from rtflms.identification.arguments import LARGEST_SAMPLE
 
 RATE = 8000
 PATH = np.r_[np.zeros(300), 0.5, -0.2, 0.1]

@@ -1,7 +1,9 @@
 """The audio that has come in, and views of it that later audio cannot change."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,6 +11,13 @@ from ...dsp.arrays import Samples
 from ...dsp.history_buffer import HistoryBuffer
 from ...dsp.resampler import REACH, resampled
 from .clock_map import ClockMap
+
+T = TypeVar("T")
+
+# Squares of anything smaller are denormal, which is slow on many processors.
+_NEGLIGIBLE = np.float32(1e-18)
+# No view is used once more than this much audio has come after it.
+_STALE_S = 4.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,8 @@ class History:
         self.samplerate = samplerate
         self.references = HistoryBuffer(loudspeakers, keep)
         self.microphones = HistoryBuffer(microphones, keep)
+        self.shared: dict[Hashable, Any] = {}
+        """Work on the reference that another microphone may ask for. It may be cleared at will."""
 
     @property
     def end(self) -> int:
@@ -33,8 +44,8 @@ class History:
         return self.microphones.end
 
     def append(self, block: Block) -> None:
-        self.references.append(block.references)
-        self.microphones.append(block.microphones)
+        self.references.append(block.references * (abs(block.references) > _NEGLIGIBLE))
+        self.microphones.append(block.microphones * (abs(block.microphones) > _NEGLIGIBLE))
 
     def reserve(self, keep: int) -> None:
         """Keep at least this many samples from now on."""
@@ -44,16 +55,40 @@ class History:
 
 @dataclass(frozen=True)
 class Audio:
-    """One loudspeaker and one microphone, which are silent outside the samples `known`.
+    """The loudspeakers and one microphone, which are silent outside the samples `known`.
 
     So work on a view gives the same bits however much more has arrived by the time it is done.
     """
 
     history: History
     known: range
-    reference_dc: float = 0.0
-    loudspeaker: int = 0
+    reference_dc: tuple[float, ...] = ()
+    """Each loudspeaker's, if any has one."""
     channel: int = 0
+    """The microphone's row."""
+    loudspeaker: int = 0
+    """The one that `reference` gives."""
+
+    @property
+    def loudspeakers(self) -> int:
+        return self.history.references.rows
+
+    def of(self, loudspeaker: int) -> "Audio":
+        return replace(self, loudspeaker=loudspeaker)
+
+    def until(self, stop: int) -> "Audio":
+        """As it was when this much had arrived, less what later audio may push out."""
+        oldest = stop - self.history.microphones.keep + self.samples(_STALE_S)
+        return Audio(self.history, range(max(oldest, 0), stop), self.reference_dc, self.channel)
+
+    def shared(self, work: Callable[..., T], *arguments: Hashable) -> T:
+        """`work(self, *arguments)`, done once for all microphones. It must read none of them."""
+        kept, key = self.history.shared, (work, self.known, self.reference_dc, self.loudspeaker)
+        if (made := kept.get((key, arguments))) is None:
+            made = work(self, *arguments)
+            if self.channel < self.history.microphones.rows - 1:
+                kept[key, arguments] = made
+        return made
 
     @property
     def samplerate(self) -> int:
@@ -67,33 +102,41 @@ class Audio:
         return self.history.microphones.read(self.channel, start, stop, self.known)
 
     def reference(self, clock: ClockMap, start: int, stop: int) -> Samples:
-        """The reference on the microphone's clock, less its DC offset."""
-        parts, origin = [], clock.origin
-        for at, samples in reversed(clock.slips):
-            if at > start:
-                parts.append(self._on_line(origin, clock.slope, min(at, stop), stop))
-                stop, origin = min(at, stop), origin - samples
-        parts.append(self._on_line(origin, clock.slope, start, stop))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts[::-1])
+        """One loudspeaker's signal on the microphone's clock, less its DC offset."""
+        return self._aligned(slice(self.loudspeaker, self.loudspeaker + 1), clock, start, stop)[0]
+
+    def references(self, clock: ClockMap, start: int, stop: int) -> Samples:
+        """The same with a row for each."""
+        return self._aligned(slice(None), clock, start, stop)
 
     def reachable(self, clock: ClockMap, first: int, stop: int) -> int:
         """`stop`, or else as far as taps that begin at lag `first` have their reference."""
         return min(stop, self.known.stop - lead(clock, first, stop))
 
-    def _on_line(self, origin: float, slope: float, start: int, stop: int) -> Samples:
+    def _aligned(self, rows: slice, clock: ClockMap, start: int, stop: int) -> Samples:
+        parts, origin = [], clock.origin
+        for at, samples in reversed(clock.slips):
+            if at > start:
+                parts.append(self._on_line(rows, origin, clock.slope, min(at, stop), stop))
+                stop, origin = min(at, stop), origin - samples
+        parts.append(self._on_line(rows, origin, clock.slope, start, stop))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts[::-1], axis=1)
+
+    def _on_line(self, rows: slice, origin: float, slope: float, start: int, stop: int) -> Samples:
         if not slope and origin.is_integer():
-            return self._centred(start - int(origin), stop - int(origin))
+            return self._centred(rows, start - int(origin), stop - int(origin))
         first = math.floor(start - origin - slope * start) - REACH - 1
         last = math.ceil(stop - origin - slope * stop) + REACH + 1
-        return resampled(self._centred(first, last), first, origin, slope, start, stop)
+        played = self._centred(rows, first, last)
+        return np.array([resampled(x, first, origin, slope, start, stop) for x in played])
 
-    def _centred(self, start: int, stop: int) -> Samples:
-        x = self.history.references.read(self.loudspeaker, start, stop, self.known)
-        if self.reference_dc:  # The offset was no step at the stream's start.
-            x = x.copy()
-            x[max(self.known.start - start, 0) : max(self.known.stop - start, 0)] -= (
-                self.reference_dc
-            )
+    def _centred(self, rows: slice, start: int, stop: int) -> Samples:
+        x = self.history.references.read(rows, start, stop, self.known)
+        if any(self.reference_dc):  # The offset was no step at the stream's start.
+            x, (first, last) = x.copy(), (self.known.start - start, self.known.stop - start)
+            x[:, max(first, 0) : max(last, 0)] -= np.array(self.reference_dc, np.float32)[
+                rows, None
+            ]
         return x
 
 

@@ -65,7 +65,7 @@ def amplified_share(audio: Audio, lead: int, stop: int) -> float:
 def loop_clarity(audio: Audio, lead: int, start: int, stop: int) -> float:
     """How clearly there is a loop through an amplifier with this delay. 1 is the threshold."""
     rate, latest = audio.samplerate, lead + audio.samples(_FLIGHT_S)
-    size = power_of_two(3 * latest)
+    size = _cepstrum_size(audio, lead)
     sides = _sides(audio, lead, start, stop)
     d, x = (_windowed(side, size) for side in sides)
     heard = d.any(axis=1) & x.any(axis=1)
@@ -102,9 +102,8 @@ def talker_ripple(audio: Audio, lead: int, start: int, stop: int) -> Samples:
     No fit can tell that ripple from the loop's. It is extrapolated from the quefrencies before the
     amplifier's delay, where the loop adds nothing.
     """
-    size = power_of_two(3 * (lead + audio.samples(_FLIGHT_S)))
     sides = _sides(audio, lead, start, stop)
-    d = _windowed(sides[0], size)
+    d = _windowed(sides[0], _cepstrum_size(audio, lead))
     d, first = d[d.any(axis=1)], audio.samples(_ENVELOPE_S)
     if len(d) < 2:
         return np.zeros(2, np.float32)
@@ -116,6 +115,10 @@ def talker_ripple(audio: Audio, lead: int, start: int, stop: int) -> Samples:
     heard, played = (power(rfft(_windowed(side, 2 * lead))).sum(axis=0) + TINY for side in sides)
     equalisation = (played / played.sum()) / (heard / heard.sum())
     return ripple / np.maximum(equalisation, _DEEPEST_CUT)
+
+
+def _cepstrum_size(audio: Audio, lead: int) -> int:
+    return power_of_two(3 * (lead + audio.samples(_FLIGHT_S)))
 
 
 def _sides(audio: Audio, lead: int, start: int, stop: int) -> tuple[Samples, Samples]:

@@ -98,16 +98,16 @@ def over_noise(taps: Samples, noise: TapNoise, size: int) -> Samples:
 
 
 def support(taps: Samples, noise: TapNoise, scores: Samples, size: int) -> range:
-    """The taps that any band holds, given their `over_noise` in frames of `size`."""
+    """The taps that any band holds, if any, given their `over_noise` in frames of `size`."""
     hop, frames = size // 2, np.flatnonzero(runs(scores).any(axis=1))
     if not len(frames):
-        return range(len(taps))
+        return range(0)
     first, stop = max(hop * (int(frames[0]) - 1), 0), min(hop * (int(frames[-1]) + 1), len(taps))
     if stop - first > _FEW_FRAMES * hop or size <= _SHORTEST_FRAME:
         return range(first, stop)
     taps, size = taps[first:stop], frame_size(size / 4)
     finer = support(taps, noise, over_noise(taps, noise, size), size)
-    return range(first + finer.start, first + finer.stop)
+    return range(first + finer.start, first + finer.stop) if finer else range(first, stop)
 
 
 def with_margins(path: range) -> range:
@@ -116,17 +116,20 @@ def with_margins(path: range) -> range:
     return range(path.start - early, path.stop + late)
 
 
-def supported_taps(x: Samples, sweep: Sweep | None) -> float:
-    """How many taps this reference can tell apart, from where it comes within 40 dB of its peak.
+def supported_taps(references: Samples, sweep: Sweep | None) -> float:
+    """How many taps a path can have, from where the reference comes within 40 dB of its peak.
 
     A sweep's frequencies each come at their own time, so it supports taps as far as it was heard,
     or until it comes again. Any reference supports them for as long as it has since been silent.
     """
+    x = references.sum(axis=0)
     sizes = abs(x - x[0])
     least = 0.01 * sizes.max()
     heard = len(x) - int(np.argmax(sizes >= least))
     silent = int(np.argmax(abs(x - x[-1])[::-1] >= least))
-    return min(heard, _OF_PERIOD * sweep.period) if sweep else max(heard / SAMPLES_PER_TAP, silent)
+    if sweep:
+        return min(heard, _OF_PERIOD * sweep.period)
+    return max(heard / SAMPLES_PER_TAP, silent) / len(references)
 
 
 def limited(wanted: range, held: range, longest: float) -> range:
@@ -138,8 +141,8 @@ def limited(wanted: range, held: range, longest: float) -> range:
     return hull(held, range(first, min(wanted.stop, first + most)))
 
 
-def hull(a: range, b: range) -> range:
-    return range(min(a.start, b.start), max(a.stop, b.stop))
+def hull(*spans: range) -> range:
+    return range(min(span.start for span in spans), max(span.stop for span in spans))
 
 
 def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool_]) -> range:
@@ -182,8 +185,8 @@ def _is_falling(scores: Samples) -> bool:
 
 
 def best_place(taps: Samples, path: range, length: int) -> int:
-    """Where a filter of this length begins, among these taps, to hold the most of the path."""
+    """Where a filter of this length begins, among these taps, to hold the most of the paths."""
     if len(path) <= length:
         return path.start - min((length - len(path)) // 2, path.start - with_margins(path).start)
-    totals = np.concatenate([[0], np.cumsum(taps**2, dtype=np.float64)])
+    totals = np.concatenate([[0], np.cumsum((taps**2).sum(axis=0), dtype=np.float64)])
     return int(np.argmax(totals[length:] - totals[:-length]))

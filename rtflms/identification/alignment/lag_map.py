@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, hann_window, mean, power, regridded, smoothed, stretch
+from ...dsp.arrays import Samples, Spectra
+from ...dsp.signals import TINY, centred, hann_window, mean, power, regridded, smoothed
 from ...dsp.spectrogram import BandGrid, band_grid, cell_power, frame_size, stft
 from ...dsp.transform import fast_size, irfft, rfft
 from .audio import Audio
@@ -106,8 +106,8 @@ def map_lags(
     reach: range,
     fitted: range = range(0),
     coincident: bool = False,
-) -> LagMap:
-    """Map the blocks `e`, which begin at the sample `start`, over the lags `reach` and beyond.
+) -> list[LagMap]:
+    """For each loudspeaker, map the blocks `e` from the sample `start` on, over `reach` and beyond.
 
     With `coincident`, noise counts for more at the lags where it comes with the reference, as
     distortion does. That needs a reference that repeats: after a sweep, so does all of the echo.
@@ -116,58 +116,89 @@ def map_lags(
     # Lags at which the two signals do not overlap show nothing.
     first = max(reach.start - beyond, min(start - audio.known.stop, reach.start))
     lags = range(first, max(min(reach.stop + beyond, stop), fitted.stop, first + 1) + block, block)
-    x = audio.reference(clock, start - lags[-1], stop - first)
-    x = x - np.float32(mean(x))
-    # Cut off sharply, both signals would end in a click, and the two clicks would match.
-    end = max(audio.known.stop + round(clock.lag(stop)) - (start - lags[-1]), block)
-    fading = x[end - block : end]
-    fading *= hann_window(2 * block)[block:][: len(fading)]
-    x[end:] = 0
-    return _divided(x, e, weights, lags, fitted, coincident)
+    shares, window = weights / (weights.max() + np.float32(TINY)), hann_window(2 * block)
+    offset = np.average(np.einsum("ij->i", e), weights=shares + TINY) / block
+    weighted = ((e - np.float32(offset)) * shares[:, None]).reshape(-1)
+    weighted[:block] *= window[:block]
+    weighted[-block:] *= window[block:]
+    own = None
+    if coincident:
+        own = _shares(weighted[block // 2 :], block)[: len(e)]
+        own *= (shares @ shares) / (own.sum(axis=0) + TINY)
+    played = range(start - lags[-1], stop - first)
+    heard = rfft(weighted, fast_size(len(played)))
+    np.conjugate(heard, out=heard)
+    del weighted  # It is as long as the audio.
+    line = ClockMap(clock.origin, clock.slope, clock.slips)
+    divisors = (
+        audio.of(row).shared(_Divisor.of, line, played, stop, block)
+        for row in range(audio.loudspeakers)
+    )
+    return [_divided(divisor, heard, own, weights, lags, fitted) for divisor in divisors]
+
+
+@dataclass(frozen=True)
+class _Divisor:
+    """All that a map needs of one loudspeaker's signal."""
+
+    inverse: Spectra
+    """The conjugate of its regularised inverse."""
+    noise_gain: Samples
+    """By bin: the power that the division gives to white noise."""
+    density: Samples
+    """By band, over the mean."""
+    shares: Samples
+
+    @classmethod
+    def of(cls, audio: Audio, clock: ClockMap, played: range, stop: int, block: int) -> "_Divisor":
+        x, size = centred(audio.reference(clock, played.start, played.stop)), fast_size(len(played))
+        # Cut off sharply, both signals would end in a click, and the two clicks would match.
+        end = max(audio.known.stop + round(clock.lag(stop)) - played.start, block)
+        fading = x[end - block : end]
+        fading *= hann_window(2 * block)[block:][: len(fading)]
+        x[end:] = 0
+        shares, reference = _shares(x, block), rfft(x, size)
+        spectrum = smoothed(power(reference), round(_SMOOTHING * size / (4 * block)))
+        usual = np.float32(mean(spectrum) + TINY)
+        inverse = 1 / (spectrum + np.float32(_REGULARISATION * usual + TINY))
+        # Under a third of a bin there is only what is left of the two DC offsets.
+        lowest = max(size // (6 * block), 1)
+        inverse[:lowest] *= hann_window(2 * lowest)[:lowest]
+        reference *= inverse
+        noise_gain = cell_power(spectrum * inverse * inverse, 2 * block, hann_window)
+        density = band_grid(2 * block).mean(regridded(spectrum, block + 1)) / usual
+        return cls(reference, noise_gain, density, shares)
 
 
 def _divided(
-    x: Samples, e: Samples, weights: Samples, lags: range, fitted: range, coincident: bool
+    divisor: _Divisor,
+    heard: Spectra,
+    own: Samples | None,
+    weights: Samples,
+    lags: range,
+    fitted: range,
 ) -> LagMap:
-    block, span = e.shape[1], lags[-1] - lags[0]
-    size, bands, window = fast_size(len(x)), band_grid(2 * block), hann_window(2 * block)
+    """`heard` is the conjugate spectrum of what is mapped. `own` is its shares, if they count."""
+    block, shares, density = lags.step, divisor.shares, divisor.density
+    bands, z = band_grid(2 * block), irfft(divisor.inverse * heard)[lags[-1] - lags[0] :: -1]
+    levels = power(stft(z, 2 * block, hann_window(2 * block))[: len(lags)])
     weights, scale = weights / (weights.max() + np.float32(TINY)), weights.max()
-    reference = rfft(x, size)
-    spectrum = smoothed(power(reference), round(_SMOOTHING * size / (4 * block)))
-    inverse = 1 / (spectrum + np.float32(_REGULARISATION * mean(spectrum) + TINY))
-    # Under a third of a bin there is only what is left of the two DC offsets.
-    lowest = max(size // (6 * block), 1)
-    inverse[:lowest] *= hann_window(2 * lowest)[:lowest]
-    reference *= inverse
-    offset = np.average(np.einsum("ij->i", e), weights=weights + TINY) / block
-    weighted = stretch(((e - np.float32(offset)) * weights[:, None]).reshape(-1), 0, size)
-    weighted[:block] *= window[:block]
-    weighted[e.size - block : e.size] *= window[block:]
-    reference *= rfft(weighted).conj()
-    levels = power(stft(irfft(reference)[span::-1], 2 * block, window)[: len(lags)])
-    noise_gain = cell_power(spectrum * inverse * inverse, 2 * block, hann_window)
-    density, usual_density = bands.mean(regridded(spectrum, block + 1)), mean(spectrum)
-    del reference, spectrum, inverse  # They are as long as the audio.
-
-    shares = _shares(x, block)
     overlap, total = (_correlated(shares, v[:, None], len(lags)) for v in (weights > 0, weights))
     weight = total / (overlap + TINY)
     noise = overlap * weight**2
     valid = (overlap > _OVERLAP * overlap.max(axis=0)) & (weight > 1e-12)
-    if coincident:
-        own = _shares(weighted[block // 2 : block // 2 + e.size], block)[: len(e)]
-        own *= (weights @ weights) / (own.sum(axis=0) + TINY)
+    if own is not None:
         sandwich = _correlated(shares, own, len(lags))
         usual = np.where(valid, sandwich / (noise + TINY), np.inf)
         usual = np.sort(usual, axis=0)[valid.sum(axis=0) // 2, np.arange(len(valid.T))]
         usual[~valid.any(axis=0)] = 0
         noise = np.maximum(sandwich, usual * noise)
-    valid &= density > _UNEXCITED * usual_density
+    valid &= density > _UNEXCITED
     centres = np.arange(lags.start, lags.stop, block)
     valid[[0, -1]] = False
     valid[(centres >= fitted.start) & (centres < fitted.stop)] = False
     gain = np.where(valid, 1 / np.maximum(noise, TINY), 0).astype(np.float32)
-    levels *= bands.spread(gain) / (noise_gain + np.float32(TINY))
+    levels *= bands.spread(gain) / (divisor.noise_gain + np.float32(TINY))
     return LagMap(
         centres,
         levels,

@@ -35,7 +35,7 @@ def find_slip(audio: Audio, clock: ClockMap, w: Samples, first: int, start: int,
     A vowel or a sweep can match at a wrong lag for a moment, so both halves must agree on the lag.
     """
     later = audio.samples(MOST_SLIP_S)
-    x = audio.reference(clock.current, start - first - later - len(w) + 1, stop - first + later)
+    x = audio.references(clock.current, start - first - later - len(w.T) + 1, stop - first + later)
     y, d = filtered(x, w), audio.microphone(start, stop)
     at, half = _best_match(d - mean(d), y - mean(y)), len(d) // 2
     halves = [(d[k:][:half], y[at + k :][:half]) for k in (0, half)]
@@ -58,9 +58,9 @@ def slip_time(
 ) -> int:
     """The sample, among those `heard`, from which the taps `w` fit better when this much later."""
     d = audio.microphone(heard.start, heard.stop)
-    span = heard.start - first - len(w) + 1, heard.stop - first
+    span = heard.start - first - len(w.T) + 1, heard.stop - first
     before, after = (
-        d - mean(d) - filtered(audio.reference(one, *span), w)
+        d - mean(d) - filtered(audio.references(one, *span), w)
         for one in (clock, replace(clock.current, origin=clock.origin + samples))
     )
     return heard[int(np.argmin(np.cumsum(before**2 - after**2, dtype=float)))]

@@ -30,6 +30,8 @@ _HARMONIC_FALLING, _HARMONIC_RISING = 0.7, 0.25
 _BURST_FRAMES = 5
 # Its distortion stays with its echo. This is further off than any lag that is mapped.
 _NO_HARMONICS_S = 1000.0
+# The kurtosis is the median of about this many frames.
+_JUDGED_FRAMES = 100
 # A new pass begins where the tone jumps back by this many octaves.
 _JUMP_OCTAVES = 1.0
 
@@ -44,9 +46,9 @@ class Sweep:
     octave_s: Samples
     """At each of `hz`, the time that it takes to rise an octave. Negative if it falls."""
     repeated: NDArray[np.bool_]
-    """For each bin of the frames, whether that frequency comes more than once."""
+    """For each bin of the frames, whether one loudspeaker plays that frequency more than once."""
     period: float = np.inf
-    """In samples, if it repeats."""
+    """In samples, if another pass has begun, on any loudspeaker."""
 
     @property
     def repeats(self) -> bool:
@@ -85,26 +87,29 @@ def heard_part(taps: Samples, x: Samples, size: int) -> Samples:
 
 
 def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
-    """The reference as a sweep, judged in frames of `size`, or None if it is anything else."""
-    squares = frames(x * x, size, size)
-    levels = np.einsum("ij->i", squares)
+    """The reference as a sweep, judged in frames of `size`, or None if it is anything else.
+
+    With a row for each loudspeaker, the loudest counts in each frame, as they take turns.
+    """
+    rows = frames(np.ascontiguousarray(np.atleast_2d(x)), size, size)
     # Silence may lie at any offset.
-    swings = levels - np.einsum("ij->i", frames(x, size, size)) ** 2 / size
+    swings = np.einsum("lij,lij->li", rows, rows) - np.einsum("lij->li", rows) ** 2 / size
+    playing, swings = swings.argmax(axis=0), swings.max(axis=0)
     loud = swings > _SILENT * swings.max(initial=0)
     span = np.flatnonzero(loud)[[0, -1]] if loud.any() else (0, len(loud))
     if span[1] - span[0] < _BURST_FRAMES < len(loud) - span[1]:
         return Sweep(1.0, np.ones(1), np.full(1, _NO_HARMONICS_S), np.zeros(size // 2 + 1, bool))
     if loud.sum() < 4:
         return None
-    squares = squares[loud] / levels[loud, None]
-    if (
-        not _KURTOSIS[0]
-        < size * quantile(np.einsum("ij,ij->i", squares, squares), 0.5)
-        < _KURTOSIS[1]
-    ):
+    playing, at = playing[loud], np.flatnonzero(loud)
+    few = slice(None, None, len(at) // _JUDGED_FRAMES + 1)
+    squares = rows[playing[few], at[few]] ** 2
+    squares /= np.einsum("ij->i", squares)[:, None]
+    kurtosis = size * quantile(np.einsum("ij,ij->i", squares, squares), 0.5)
+    if not _KURTOSIS[0] < kurtosis < _KURTOSIS[1]:
         return None
-    cells = power(rfft(frames(x, size, size)[loud] * hann_window(size)))[:, 1:]
-    seconds = np.flatnonzero(loud) * size / samplerate
+    cells = power(rfft(rows[playing, at] * hann_window(size)))[:, 1:]
+    seconds = at * size / samplerate
     cells /= cells.sum(axis=1, keepdims=True) + np.float32(TINY)
     scale = np.log2(np.arange(1, size // 2 + 1, dtype=np.float32))
     octaves, squared = (np.einsum("ij,j->i", cells, scale**k) for k in (1, 2))
@@ -119,13 +124,12 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     jumps = 1 + np.flatnonzero(np.diff(octaves) * np.sign(octave_s[0]) < -_JUMP_OCTAVES)
     bins = np.log2(np.arange(size // 2 + 1) + 0.5)
     top = min(2 ** float(octaves.max() + abs(np.median(np.diff(octaves))) + 0.1) * 2 / size, 1)
-    octaves = octaves[seconds < len(x) / samplerate - _FRAMES_TO_PASS * size / samplerate]
-    passes = [
-        (bins >= one.min()) & (bins <= one.max())
-        for one in np.split(octaves, jumps)
-        if len(one) > 4
-    ]
+    heard = np.flatnonzero(at < x.shape[-1] / size - _FRAMES_TO_PASS)
+    passes = [one for one in np.split(heard, jumps) if len(one) > 4]
+    counts = np.zeros((len(rows), len(bins)), int)
+    for one in passes:
+        loudspeaker = np.bincount(playing[one]).argmax()
+        counts[loudspeaker] += (bins >= octaves[one].min()) & (bins <= octaves[one].max())
     # The first and the last pass may be cut short, so the longest gives the period.
-    begins = np.flatnonzero(loud)[np.r_[0, jumps, -1]] * size
-    period = float(np.diff(begins).max()) if len(passes) > 1 else np.inf
-    return Sweep(top, hz, octave_s, np.sum([0 * bins, *passes], axis=0) > 1, period)
+    period = float(np.diff(at[np.r_[0, jumps, -1]]).max() * size) if len(passes) > 1 else np.inf
+    return Sweep(top, hz, octave_s, counts.max(axis=0) > 1, period)

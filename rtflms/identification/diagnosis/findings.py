@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..result import Event, EventKind, Finding, Result
 from .distortion import LEAST_SHARE
-from .levels import Levels
+from .levels import PathLevels
 from .uncertainty import gaps_hz
 
 LOW_COHERENCE_DB = 15.0
@@ -24,7 +24,7 @@ _LEAST_MISSED = 1e-5
 class Evidence:
     """What is known about a run, whichever algorithm reports."""
 
-    levels: Levels
+    levels: PathLevels
     delays_s: tuple[float, float] | None
     """The range in which a path was sought, or None for every lag."""
     explained_db: float = 0.0
@@ -35,6 +35,8 @@ class Evidence:
     """The share of the path's energy that lies outside the filter."""
     disturbed_hz: Sequence[tuple[float, float]] = ()
     """The bands that other sound has spoilt during a sweep."""
+    confused_hz: Sequence[tuple[float, float]] = ()
+    """Those in which this loudspeaker cannot be told from the others."""
     needed_taps: int = 0
     unsteadiness: float = 0.0
     superseded: bool = False
@@ -108,7 +110,7 @@ def _about_signals(result: Result, evidence: Evidence) -> Iterator[tuple[str, st
         )
 
 
-def _clipped(levels: Levels, explained_db: float) -> str:
+def _clipped(levels: PathLevels, explained_db: float) -> str:
     """A signal that was limited before it was played does no harm, even if a loopback shows it."""
     reference, microphone = levels.reference.clipped_samples, levels.microphone.clipped_samples
     harmed = explained_db < 2 * LOW_COHERENCE_DB
@@ -200,6 +202,15 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
                 "energy. Ask for more taps, or leave the length unset."
             ),
         )
+    if evidence.confused_hz:
+        yield (
+            "correlated-references",
+            (
+                f"The loudspeakers play much the same at {_named(evidence.confused_hz)}. Their "
+                "echo is removed, but their paths cannot be told apart there. Play independent "
+                "noise from each, or sweeps in turn."
+            ),
+        )
     if evidence.disturbed_hz:
         yield (
             "interference",
@@ -208,7 +219,10 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
                 "response is less sure there. Measure again in quiet, or let the sweep repeat."
             ),
         )
-    if gaps := gaps_hz(result.bands.measured, rate):
+    hz, known = result.bands.frequencies_hz, result.bands.measured
+    for low, high in evidence.confused_hz:
+        known = known | ((hz >= low) & (hz <= high))
+    if gaps := gaps_hz(known, rate):
         named = _named(gaps)
         yield (
             "weak-excitation",

@@ -1,5 +1,7 @@
 """What the raw samples say by themselves: silence, clipping, and two copies of one signal."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,15 +12,11 @@ SILENT_SWING = 2e-4
 """A channel whose samples all lie within this range, -80 dBFS, holds only a converter's noise."""
 
 _PEAK, _AT_PEAK, _NEAR_PEAK = range(3)
-# Squares of anything smaller are denormal, which is slow on many processors.
-_NEGLIGIBLE = np.float32(1e-18)
 
 
 @kernel
 def _scan(samples: Samples, sides: NDArray[np.float64]) -> None:
-    """Count the samples at and near each extreme, and flush the negligible ones to zero."""
-    for n in range(len(samples)):
-        samples[n] = samples[n] if abs(samples[n]) > _NEGLIGIBLE else 0
+    """Count the samples at and near each extreme."""
     for side in range(2):
         sign = np.float32(1 - 2 * side)
         peak, at, near = (
@@ -45,10 +43,9 @@ class Level:
         self._sides = np.array([[-3e38, 0, 0]] * 2)
         self._count = 0
 
-    def add(self, stored: Samples) -> None:
-        """Take samples that may be written to."""
-        _scan(stored, self._sides)
-        self._count += len(stored)
+    def add(self, samples: Samples) -> None:
+        _scan(samples, self._sides)
+        self._count += len(samples)
 
     @property
     def silent(self) -> bool:
@@ -66,15 +63,34 @@ class Level:
         return int(at[(at >= 6) & (near > 0) & (at > 0.4 * near) & (at > 1e-5 * self._count)].sum())
 
 
+@dataclass(frozen=True)
+class PathLevels:
+    """The two ends of one path."""
+
+    reference: Level
+    microphone: Level
+    identical: bool
+
+
 class Levels:
-    """Both channels."""
+    """Every channel."""
 
-    def __init__(self) -> None:
-        self.reference, self.microphone = Level(), Level()
-        self.identical = True
+    def __init__(self, loudspeakers: int, microphones: int) -> None:
+        self._references = [Level() for _ in range(loudspeakers)]
+        self._microphones = [Level() for _ in range(microphones)]
+        self._identical = set(np.ndindex(microphones, loudspeakers))
 
-    def add(self, reference: Samples, microphone: Samples) -> None:
-        """Take samples that may be written to. Negligible ones become zeros."""
-        self.reference.add(reference)
-        self.microphone.add(microphone)
-        self.identical = self.identical and np.array_equal(reference, microphone)
+    def add(self, references: Samples, microphones: Samples) -> None:
+        """Take a row for each channel."""
+        levels = *self._references, *self._microphones
+        for level, samples in zip(levels, (*references, *microphones), strict=True):
+            level.add(samples)
+        self._identical = {
+            (m, row)
+            for m, row in self._identical
+            if np.array_equal(references[row], microphones[m])
+        }
+
+    def of(self, microphone: int, loudspeaker: int) -> PathLevels:
+        identical = (microphone, loudspeaker) in self._identical
+        return PathLevels(self._references[loudspeaker], self._microphones[microphone], identical)

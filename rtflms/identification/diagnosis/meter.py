@@ -7,8 +7,8 @@ import numpy as np
 
 from ...dsp.arrays import Samples
 from ...dsp.history_buffer import HistoryBuffer
-from ...dsp.signals import TINY, energy, mean
-from ..alignment.audio import History
+from ...dsp.signals import TINY, centred, energy, mean
+from ..alignment.audio import Audio
 from .coherence import coherence, power_spectra
 from .uncertainty import frequencies
 
@@ -34,7 +34,8 @@ class Reading:
 class Meter:
     """Keeps the residual's recent past."""
 
-    def __init__(self, history: History, start: int) -> None:
+    def __init__(self, audio: Audio, start: int) -> None:
+        history, self._channel = audio.history, audio.channel
         self.residual = HistoryBuffer(1, round(_KEEP_S * history.samplerate), start)
         self._microphone, self._rate = history.microphones, history.samplerate
         self._active: deque[tuple[int, int]] = deque(maxlen=256)
@@ -71,8 +72,11 @@ class Meter:
         """The microphone's and the residual's from this sample on, less their DC offsets."""
         end = self.residual.end
         start = min(max(start, self._born, end - self.residual.keep), end - 1)
-        parts = (buffer.read(0, start, end) for buffer in (self._microphone, self.residual))
-        return np.array([energy(part - np.float32(mean(part))) for part in parts])
+        parts = self._both(start, end)
+        return np.array([energy(centred(part)) for part in parts])
+
+    def _both(self, start: int, stop: int) -> tuple[Samples, Samples]:
+        return self._microphone.read(self._channel, start, stop), self.residual.read(0, start, stop)
 
     def _spans(self) -> list[tuple[int, int]]:
         ticks = [*self._active]
@@ -91,10 +95,7 @@ class Meter:
         spans = self._spans()
         if not spans:
             return Reading(0.0, 0.0, 0 * frequencies(self._rate))
-        d, e = (
-            np.concatenate([buffer.read(0, *span) for span in spans])
-            for buffer in (self._microphone, self.residual)
-        )
+        d, e = map(np.concatenate, zip(*(self._both(*span) for span in spans), strict=True))
         most = np.float32(1e6) * np.abs(d).max()  # A diverging filter must not overflow the sums.
         e = np.clip(e, -most, most, out=e)
         d -= mean(d)

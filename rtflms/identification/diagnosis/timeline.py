@@ -20,22 +20,24 @@ _NEAR_TAPS = 32
 # right gain explains this share of the microphone. Else a moved echo would pass for a weak one.
 _AUDIBLE, _EXPLAINED = 2.0, 0.5
 
-# A row has its last sample, and the delay and the drift as of then. The rest are sums over its
-# audio, in pairs: the microphone times the echo of a path of unit energy, and that echo's power;
-# then for each algorithm the microphone's energy and the residual's.
-_STATE, _SUMS, _GAIN = slice(0, 3), slice(3, None), slice(3, 5)
+# A row has its last sample, and the drift as of then. The rest are sums over its audio, in pairs:
+# the microphone times the echo of paths of unit energy, and that echo's power; then for each
+# algorithm the microphone's energy and the residual's.
+_STATE, _SUMS, _GAIN = slice(0, 2), slice(2, None), slice(2, 4)
 
 
 class TimelineLog:
     """Takes every tick from the sample `start` on."""
 
-    def __init__(self, samplerate: int, start: int) -> None:
+    def __init__(self, samplerate: int, loudspeakers: int, start: int) -> None:
         self._rate, self._start, self._step = samplerate, start, _FIRST_STEP_S * samplerate
         self._rows, self._count = np.zeros((MOST_ROWS, _GAIN.stop)), 0
         self._energies: dict[str, slice] = {}
         self._fit: Fit | None = None
-        self._peak = self._size = 0.0
-        self._timelines: dict[tuple[str, int], Timeline] = {}
+        self._size, self._now = 0.0, np.zeros((2, loudspeakers))
+        self._paths = np.zeros((MOST_ROWS, 2, loudspeakers))
+        """In each row: every path's delay, and its share of their energy."""
+        self._timelines: dict[tuple[str, int, int], Timeline] = {}
 
     def tick(
         self, stop: int, estimate: Estimate | None, powers: Powers, meters: dict[str, Meter]
@@ -50,12 +52,13 @@ class TimelineLog:
                 row[_GAIN] += (product / self._size, powers.predicted / self._size**2)
         if stop - self._start < self._step:
             return
-        delay = drift_ppm = np.nan
+        paths = self._paths[self._count]
+        paths[:] = drift_ppm = np.nan
         if estimate:
-            clock = estimate.model.clock
-            delay = self._peak + clock.lag(stop - self._peak)
+            clock, (peaks, shares) = estimate.model.clock, self._now
+            paths[:] = peaks + clock.lag(stop) - clock.slope * peaks, shares
             drift_ppm = clock.drift_ppm if np.isfinite(clock.slope_error) else np.nan
-        row[_STATE] = stop, delay, drift_ppm
+        row[_STATE] = stop, drift_ppm
         for name, meter in meters.items():
             columns = self._columns_of(name)
             self._rows[self._count, columns] = meter.energies(self._start)
@@ -63,11 +66,11 @@ class TimelineLog:
         if self._count == MOST_ROWS:
             self._halve()
 
-    def read(self, algorithm: str, offset: int) -> Timeline:
-        """The rows so far, with `offset` added to every lag."""
-        if (algorithm, offset) not in self._timelines:
-            self._timelines[algorithm, offset] = self._columns(algorithm, offset)
-        return self._timelines[algorithm, offset]
+    def read(self, algorithm: str, loudspeaker: int, offset: int) -> Timeline:
+        """One path's rows so far, with `offset` added to every lag."""
+        if (key := (algorithm, loudspeaker, offset)) not in self._timelines:
+            self._timelines[key] = self._columns(*key)
+        return self._timelines[key]
 
     def _columns_of(self, algorithm: str) -> slice:
         if algorithm not in self._energies:
@@ -80,19 +83,24 @@ class TimelineLog:
         rows[1::2, _SUMS] += rows[::2, _SUMS]
         rows[: self._count] = rows[1::2].copy()
         rows[self._count :] = 0
+        self._paths[: self._count] = self._paths[1::2].copy()
 
     def _describe(self, estimate: Estimate) -> None:
-        near = range(estimate.peak - _NEAR_TAPS, estimate.peak + _NEAR_TAPS + 1)
-        taps = estimate.cut(estimate.fit.taps, near)
-        self._fit, self._size = estimate.fit, np.sqrt(energy(estimate.penalised.taps) + TINY)
-        self._peak = near.start + strongest(taps, 0.0)[0] if taps.any() else estimate.peak
+        self._fit, self._size = estimate.fit, np.sqrt(energy(estimate.taps) + TINY)
+        for row, path in enumerate(estimate.paths):
+            near = range(path.peak - _NEAR_TAPS, path.peak + _NEAR_TAPS + 1)
+            taps = estimate.cut(path.taps, near)
+            peak = near.start + strongest(taps, 0.0)[0] if taps.any() else path.peak
+            share = (energy(path.penalised.taps) + TINY) / self._size**2
+            self._now[:, row] = (peak, share) if path.heard else np.nan
 
-    def _columns(self, algorithm: str, offset: int) -> Timeline:
+    def _columns(self, algorithm: str, loudspeaker: int, offset: int) -> Timeline:
         energies = self._columns_of(algorithm)
         rows = self._rows[: self._count].copy()
-        stop, delay, drift_ppm = rows[:, _STATE].T
+        stop, drift_ppm = rows[:, _STATE].T
+        delay, share = self._paths[: self._count, :, loudspeaker].T
         (product, unit), (heard, left) = rows[:, _GAIN].T, rows[:, energies].T
-        gain_db = 20 * np.log10(abs(product) / (unit + TINY) + TINY)
+        gain_db = 20 * np.log10(np.sqrt(share) * abs(product) / (unit + TINY) + TINY)
         erle_db = (10 * np.log10((heard + TINY) / (left + TINY))).clip(-MOST_DB, MOST_DB)
         return Timeline(
             stop / self._rate,

@@ -11,6 +11,7 @@ from ...dsp.spectrogram import stft
 from ...dsp.transform import fast_size, rfft
 from ..estimate import Estimate
 from ..estimators.shrinkage import band_gains
+from ..path_estimate import PathEstimate
 
 _STEP_HZ, _STEPS_PER_OCTAVE = 1.0, 48
 # A frequency is measured if its error is under this share of its gain, about 3 dB either way. A
@@ -18,6 +19,8 @@ _STEP_HZ, _STEPS_PER_OCTAVE = 1.0, 48
 _SURE, _NEGLIGIBLE = 0.3, 0.01
 # Other sound spoils a frequency if it raises its noise by 10 dB, and its error to 0.25 dB.
 _RAISED, _SPOILT = 10.0, 0.03
+# Loudspeakers are correlated where under this share of one's signal is its own.
+_OWN_SHARE = 0.25
 # Only the audio band matters, up to where converters begin to cut it off.
 _LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
 _LEAST_GAP_OCTAVES = 1 / 3
@@ -53,37 +56,47 @@ def squared_gain(taps: Samples, samplerate: int) -> Samples:
     return on_frequencies(power(rfft(taps, fast_size(2 * len(taps) + 256))), samplerate)
 
 
-def squared_error(estimate: Estimate, samplerate: int) -> Samples:
-    """At `frequencies`: the noise in the cells that were kept, and the bias of the ridge."""
-    fit, variance, size = estimate.fit, estimate.tap_noise.variance, estimate.frame
-    cells = stft(fit.taps, size)
-    gains = band_gains(cells, estimate.tap_noise)
+def squared_error(estimate: Estimate, row: int, samplerate: int) -> Samples:
+    """For one path at `frequencies`: the noise in the cells that were kept, and the bias."""
+    one, size = estimate.paths[row], estimate.frame
+    cells, variance = stft(one.taps, size), one.noise.variance
+    gains = band_gains(cells, one.noise_alone)
     # What was cut from a band began at the level of its noise, and decays as the rest does. The
     # less the band stands above its noise, the more frames' worth of noise that is.
-    clear = (power(cells) * gains).max(axis=0) / estimate.tap_noise.in_frames(size, sine_window)
+    clear = (power(cells) * gains).max(axis=0) / one.noise_alone.in_frames(size, sine_window)
     kept = (gains.sum(axis=0) + 1) * (1 + _CUT / np.log(np.e + smoothed(clear, 1)))
-    taps = np.minimum(kept * (size / 2), 2 * len(fit.taps)) * min(estimate.penalised.over_bands, 1)
+    taps = np.minimum(kept * (size / 2), 2 * len(one.taps)) * min(one.penalised.over_bands, 1)
     noise = on_frequencies(variance * regridded(taps, len(variance)), samplerate)
 
-    lost = fit.ridge / fit.precision
+    lost = np.minimum(one.noise.ridge / one.noise.precision, 1)
     if not estimate.model.clock.exact:
         lost[round(2 * _RESAMPLED * len(lost)) :] = 1
     shown = on_frequencies((1 - lost) ** 2, samplerate)
-    seen = _octave_mean(squared_gain(estimate.penalised.taps, samplerate))
-    path = (seen + _UNSEEN * fit.squared_gain) / (_octave_mean(shown) + _UNSEEN)
+    seen = _octave_mean(squared_gain(one.penalised.taps, samplerate))
+    path = (seen + _UNSEEN * estimate.fit.squared_gain) / (_octave_mean(shown) + _UNSEEN)
     if estimate.slip_error is not None:
         noise += on_frequencies(estimate.slip_error, samplerate) * seen
     return noise + on_frequencies(lost**2, samplerate) * path
 
 
 def disturbed(
-    estimate: Estimate, gain: Samples, error: Samples, samplerate: int
+    estimate: Estimate, row: int, gain: Samples, error: Samples, samplerate: int
 ) -> NDArray[np.bool_]:
     """Whether other sound during a sweep has spoilt each frequency."""
     if estimate.interference is None or estimate.slip_error is not None:
         return np.zeros(len(gain), bool)
-    raised = _octave_mean(on_frequencies(estimate.interference, samplerate)) > _RAISED
+    raised = _octave_mean(on_frequencies(estimate.interference[row], samplerate)) > _RAISED
     return raised & (_relative_error(gain, error) > _SPOILT**2)
+
+
+def confused(path: PathEstimate, known: NDArray[np.bool_], samplerate: int) -> NDArray[np.bool_]:
+    """The frequencies that were played, but are not `known` as other loudspeakers had them."""
+    own = path.noise_alone
+    shared, lost = (
+        _octave_mean(on_frequencies(share, samplerate))
+        for share in (path.noise.precision / own.precision, own.ridge / own.precision)
+    )
+    return ~known & (shared < _OWN_SHARE) & (lost < _SURE)
 
 
 def measured(gain: Samples, error: Samples) -> NDArray[np.bool_]:

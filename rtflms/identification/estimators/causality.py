@@ -8,9 +8,9 @@ taking on whatever gain in the unexcited band a causal path must have.
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY
+from ...dsp.signals import TINY, dot
 from .conjugate_gradients import descend
-from .fit import toeplitz_product
+from .fit import toeplitz_rows
 from .tap_noise import TapNoise
 
 # The response may move by this share of its own squared error.
@@ -25,16 +25,16 @@ def without_first(taps: Samples, count: int, noise: TapNoise, kept: int) -> Samp
     """
     precision = 1 / (noise.with_bias.variance + np.float32(TINY))
     early, allowed = taps * (np.arange(len(taps)) < count), _MOST_CHANGE * kept
-    pull = toeplitz_product(early, precision)
-    if np.einsum("i,i", early, pull) < allowed:
+    pull = toeplitz_rows(early, precision)
+    if dot(early, pull) < allowed:
         return taps - early
     rest = descend(
-        lambda w: toeplitz_product(w, precision),
-        pull[count:],
-        precision,
+        lambda w: toeplitz_rows(w, precision),
+        pull[None, count:],
+        precision[None, None],
         _MOST_STEPS,
         lambda _: allowed / _MOST_STEPS,
     )
-    change = np.concatenate([-taps[:count], rest])
-    cost = np.einsum("i,i", change, toeplitz_product(change, precision))
+    change = np.concatenate([-taps[:count], rest[0]])
+    cost = dot(change, toeplitz_rows(change, precision))
     return taps + change if cost < allowed else None

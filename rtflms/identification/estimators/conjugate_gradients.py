@@ -8,7 +8,8 @@ from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY
+from ...dsp.signals import TINY, dot
+from ...dsp.spectral_matrix import Factors
 from ...dsp.transform import fast_size, irfft, rfft
 
 # The preconditioner's order is this many times the root of the taps, so that finding it costs
@@ -25,19 +26,19 @@ def descend(
 ) -> Samples:
     """The change of the taps whose `product` is the `gradient`.
 
-    `spectrum` is that of a Toeplitz matrix near the product's, and its inverse is the
-    preconditioner. Steps end once no more is left to gain than the `tolerance` of the gain so far.
+    `spectrum` is the spectral matrix of a block-Toeplitz one near the product's, whose inverse is
+    the preconditioner. Steps end once what is left to gain is under the `tolerance` of the gain.
     """
-    inverse = _toeplitz_inverse(spectrum, len(gradient))
+    inverse = _preconditioner(spectrum, gradient.shape[1])
     change, direction, last, gained = 0 * gradient, 0 * gradient, np.inf, 0.0
     for steps in range(most_steps):
         step = inverse(gradient)
-        promise = float(np.einsum("i,i", gradient, step))
+        promise = dot(gradient, step)
         if promise <= (tolerance(gained) if steps else 0):
             break
         direction = step + np.float32(promise / last) * direction
         curve = product(direction)
-        length = np.float32(promise / (float(np.einsum("i,i", direction, curve)) + TINY))
+        length = np.float32(promise / (dot(direction, curve) + TINY))
         change, gradient = change + length * direction, gradient - length * curve
         gained, last = gained + float(length) * promise, promise
     return change
@@ -65,25 +66,42 @@ def _levinson(r: NDArray[np.float64], a: NDArray[np.float64], b: NDArray[np.floa
     return error
 
 
-def _toeplitz_inverse(spectrum: Samples, taps: int) -> Callable[[Samples], Samples]:
-    """The product with the inverse of a Toeplitz matrix, by the Gohberg-Semencul formula.
+def _preconditioner(matrix: Samples, taps: int) -> Callable[[Samples], Samples]:
+    """It takes out what the loudspeakers have in common, and inverts each one's rest."""
+    if len(matrix) == 1:
+        return _toeplitz_inverse(matrix[0], taps)
+    factors, size = Factors.of(matrix), 2 * matrix.shape[2] - 2
+    each = _toeplitz_inverse(factors.pivots, taps)
+
+    def inverse(gradient: Samples) -> Samples:
+        apart = each(irfft(factors.mixed(rfft(gradient, size)))[:, :taps])
+        return irfft(factors.mixed_back(rfft(apart, size)))[:, :taps]
+
+    return inverse
+
+
+def _toeplitz_inverse(spectra: Samples, taps: int) -> Callable[[Samples], Samples]:
+    """The product of each row with the inverse of its Toeplitz matrix, after Gohberg and Semencul.
 
     One over the spectrum would do only for an endless filter. With speech or a sweep, what the two
     ends leak into the weak frequencies would then take most of the steps.
     """
-    unit = float(spectrum.max())
-    width = min(10 * np.log10(unit / (spectrum.min() + TINY)) / _WIDE_DB, 1)
+    units = spectra.max(axis=1, keepdims=True).astype(float)
+    shapes = spectra / units
+    width = min(-10 * np.log10(shapes.min() + TINY) / _WIDE_DB, 1)
     order = min(taps - 1, round(_ORDER * taps**0.5 * width**2))
-    a, b = np.zeros((2, order + 1))
-    error = unit * _levinson(fft.irfft(spectrum.astype(float) / unit)[: order + 1], a, b)
-    columns = np.zeros((2, fast_size(taps + order)), np.float32)
-    columns[0, : order + 1], columns[1, taps - order : taps] = a, a[:0:-1]
-    factors = rfft(columns)
+    columns = np.zeros((2, len(spectra), fast_size(taps + order)), np.float32)
+    for row, lags in enumerate(fft.irfft(shapes)):
+        a, b = np.zeros((2, order + 1))
+        units[row] *= _levinson(lags[: order + 1], a, b)
+        columns[0, row, : order + 1], columns[1, row, taps - order : taps] = a, a[:0:-1]
+    factors, errors = rfft(columns), units.astype(np.float32)
+    conjugates = factors.conj()
 
     def inverse(gradient: Samples) -> Samples:
-        halves = irfft(rfft(gradient, columns.shape[1]) * factors.conj())
-        halves[0, taps:] = halves[1, order:] = 0
+        halves = irfft(rfft(gradient, columns.shape[2]) * conjugates)
+        halves[0, :, taps:] = halves[1, :, order:] = 0
         whole, corner = rfft(halves) * factors
-        return irfft(whole - corner)[:taps] / np.float32(error)
+        return irfft(whole - corner)[:, :taps] / errors
 
     return inverse

@@ -1,6 +1,6 @@
 """A stretch of the reference as a linear operator X on the taps, applied by overlap-save.
 
-It holds nothing of any microphone, so that they can all share its spectra.
+The reference and the taps have a row for each loudspeaker, and their echoes add.
 """
 
 from dataclasses import dataclass, field
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
-from ...dsp.signals import frames, mean, power, regridded, smoothed, stretch
+from ...dsp.signals import centred, frames, power, regridded, smoothed, stretch
+from ...dsp.spectral_matrix import cross_spectra
 from ...dsp.spectrogram import stft
 from ...dsp.transform import fast_size, irfft, rfft
 
@@ -20,16 +21,20 @@ _SEGMENT_LENGTHS, _LEAST_SEGMENT = 3, 2048
 
 @kernel
 def _multiply(x: Spectra, w: Spectra, out: Spectra) -> None:
-    for row in range(len(x)):
-        for k in range(len(w)):
-            out[row, k] = x[row, k] * w[k]
+    for row in range(len(out)):
+        for k in range(out.shape[1]):
+            out[row, k] = x[0, row, k] * w[0, k]
+        for i in range(1, len(x)):
+            for k in range(out.shape[1]):
+                out[row, k] += x[i, row, k] * w[i, k]
 
 
 @kernel
 def _accumulate(e: Spectra, x: Spectra, total: Spectra) -> None:
     for row in range(len(e)):
-        for k in range(len(total)):
-            total[k] += e[row, k] * x[row, k].conjugate()
+        for i in range(len(x)):
+            for k in range(e.shape[1]):
+                total[i, k] += e[row, k] * x[i, row, k].conjugate()
 
 
 @kernel
@@ -69,7 +74,7 @@ class ConvolutionOperator:
 
     def __init__(self, x: Samples, taps: int, blocks: int, block: int) -> None:
         self.taps, self.blocks, self.block = taps, blocks, block
-        self.x = x - np.float32(mean(x))
+        self.x = centred(x)
         rows = -(-blocks * block // max(_SEGMENT_LENGTHS * taps, _LEAST_SEGMENT))
         rows += -rows % 4 * (rows > 4)  # Rows are transformed four at a time.
         size = fast_size(-(-blocks // rows) * block + taps)
@@ -79,7 +84,7 @@ class ConvolutionOperator:
         padded = stretch(self.x, taps - 1 - self._overlap, taps - 1 + rows * hop)
         self._spectra = rfft(frames(padded, size, hop))
         self._signals = np.empty((rows, size), np.float32)
-        self._work = np.empty_like(self._spectra)
+        self._work = np.empty_like(self._spectra[0])
 
     def predict(self, w: Samples) -> Samples:
         """X w, with a row for each block."""
@@ -98,7 +103,7 @@ class ConvolutionOperator:
         return self._correlate(weights)
 
     def information(self, weights: Samples, size: int) -> Samples:
-        """The spectrum of the Toeplitz matrix nearest to Xᵀ W X, by Welch's method."""
+        """The spectral matrix of the block-Toeplitz one nearest to Xᵀ W X, by Welch's method."""
         # A sample of the reference counts by the mean weight of the outputs that it reaches.
         reach = -(-self.taps // self.block) // 2
         padded = stretch(weights, -3 * reach - 2, self.blocks + 3 * reach + 2)
@@ -106,16 +111,18 @@ class ConvolutionOperator:
         ramp = np.arange(self.block, dtype=np.float32) / self.block
         gain = (gains[:-1, None] + np.diff(gains)[:, None] * ramp).reshape(-1)
         first = (3 * reach + 1) * self.block + self.block // 2 - self.taps // 2
-        return power(stft(self.x * gain[first:][: len(self.x)], size)).sum(axis=0)
+        return cross_spectra(stft(self.x * gain[first:][: self.x.shape[1]], size))
 
     def divide(self, y: Samples, ridge: Samples) -> Samples:
         """Taps that predict the outputs `y`, by spectral division with this ridge."""
-        size = fast_size(len(self.x))
-        played = rfft(self.x, size)
+        size = fast_size(self.x.shape[1])
         heard = rfft(stretch(y.reshape(-1), 1 - self.taps, size + 1 - self.taps))
-        heard *= played.conj()
-        heard /= power(played) + regridded(ridge, len(played))
-        return irfft(heard)[: self.taps]
+        played = rfft(self.x, size)
+        divisor = power(played) + regridded(ridge, len(heard))
+        np.conjugate(played, out=played)
+        played *= heard
+        played /= divisor
+        return irfft(played)[:, : self.taps]
 
     def _convolve(self, w: Samples) -> None:
         _multiply(self._spectra, rfft(w, self._signals.shape[1]), self._work)
@@ -128,6 +135,6 @@ class ConvolutionOperator:
         row, at = np.divmod(weights.holes, self._per_row * self.block)
         self._signals[row, self._overlap + at] = 0
         _weigh(self._signals, rows, self.block, self._overlap)
-        total = np.zeros(self._work.shape[1], np.complex64)
+        total = np.zeros(self._spectra.shape[::2], np.complex64)
         _accumulate(rfft(self._signals, out=self._work), self._spectra, total)
-        return irfft(total)[: self.taps]
+        return irfft(total)[:, : self.taps]

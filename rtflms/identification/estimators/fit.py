@@ -1,4 +1,7 @@
-"""What least squares has learned, and the memory that stands for audio that is no longer open."""
+"""What least squares has learned, and the memory that stands for audio that is no longer open.
+
+Taps have a row for each loudspeaker. Information and scatter are spectral matrices.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import energy, mean, regridded, stretch
+from ...dsp.signals import TINY, centred, energy, power, regridded, stretch
+from ...dsp.spectral_matrix import Factors, diagonal, plus_diagonal, product
 from ...dsp.transform import fast_size, irfft, rfft
 from .convolution_operator import ConvolutionOperator, Weights
 from .tap_noise import TapNoise
@@ -15,6 +19,9 @@ PRIOR_WIDTH = 4.0
 """The prior's variance, over the squared gain that the two signals' levels suggest."""
 ROUNDING = 1e-11
 """An error this far under the signal, -110 dB, may be single precision's own."""
+
+# Single precision cannot tell two loudspeakers apart by less than this share of their power.
+_DISTINCT = np.float32(1e-5)
 
 
 @dataclass(frozen=True)
@@ -31,8 +38,9 @@ class Memory:
     """The reference's and the microphone's, which set the prior, and the residual's."""
 
     @classmethod
-    def empty(cls, taps: int) -> "Memory":
-        zeros, spectrum = np.zeros(taps, np.float32), np.zeros(_grid(taps) // 2 + 1, np.float32)
+    def empty(cls, loudspeakers: int, taps: int) -> "Memory":
+        zeros = np.zeros((loudspeakers, taps), np.float32)
+        spectrum = np.zeros((loudspeakers, loudspeakers, _grid(taps) // 2 + 1), np.float32)
         return cls(zeros, zeros, spectrum, spectrum, np.zeros(3))
 
     def moved(self, first: int, stop: int) -> "Memory":
@@ -44,6 +52,8 @@ class Memory:
         return Memory(taps, 0 * taps, *spectra, self.energies)  # type: ignore[call-arg]
 
     def gradient_at(self, w: Samples) -> Samples:
+        if not self.energies.any():
+            return self.gradient
         return self.gradient - toeplitz_product(w - self.taps, self.information)
 
 
@@ -75,22 +85,49 @@ class Fit:
     @cached_property
     def error(self) -> float:
         """The mean power of the residual."""
-        return energy(self.residual.reshape(-1)) / self.samples
+        return energy(self.residual) / self.samples
 
     @cached_property
     def precision(self) -> Samples:
-        return self.information + self.memory.information + self.ridge
+        """Of each path, were the others known."""
+        return diagonal(self.information) + diagonal(self.memory.information) + self.ridge
 
-    def tap_noise(self, colour: Samples) -> TapNoise:
-        """The noise in the taps, given the spectrum of the weighted residual."""
-        scatter = self.information * regridded(colour, len(self.ridge)) + self.memory.scatter
-        prior = PRIOR_WIDTH * self.squared_gain / len(self.taps)
-        variance = scatter / self.precision / self.precision + np.float32(ROUNDING * prior)
-        return TapNoise(variance, self.precision, self.ridge, prior)
+    @property
+    def peaks(self) -> list[int]:
+        """Where each row of the taps is largest."""
+        return abs(self.taps).argmax(axis=1).tolist()
+
+    def noise_alone(self, colours: Samples) -> list[TapNoise]:
+        """The noise in each path were the others known, given the weighted residual's spectrum.
+
+        That may have a row for each loudspeaker, as they need not play at the same time.
+        """
+        scatter = diagonal(self.information) * regridded(colours, len(self.ridge))
+        scatter += diagonal(self.memory.scatter)
+        return self._noises(scatter / self.precision / self.precision, self.precision)
+
+    def noise_jointly(self, colours: Samples) -> list[TapNoise]:
+        """The noise in each path as it is, with the others fitted too."""
+        scatter = _scattered(self.information, colours) + self.memory.scatter
+        factors = Factors.of(plus_diagonal(self.information + self.memory.information, self.ridge))
+        variances, precisions = np.empty((2, *self.precision.shape), np.float32)
+        for row, own in enumerate(self.precision):
+            column = factors.inverse_column(row)
+            variances[row] = (column.conj() * product(scatter, column)).real.sum(axis=0).clip(0)
+            # The ridge also brings in the other paths, where it decides between them.
+            precisions[row] = own / np.sqrt(power(column * own).sum(axis=0) + np.float32(TINY))
+        return self._noises(variances, precisions)
+
+    def _noises(self, variances: Samples, precisions: Samples) -> list[TapNoise]:
+        prior = PRIOR_WIDTH * self.squared_gain / self.taps.shape[1]
+        return [
+            TapNoise(variance + np.float32(ROUNDING * prior), precision, self.ridge, prior)
+            for variance, precision in zip(variances, precisions, strict=True)
+        ]
 
 
 def commit(
-    operator: ConvolutionOperator, d: Samples, fit: Fit, colour: Samples, blocks: int
+    operator: ConvolutionOperator, d: Samples, fit: Fit, colours: Samples, blocks: int
 ) -> Memory:
     """The memory that also holds the first `blocks` blocks of a fit's audio."""
     past, information = fit.memory, fit.information
@@ -98,21 +135,33 @@ def commit(
     gradient: Samples
     if blocks < operator.blocks:
         weights = fit.weights * (np.arange(operator.blocks) < blocks)
-        information = operator.information(weights, _grid(len(fit.taps)))
+        information = operator.information(weights, _grid(operator.taps))
         gradient = past.gradient_at(fit.taps) + operator.correlate(fit.residual, Weights(weights))
     else:  # At the solution, all the audio together just balances the ridge.
-        gradient = toeplitz_product(fit.taps, fit.ridge)
+        gradient = toeplitz_rows(fit.taps, fit.ridge)
     return Memory(
         fit.taps,
         gradient,
         past.information + information,
-        past.scatter + information * regridded(colour, len(information)),
+        past.scatter + _scattered(information, colours),
         past.energies
         + np.r_[
-            energies_of(operator.x[:samples], d[:samples]),
-            energy(fit.residual[:blocks].reshape(-1)),
+            energies_of(operator.x[:, :samples], d[:samples]),
+            energy(fit.residual[:blocks]),
         ],
     )
+
+
+def loading(information: Samples, memory: Memory) -> Samples:
+    """The least ridge at each frequency, which is none for one loudspeaker."""
+    played = diagonal(information) + diagonal(memory.information)
+    return _DISTINCT * (played.sum(axis=0) - played.max(axis=0))
+
+
+def _scattered(information: Samples, colours: Samples) -> Samples:
+    """The covariance that noise of these spectra gives to the gradient."""
+    levels = np.sqrt(regridded(np.atleast_2d(colours), information.shape[2]))
+    return information * (levels[:, None] * levels)
 
 
 def _grid(taps: int) -> int:
@@ -120,11 +169,16 @@ def _grid(taps: int) -> int:
     return fast_size(2 * taps)
 
 
-def toeplitz_product(w: Samples, spectrum: Samples) -> Samples:
-    """The Toeplitz matrix that has this spectrum, times `w`."""
-    return irfft(rfft(w, 2 * len(spectrum) - 2) * spectrum)[: len(w)]
+def toeplitz_product(w: Samples, matrix: Samples) -> Samples:
+    """The block-Toeplitz matrix that has this spectral matrix, times `w`."""
+    return irfft(product(matrix, rfft(w, 2 * matrix.shape[2] - 2)))[:, : w.shape[1]]
+
+
+def toeplitz_rows(w: Samples, spectrum: Samples) -> Samples:
+    """The Toeplitz matrix that has this spectrum, times each row of `w`."""
+    return irfft(rfft(w, 2 * len(spectrum) - 2) * spectrum)[..., : w.shape[-1]]
 
 
 def energies_of(x: Samples, d: Samples) -> Samples:
     d = d.reshape(-1)
-    return np.array([energy(x), energy(d - np.float32(mean(d))) if len(d) else 0])
+    return np.array([energy(x), energy(centred(d)) if len(d) else 0])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import energy, frames, power, power_of_two, stretch
+from ...dsp.signals import frames, power, power_of_two, stretch
 from ...dsp.transform import irfft, rfft
 from .kalman_kernel import (
     BAND_BINS,
@@ -47,12 +47,13 @@ class KalmanBank:
     resting = False
     """While True only the steady filter runs, at a fraction of the cost."""
 
-    def __init__(self, taps: int, samplerate: int, microphone_dc: float) -> None:
-        self.taps = taps
+    def __init__(self, taps: int, samplerate: int, microphone_dc: float, inputs: int = 1) -> None:
+        self.taps, self.inputs = taps, inputs
         self.log = np.zeros((0, COLUMNS), np.float32)
         """The mean powers of each hop of the last block."""
         self.hop = hop = hop_for(self.taps, samplerate)
-        partitions, bins = -(-self.taps // hop), hop + 1
+        self._depth = -(-taps // hop)
+        partitions, bins = inputs * self._depth, hop + 1
         seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S, _GUARD_S])
         self._state = State(
             x=np.zeros((partitions, 3, bins), np.float32),
@@ -63,16 +64,16 @@ class KalmanBank:
             blend=np.zeros((FILTERS, 4, hop // BAND_BINS), np.float32),
             guard=np.ones(1, np.float32),
             dc=np.array([microphone_dc, 0.0]),
-            hops=np.array([0, self.taps], np.int64),
+            hops=np.array([0, taps, self._depth], np.int64),
             rates=np.r_[-np.expm1(-hop / samplerate / seconds), 0].astype(np.float32),
             sums=np.zeros((FILTERS + 1, 3, bins), np.float32),
             spectra=np.zeros((FILTERS + 1, bins), np.complex64),
             signals=np.zeros((FILTERS + 1, 2 * hop), np.float32),
             axes=np.array([1], np.uint64),
         )
-        self._last_hop = np.zeros(hop, np.float32)
+        self._last_hop = np.zeros((inputs, hop), np.float32)
         self.set_blend_threshold(disturbed=False)
-        self.expect(np.zeros(taps, np.float32))
+        self.expect(np.zeros((inputs, taps), np.float32))
 
     @property
     def microphone_dc(self) -> float:
@@ -86,18 +87,19 @@ class KalmanBank:
     @property
     def history_length(self) -> int:
         """How many past samples of the reference `set_history` needs."""
-        return (len(self._state.x) + 1) * self.hop
+        return (self._depth + 1) * self.hop
 
     def _partitioned(self, taps: Samples) -> Samples:
-        return stretch(taps, 0, len(self._state.x) * self.hop).reshape(-1, self.hop)
+        return stretch(taps, 0, self._depth * self.hop).reshape(-1, self.hop)
 
     def expect(self, taps: Samples) -> None:
         """Take from these taps only the level that each part of the path may have."""
         parts = self._partitioned(taps)
-        levels = np.einsum("ij,ij->i", parts, parts)
-        after = np.maximum(np.arange(len(levels)) - np.argmax(levels), 0)
-        decay = np.exp(-5 * after / len(levels))
-        self._levels = levels + _UNSEEN * energy(taps) * decay / decay.sum()
+        levels = np.einsum("ij,ij->i", parts, parts).reshape(self.inputs, -1)
+        after = np.maximum(np.arange(self._depth) - levels.argmax(axis=1)[:, None], 0)
+        decay = np.exp(-5 * after / self._depth)
+        unseen = _UNSEEN * levels.sum(axis=1) / decay.sum(axis=1)
+        self._levels = (levels + unseen[:, None] * decay).reshape(-1)
         self._state.floor[:] = _FLOOR * self._levels
 
     def inflate_covariance(self, share: float) -> None:
@@ -116,10 +118,11 @@ class KalmanBank:
 
     def set_history(self, x: Samples) -> None:
         """Replace the past of the reference, given oldest first."""
-        spectra = rfft(frames(x, 2 * self.hop, self.hop))
-        ring = np.stack([spectra.real, spectra.imag, power(spectra)], axis=1)
-        self._state.x[:] = np.roll(ring, self._state.hops[0] + 1, axis=0)
-        self._last_hop = x[-self.hop :].copy()
+        x = np.ascontiguousarray(x).reshape(self.inputs, -1)
+        spectra = np.roll(rfft(frames(x, 2 * self.hop, self.hop)), self._state.hops[0] + 1, axis=1)
+        spectra, ring = spectra.reshape(-1, self.hop + 1), self._state.x
+        ring[:, 0], ring[:, 1], ring[:, 2] = spectra.real, spectra.imag, power(spectra)
+        self._last_hop = x[:, -self.hop :].copy()
 
     def set_taps(self, taps: Samples, trackers: Iterable[int]) -> None:
         """Give new taps to the steady filter, which is number 0, and to these trackers."""
@@ -136,14 +139,14 @@ class KalmanBank:
         self.set_taps(taps, range(1, FILTERS))
 
     def taps_of(self, m: int) -> Samples:
-        """One filter's taps."""
+        """One filter's taps, with a row for each input."""
         w = self._state.w[0 if self.resting else m]
-        return irfft(w[:, 0] + 1j * w[:, 1])[:, : self.hop].reshape(-1)[: self.taps]
+        return irfft(w[:, 0] + 1j * w[:, 1])[:, : self.hop].reshape(self.inputs, -1)[:, : self.taps]
 
     def process(self, x: Samples, d: Samples) -> Samples:
         """The residual of the blended prediction."""
         e, self.log = np.empty_like(d), np.empty((len(d) // self.hop, COLUMNS), np.float32)
-        x = np.concatenate([self._last_hop, x])
+        x = np.concatenate([self._last_hop, x.reshape(self.inputs, -1)], axis=1)
         track(self._state, x, d, e, self.log, not self.frozen, 1 if self.resting else FILTERS)
-        self._last_hop = x[-self.hop :]
+        self._last_hop = x[:, -self.hop :]
         return e

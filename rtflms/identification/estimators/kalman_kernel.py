@@ -36,9 +36,9 @@ _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.fl
 
 
 class State(NamedTuple):
-    """The arrays that last from call to call. P is partitions, and B is bins."""
+    """The arrays that last from call to call. P is all loudspeakers' partitions, and B is bins."""
 
-    x: Samples  # (P, 3, B): a ring of input spectra and their power
+    x: Samples  # (P, 3, B): for each loudspeaker, a ring of input spectra and their power
     w: Samples  # (FILTERS, P, 2, B)
     p: Samples  # (TRACKERS, P, B): the variance of each weight
     floor: Samples  # (P,): how far a weight can wander even where it is zero
@@ -46,7 +46,7 @@ class State(NamedTuple):
     blend: Samples  # (FILTERS, 4, bands): each stage's weight, and its three running sums
     guard: Samples  # (1,): the gain that the prediction should lately have had
     dc: NDArray[np.float64]  # the microphone's offset, and how sure that is
-    hops: NDArray[np.int64]  # how many have been done, and the filters' length in taps
+    hops: NDArray[np.int64]  # how many have been done, and one path's taps and partitions
     rates: Samples  # how fast each running mean forgets, per hop
     sums: Samples  # (FILTERS + 1, 3, B), scratch
     spectra: Spectra  # (FILTERS + 1, B), scratch
@@ -55,9 +55,15 @@ class State(NamedTuple):
 
 
 @kernel
-def _predict(x: Samples, w: Samples, m: int, newest: int, sums: Samples) -> None:
+def _slot(j: int, hops: NDArray[np.int64]) -> np.uint64:
+    """Where the rings hold the input of partition j."""
+    return np.uint64(j - j % hops[2] + (hops[0] - j) % hops[2])
+
+
+@kernel
+def _predict(x: Samples, w: Samples, m: int, hops: NDArray[np.int64], sums: Samples) -> None:
     for j in range(len(x)):
-        i = np.uint64((newest - j) % len(x))
+        i = _slot(j, hops)
         for k in range(x.shape[2]):
             xr, xi, wr, wi = x[i, _RE, k], x[i, _IM, k], w[m, j, _RE, k], w[m, j, _IM, k]
             sums[m, _RE, k] += xr * wr - xi * wi
@@ -65,13 +71,13 @@ def _predict(x: Samples, w: Samples, m: int, newest: int, sums: Samples) -> None
 
 
 @kernel
-def _adapt(s: State, t: int, newest: int) -> None:
+def _adapt(s: State, t: int) -> None:
     x, w, p, noise, sums, spectra = s.x, s.w, s.p, s.noise, s.sums, s.spectra
     bins, wander, decay = x.shape[2], s.rates[t], s.rates[NOISE_RATE]
     for k in range(bins):
         sums[0, _POWER, k] = 0
     for j in range(len(x)):
-        i = np.uint64((newest - j) % len(x))
+        i = _slot(j, s.hops)
         for k in range(bins):
             sums[0, _POWER, k] += p[t, j, k] * x[i, _POWER, k]
     for k in range(bins):
@@ -82,7 +88,7 @@ def _adapt(s: State, t: int, newest: int) -> None:
         sums[0, _IM, k] = e.imag * inverse
         sums[0, _POWER, k] = _HALF * inverse
     for j in range(len(x)):
-        i, floor = np.uint64((newest - j) % len(x)), s.floor[j]
+        i, floor = _slot(j, s.hops), s.floor[j]
         _update(x[i], w[t + 1, j], p[t, j], sums[0], wander, floor)
 
 
@@ -98,18 +104,18 @@ def _update(x: Samples, w: Samples, p: Samples, e: Samples, wander: float, floor
 
 
 @kernel
-def _constrain(s: State, hop: int) -> None:
+def _constrain(s: State, hop: int, turn: int) -> None:
     """Cut the circular tail off some of the partitions. They take turns, which costs little."""
     w, spectra, signals = s.w, s.spectra, s.signals
     rows, partitions = len(spectra), w.shape[1]
-    first = s.hops[0] * (rows // TRACKERS)
+    first = turn * (rows // TRACKERS)
     for row in range(rows):
         m, j = np.uint64(1 + row % TRACKERS), np.uint64((first + row // TRACKERS) % partitions)
         for k in range(hop + 1):
             spectra[row, k] = complex(w[m, j, _RE, k], w[m, j, _IM, k])
     c2r(spectra, signals, s.axes, False, np.float32(0.5 / hop), 1)
     for row in range(rows):
-        j = (first + row // TRACKERS) % partitions
+        j = (first + row // TRACKERS) % s.hops[2]
         for n in range(np.uint64(min(hop, s.hops[1] - j * hop)), np.uint64(2 * hop)):
             signals[row, n] = 0
     r2c(signals, spectra, s.axes, True, _ONE, 1)
@@ -164,27 +170,28 @@ def _moments(a: Samples, b: Samples, sign: np.float32) -> tuple[np.float32, np.f
 
 
 @kernel
-def _predict_all(s: State, x: Samples, newest: int, filters: int) -> None:
+def _predict_all(s: State, x: Samples, at: int, filters: int) -> None:
     """Take one hop of input, and leave each prediction in the second half of a row of `signals`."""
     signals, spectra, sums, ring = s.signals, s.spectra, s.sums, s.x
-    bins = spectra.shape[1]
-    for n in range(len(x)):
-        signals[0, n] = x[n]
-    r2c(signals[:1], spectra[:1], s.axes, True, _ONE, 1)
-    into = np.uint64(newest)
-    for k in range(bins):
-        value = spectra[0, k]
-        ring[into, _RE, k], ring[into, _IM, k] = value.real, value.imag
-        ring[into, _POWER, k] = value.real * value.real + value.imag * value.imag
+    bins, size = spectra.shape[1], signals.shape[1]
+    for row in range(len(x)):
+        for n in range(size):
+            signals[0, n] = x[row, np.uint64(at + n)]
+        r2c(signals[:1], spectra[:1], s.axes, True, _ONE, 1)
+        into = _slot(row * s.hops[2], s.hops)
+        for k in range(bins):
+            value = spectra[0, k]
+            ring[into, _RE, k], ring[into, _IM, k] = value.real, value.imag
+            ring[into, _POWER, k] = value.real * value.real + value.imag * value.imag
     rows = 1 if filters == 1 else len(spectra)  # Four rows transform faster than three.
     for m in range(rows):
         for k in range(bins):
             sums[m, _RE, k] = sums[m, _IM, k] = 0
         if m < filters:
-            _predict(ring, s.w, m, newest, sums)
+            _predict(ring, s.w, m, s.hops, sums)
         for k in range(bins):
             spectra[m, k] = complex(sums[m, _RE, k], sums[m, _IM, k])
-    c2r(spectra[:rows], signals[:rows], s.axes, False, np.float32(1 / len(x)), 1)
+    c2r(spectra[:rows], signals[:rows], s.axes, False, np.float32(1 / size), 1)
 
 
 @kernel
@@ -221,20 +228,22 @@ def track(
 ) -> None:
     """Fill in the residual `e` and the log, for whole hops of `d`. `x` starts one hop earlier.
 
-    `filters` is FILTERS, or 1 while the trackers rest.
+    It has a row for each loudspeaker. `filters` is FILTERS, or 1 while the trackers rest.
     """
     hop = s.spectra.shape[1] - 1
     predicted, centred = s.signals[0, hop:], s.signals[_MIC, hop:]
     for h in range(len(log)):
         s.hops[0] += 1
-        newest, mic, out = s.hops[0] % len(s.x), d[h * hop :][:hop], e[h * hop :][:hop]
-        _predict_all(s, x[h * hop :][: 2 * hop], newest, filters)
+        mic, out = d[h * hop :][:hop], e[h * hop :][:hop]
+        _predict_all(s, x, h * hop, filters)
         dc = np.float32(s.dc[0])
         for n in range(hop):
             centred[n] = mic[n] - dc
         for m in range(FILTERS):
             log[h, ERROR + m] = _moments(centred, s.signals[min(m, filters - 1), hop:], -_ONE)[1]
-        log[h, REFERENCE] = _moments(x[(h + 1) * hop :][:hop], mic, _ZERO)[1]
+        log[h, REFERENCE] = 0
+        for row in range(len(x)):
+            log[h, REFERENCE] += _moments(x[row, (h + 1) * hop :][:hop], mic, _ZERO)[1]
         log[h, MICROPHONE] = _moments(centred, mic, _ZERO)[1]
         log[h, PREDICTED] = _moments(predicted, mic, _ZERO)[1]
         heard = _moments(mic[1:], mic, -_ONE)[1] > 0  # A hop of one value is a muted microphone.
@@ -251,5 +260,6 @@ def track(
             s.dc[0] += mean * weight / s.dc[1]
         if learn and heard and filters > 1:
             for t in range(TRACKERS):
-                _adapt(s, t, newest)
-            _constrain(s, hop)
+                _adapt(s, t)
+            for turn in range(len(x)):
+                _constrain(s, hop, s.hops[0] * len(x) + turn)

@@ -16,11 +16,12 @@ from ...dsp.signals import (
     regridded,
     smoothed,
 )
+from ...dsp.spectral_matrix import diagonal, plus_diagonal
 from ..alignment.sweep import Sweep
 from .clicks import clear_clicks
 from .conjugate_gradients import descend
 from .convolution_operator import ConvolutionOperator, Weights
-from .fit import PRIOR_WIDTH, Fit, Memory, energies_of, toeplitz_product
+from .fit import PRIOR_WIDTH, Fit, Memory, energies_of, loading, toeplitz_product, toeplitz_rows
 from .tones import Tone, find_tones, weighted_spectrum
 
 # Single precision leaves an error this far under the signal, so no block can count for more.
@@ -60,7 +61,7 @@ def solve(
     so all have the same. An `interim` fit is followed by another, and so need not converge.
     """
     problem = _Problem(operator, d, memory, interim, sweep is not None)
-    bins, once = len(memory.information), sweep is not None and not sweep.repeats
+    bins, once = memory.information.shape[2], sweep is not None and not sweep.repeats
     if not problem.heard.any():
         return None
     now = problem.residual(guess, listen=bool(guess.any()))
@@ -73,13 +74,14 @@ def solve(
         # Echo that is not learned yet is no noise, so it must not set the colour.
         unlearned = even and not done
         colour = np.ones(bins, np.float32) if unlearned else _colour(now.spectrum(weights), bins)
-        ridge = problem.ridge * (colour + _LEAST_COLOUR)
         information = operator.information(weights, 2 * bins - 2)
+        ridge = problem.ridge * (colour + _LEAST_COLOUR) + loading(information, memory)
         if sweep:
             ridge = ridge.clip(problem.ridge * _CLEANEST_SWEEP * problem.power * weights.max())
         if sweep and once:
             cleaned = now.y + now.e  # of tones and clicks
-            ridge += problem.against_harmonics(sweep.top, information, cleaned, weights)
+            played = diagonal(information).sum(axis=0)
+            ridge += problem.against_harmonics(sweep.top, played, cleaned, weights)
             if not (interim or memory.energies.any()):
                 # Steps are slow at the edges of the band, where division is exact.
                 now = problem.residual(operator.divide(cleaned, ridge / weights.max()))
@@ -147,7 +149,7 @@ class _Problem:
         # The echo of a burst may itself look like a click.
         self._declick = (
             max(operator.x.max(), -operator.x.min()) ** 2
-            < _BURST * energies[0] / len(operator.x) + TINY
+            < _BURST * energies[0] / operator.x.size + TINY
         )
         self.squared_gain = min(microphone / reference, 1 / TINY)
         self.ridge = np.float32(operator.taps / (PRIOR_WIDTH * self.squared_gain))
@@ -195,8 +197,9 @@ class _Problem:
         cold, weights = not now.taps.any(), self.weights(now.powers, even=True)
         if not cold and weights @ now.powers < _UNEVEN * self.heard.sum():
             return now, now.powers
-        information = self._operator.information(weights, 2 * len(self._memory.information) - 2)
-        trial = self.residual(self.descend(now, weights, information, self.ridge + 0 * information))
+        information = self._operator.information(weights, 2 * self._memory.information.shape[2] - 2)
+        ridge = self.ridge + loading(information, self._memory)
+        trial = self.residual(self.descend(now, weights, information, ridge))
         if cold or _UNEVEN * trial.powers.sum() < now.powers.sum():
             return trial, trial.powers
         return now, np.minimum(now.powers, trial.powers)
@@ -230,11 +233,11 @@ class _Problem:
     ) -> Samples:
         """From the taps that left this residual. Most frequencies have `colour` of its power."""
         w, e, powers, weights = now.taps, now.e, now.powers, Weights(block_weights, now.holes)
-        operator, held = self._operator, self._memory.information + ridge
+        operator, held = self._operator, plus_diagonal(self._memory.information, ridge)
         gradient = operator.correlate(e, weights) + self._memory.gradient_at(w)
-        gradient -= toeplitz_product(w, ridge)
+        gradient -= toeplitz_rows(w, ridge)
         error = float(weights.blocks @ powers) * operator.block
-        share = self._tolerance * colour * len(w) / (self.heard.sum() * operator.block)
+        share = self._tolerance * colour * w.size / (self.heard.sum() * operator.block)
         return w + descend(
             lambda v: operator.normal(v, weights) + toeplitz_product(v, held),
             gradient,
@@ -251,7 +254,7 @@ def heard_blocks(d: Samples) -> NDArray[np.bool_]:
 
 def _is_brief(operator: ConvolutionOperator) -> bool:
     """Whether all that is within 40 dB of the reference's peak is over before the taps are."""
-    sizes = abs(operator.x)
+    sizes = abs(operator.x).max(axis=0)
     loud = sizes > 0.01 * sizes.max()
     return bool(len(loud) - np.argmax(loud[::-1]) - np.argmax(loud) < operator.taps)
 

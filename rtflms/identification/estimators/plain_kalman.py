@@ -94,7 +94,7 @@ class Kalman:
         self._bank.process(*self._pending)
         self._past = np.r_[self._past[self.hop :], self._pending[0]]
         if not self.frozen:  # This also constrains every partition, where the bank takes turns.
-            self.weights = self._bank.taps_of(2 if self.fast else 1)
+            self.weights = self._bank.taps_of(2 if self.fast else 1)[0]
 
     def _allow_for(self, gain: float) -> None:
         """Start the covariance again if the path's squared gain is far from what it was set for."""

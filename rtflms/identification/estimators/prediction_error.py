@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, energy, mean, power, power_of_two, quantile, regridded, smoothed
+from ...dsp.spectral_matrix import cross_spectra, diagonal, plus_diagonal
 from ...dsp.spectrogram import istft, stft
 from ...dsp.transform import irfft, rfft
 from .conjugate_gradients import descend
 from .convolution_operator import ConvolutionOperator, Weights
-from .fit import Fit, Memory, toeplitz_product
+from .fit import Fit, Memory, loading, toeplitz_product, toeplitz_rows
 from .least_squares import heard_blocks
 
 # Speech keeps its spectrum for about this long.
@@ -58,13 +59,14 @@ def solve(
     reference, microphone, _ = (energies + memory.energies).tolist()
     # A stable loop has a gain under 1, so the path's is under the inverse of the amplifier's.
     squared_gain = microphone / reference
-    ridge = np.full_like(memory.information, operator.taps / squared_gain)
+    least = np.full_like(memory.information[0, 0], operator.taps / squared_gain)
     problem, w = _Problem(operator, heard, size), guess
     for _ in range(_ROUNDS):
         e = d - operator.predict(w).reshape(-1)
-        problem.whiten(e, order, len(ridge))
-        gradient = problem.correlate(e) + memory.gradient_at(w) - ridge[0] * w
-        w = w + problem.descend(gradient, memory.information + ridge)
+        problem.whiten(e, order, len(least))
+        ridge = least + loading(problem.information, memory)
+        gradient = problem.correlate(e) + memory.gradient_at(w) - toeplitz_rows(w, ridge)
+        w = w + problem.descend(gradient, plus_diagonal(memory.information, ridge))
     y = operator.predict(w)
     e = (d.reshape(operator.blocks, -1) - y) * heard[:, None]
     noise = quantile(np.mean(e[heard] ** 2, axis=1), 0.5)
@@ -90,7 +92,7 @@ class _Problem:
     def __init__(self, operator: ConvolutionOperator, heard: NDArray[np.bool_], size: int) -> None:
         self._operator, self._size = operator, size
         self._heard = np.repeat(heard, operator.block).astype(np.float32)
-        self._played = power(stft(operator.x[operator.taps - 1 :] * self._heard, size))
+        self._played = stft(operator.x[:, operator.taps - 1 :] * self._heard, size)
 
     def whiten(self, e: Samples, order: int, bins: int) -> None:
         """Take the weights from a model of this residual that reaches `order` samples back."""
@@ -103,7 +105,7 @@ class _Problem:
         # A frame of the reference counts by the weights of the frames that it reaches.
         reach = self._operator.taps // (2 * size)
         later = np.pad(self._weights, ((0, reach), (0, 0)), "edge")[reach:]
-        spectrum = (self._played * smoothed(later.T, reach).T).sum(axis=0)
+        spectrum = cross_spectra(self._played * np.sqrt(smoothed(later.T, reach)).T.copy())
         self.information = regridded(spectrum, bins)
 
     def correlate(self, e: Samples) -> Samples:
@@ -116,17 +118,17 @@ class _Problem:
         def product(w: Samples) -> Samples:
             return self.correlate(self._operator.predict(w).reshape(-1)) + toeplitz_product(w, held)
 
-        enough = _TOLERANCE * len(gradient)
+        enough = _TOLERANCE * gradient.size
         return descend(product, gradient, held + self.information, _MOST_STEPS, lambda _: enough)
 
     def excess_scatter(self, e: Samples) -> Samples:
         """At each frequency, the variance of the gradient over what a white talker would give."""
-        weighted, bins = self._weighted(e), len(self.information)
+        weighted, played = self._weighted(e), diagonal(self.information).sum(axis=0)
         part = np.arange(len(e)) * _PARTS // len(e)
         gradients = np.array([self._correlate(weighted * (part == k)) for k in range(_PARTS)])
-        scatter = power(rfft(gradients, 2 * bins - 2)).sum(axis=0) / self._operator.taps
-        excess = scatter * (_PARTS / (_PARTS - 1)) / (self.information + np.float32(TINY))
-        return np.maximum(smoothed(excess, bins // self._size), 1)
+        scatter = power(rfft(gradients, 2 * len(played) - 2)).sum(axis=(0, 1)) / self._operator.taps
+        excess = scatter * (_PARTS / (_PARTS - 1)) / (played + np.float32(TINY))
+        return np.maximum(smoothed(excess, len(played) // self._size), 1)
 
     def _weighted(self, e: Samples) -> Samples:
         return istft(stft(e * self._heard, self._size) * self._weights, len(e))

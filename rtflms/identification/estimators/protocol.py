@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
+import numpy as np
+
 from ...dsp.arrays import Samples
 from ...dsp.signals import stretch
 from ..alignment.audio import Audio
@@ -11,7 +13,10 @@ from ..alignment.clock_map import ClockMap
 
 
 class Estimator(Protocol):
-    """Predicts the microphone from a reference that is aligned to its first tap."""
+    """Predicts the microphone from a reference that is aligned to its first tap.
+
+    With several loudspeakers, the reference and the weights have a row for each.
+    """
 
     frozen: bool
     """While True it predicts and does not learn."""
@@ -48,14 +53,23 @@ class Aligned(Generic[E]):
         self.estimator, self.alignment = make(len(alignment.lags)), alignment
         self._make, self._loaded = make, False
 
+    @property
+    def weights(self) -> Samples:
+        """With a row for each loudspeaker, even if there is only one."""
+        return np.atleast_2d(self.estimator.weights)
+
+    @weights.setter
+    def weights(self, taps: Samples) -> None:
+        self.estimator.weights = _rows(taps)
+
     def follow(self, alignment: Alignment, make: Callable[[int], E] | None = None) -> None:
         """Go on from today's taps with another alignment, or with another kind of estimator."""
         old, new = self.alignment.lags, alignment.lags
         if make or new != old:
-            taps = stretch(self.estimator.weights, new.start - old.start, new.stop - old.start)
+            taps = stretch(self.weights, new.start - old.start, new.stop - old.start)
             self._make = make or self._make
             self.estimator = self._make(len(new))
-            self.estimator.weights = taps
+            self.weights = taps
         self._loaded &= not make and alignment == self.alignment
         self.alignment = alignment
 
@@ -63,6 +77,12 @@ class Aligned(Generic[E]):
         """The residual of the microphone `d`, which begins at the sample `start`."""
         clock, first = self.alignment.clock, start - self.alignment.lags.start
         if not self._loaded:
-            self.estimator.set_history(audio.reference(clock, first - history_length, first))
+            self.estimator.set_history(
+                _rows(audio.references(clock, first - history_length, first))
+            )
             self._loaded = True
-        return self.estimator.process(audio.reference(clock, first, first + len(d)), d)
+        return self.estimator.process(_rows(audio.references(clock, first, first + len(d))), d)
+
+
+def _rows(values: Samples) -> Samples:
+    return values[0] if len(values) == 1 else values

@@ -81,6 +81,6 @@ def _onset(audio: Audio, alignment: Alignment, start: int) -> int:
     if start >= audio.known.stop:
         return 0
     first = alignment.lags.start
-    x = audio.reference(alignment.clock, start - first, audio.known.stop - first)
-    level = smoothed(x * x, audio.samples(_LEVEL_S))
+    x = audio.references(alignment.clock, start - first, audio.known.stop - first)
+    level = smoothed((x * x).sum(axis=0), audio.samples(_LEVEL_S))
     return start + int(np.argmax(level >= _UP_TO_LEVEL * level.max()))

@@ -109,9 +109,9 @@ def _lines(spectrum: Samples) -> list[float]:
 def _visible(operator: ConvolutionOperator, omega: float) -> Samples:
     """Less for the blocks whose taps reach back to this frequency in the reference."""
     reach = -(-operator.taps // operator.block)
-    x = stretch(operator.x, operator.taps - 1 - reach * operator.block, len(operator.x))
-    phasors = _phasors(x.reshape(-1, operator.block), omega)
-    heard = (smoothed(np.array([phasors.real, phasors.imag]), _AROUND_BINS) ** 2).sum(axis=0)
+    x = stretch(operator.x, operator.taps - 1 - reach * operator.block, operator.x.shape[1])
+    phasors = np.array([_phasors(row.reshape(-1, operator.block), omega) for row in x])
+    heard = (smoothed(np.r_[phasors.real, phasors.imag], _AROUND_BINS) ** 2).sum(axis=0)
     heard = smoothed(heard, reach // 2 + 1)[reach - reach // 2 :][: operator.blocks]
     return (1 - heard / (heard.max() + TINY)) ** 8 + _ABSORBED + (heard.min() > 0.03 * heard.max())
 

@@ -44,7 +44,7 @@ def confirmed(job: Job, seen: Sighting) -> Estimate | None:
 def is_trusted(job: Job, estimate: Estimate) -> bool:
     """Whether a fit has explained far more than its many taps or a shared hum could."""
     samples = estimate.fit.samples
-    if len(estimate.model.window) > BETTER * samples or estimate.explained_db < _TRUSTED_DB:
+    if estimate.fit.taps.size > BETTER * samples or estimate.explained_db < _TRUSTED_DB:
         return False
     toneless = 1 - line_share(job.audio.microphone(estimate.stop - samples, estimate.stop))
     return estimate.explained_db + 10 * np.log10(max(toneless, TINY)) > _TRUSTED_DB
@@ -81,8 +81,8 @@ def _fitted(job: Job, seen: Sighting) -> Estimate | None:
 def _played(job: Job, estimate: Estimate, before: int) -> bool:
     """Whether the reference had been on for a while by this sample."""
     start, stop = (before - estimate.peak - job.audio.samples(k * RECENT_S) for k in (2, 1))
-    x = job.audio.reference(estimate.model.clock, start, job.stop - estimate.peak)
-    return bool(x[: stop - start].var() > BETTER**2 * x.var())
+    x = job.audio.references(estimate.model.clock, start, job.stop - estimate.peak)
+    return bool(x[:, : stop - start].var(axis=1).sum() > BETTER**2 * x.var(axis=1).sum())
 
 
 def _residual_rises(estimate: Estimate) -> int | None:

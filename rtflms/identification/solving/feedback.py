@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...dsp.signals import regridded
+from ...dsp.spectral_matrix import diagonal
 from ..alignment import extent
 from ..alignment.audio import Audio
 from ..alignment.clock_map import ClockMap
@@ -37,12 +38,13 @@ _MEMORY_S = 60.0
 
 def is_electronic(audio: Audio, estimate: Estimate, stop: int) -> bool:
     """Whether a path that was taken for an open one leads, and is an amplifier or a cable."""
+    audio = audio.of(estimate.loudest)
     return not estimate.amplifier and amplified_share(audio, _lead(estimate), stop) > _ELECTRONIC
 
 
 def find_feedback(job: Job, estimate: Estimate, start: int) -> Estimate | None:
     """The feedback path, if the path that was heard from `start` on is a loop's amplifier."""
-    audio, start, stop = job.audio, max(start, job.ago(_SPAN_S)), job.stop
+    audio, start, stop = job.audio.of(estimate.loudest), max(start, job.ago(_SPAN_S)), job.stop
     lead = _lead(estimate)
     if (
         amplified_share(audio, lead, stop) < _AMPLIFIED
@@ -50,12 +52,15 @@ def find_feedback(job: Job, estimate: Estimate, start: int) -> Estimate | None:
     ):
         return None
     window = range(max(audio.samples(_FIRST_S), job.request.taps or 0))
-    return _solve(job, Model.blank(ClockMap(), window, start), lead)
+    return _solve(
+        replace(job, audio=audio), Model.blank(audio.loudspeakers, ClockMap(), window, start), lead
+    )
 
 
 def follow_feedback(job: Job, estimate: Estimate) -> Estimate | None:
     """The feedback path with the audio since the last solve, or None if it was a coincidence."""
     lead, model = estimate.amplifier, estimate.onward(job.stop)
+    job = replace(job, audio=job.audio.of(estimate.loudest))
     if job.ago(OPEN_S) < 0 and loop_clarity(job.audio, lead, 0, job.stop) < _STILL_CLEAR:
         return None
     model = model.moved(extent.hull(model.window, range(job.request.taps or 0)))
@@ -77,20 +82,19 @@ def _solve(job: Job, model: Model, amplifier: int) -> Estimate | None:
     )
     if fit is None:
         return None
-    noise = fit.tap_noise(fit.colour)
     ripple = talker_ripple(audio, amplifier, max(stop - audio.samples(_SPAN_S), 0), stop)
-    bias = regridded(ripple, len(noise.variance)) * np.float32(fit.squared_gain)
-    noise = replace(noise, variance=noise.variance + bias / audio.samples(_BIAS_S))
-    estimate, scores = located(replace(model, guess=fit.taps), fit, stop, fit.colour, noise)
+    bias = regridded(ripple, len(fit.ridge)) * np.float32(fit.squared_gain / audio.samples(_BIAS_S))
+    estimate, scores = located(replace(model, guess=fit.taps), fit, stop, fit.colour, bias)
     # With nothing above the noise, the path is the whole window.
-    reach = extent.with_margins(estimate.path).stop if extent.runs(scores).any() else 0
+    shows = extent.runs(scores[estimate.loudest]).any()
+    reach = extent.with_margins(estimate.lags).stop if shows else 0
     wanted = extent.hull(model.window, range(min(reach, audio.samples(_LONGEST_S))))
     estimate = replace(estimate, wanted=wanted, amplifier=amplifier).showing(job.request.taps)
     if job.purpose is not Purpose.CLOSE and len(d) < audio.samples(OPEN_S / (1 + model.remembers)):
         return estimate
     memory = commit(operator, d, fit, fit.colour, operator.blocks)
     # Audio that taught little, as with the amplifier off, pushes out no more than it brought.
-    taught = float(fit.information.sum() / memory.information.sum())
+    taught = float(diagonal(fit.information).sum() / diagonal(memory.information).sum())
     kept = np.float32(np.exp(-min(len(d) / audio.samples(_MEMORY_S), taught)))
     memory = replace(
         memory, information=kept * memory.information, scatter=kept**2 * memory.scatter

@@ -43,7 +43,7 @@ def shows_time(job: Job, estimate: Estimate) -> bool:
     if estimate.shows_time:
         return True
     start = max(estimate.model.start, job.ago(OPEN_S))
-    x = job.audio.reference(ClockMap(), start - estimate.peak, job.stop - estimate.peak)
+    x = job.audio.references(ClockMap(), start - estimate.peak, job.stop - estimate.peak)
     sweep = find_sweep(x, estimate.frame, job.audio.samplerate)
     return bool(sweep and sweep.repeats)
 
@@ -112,7 +112,7 @@ def _onset(job: Job, start: int) -> int:
 
 def _changed(job: Job, known: Knowledge, fresh: Estimate) -> Knowledge:
     assert known.previous
-    ratio = energy(fresh.penalised.taps) / (energy(known.previous.penalised.taps) + TINY)
+    ratio = energy(fresh.taps) / (energy(known.previous.taps) + TINY)
     event = job.event(_onset(job, known.start), "path-change", float(10 * np.log10(ratio + TINY)))
     return replace(known, estimate=fresh, sure=False, paused=False).noting(event)
 

@@ -16,6 +16,7 @@ from ..diagnosis.interference import interference
 from ..estimate import Estimate, Model
 from ..estimators.fit import ROUNDING, Fit
 from ..estimators.tap_noise import TapNoise
+from ..path_estimate import PathEstimate
 from .job import LEAST_GROWTH, Job
 from .search import FAINT
 from .solution import Solution
@@ -25,51 +26,67 @@ _EDGE, _LEAKED_BINS = 100.0, 2
 
 
 def located(
-    model: Model, fit: Fit, stop: int, colour: Samples, noise: TapNoise
-) -> tuple[Estimate, Samples]:
-    """A fit as an estimate that keeps its window, and the evidence for the path in each cell."""
-    window, frame = model.window, 2 * fit.residual.shape[1]
-    scores = extent.over_noise(fit.taps, noise.with_bias, frame)
-    inside = extent.support(fit.taps, noise.with_bias, scores, frame)
-    path = range(window.start + inside.start, window.start + inside.stop)
-    peak = window[int(np.argmax(abs(fit.taps)))]
-    return Estimate(model, fit, stop, colour, noise, peak, frame, path, window, window), scores
+    model: Model, fit: Fit, stop: int, colours: Samples, bias: Samples | None = None
+) -> tuple[Estimate, list[Samples]]:
+    """A fit as an estimate that keeps its window, and the evidence for each path in each cell.
+
+    `bias` is a variance that the taps have beside that of the noise.
+    """
+    window, frame, paths, evidence = model.window, 2 * fit.residual.shape[1], [], []
+    alone = fit.noise_alone(colours)
+    jointly = fit.noise_jointly(colours) if len(alone) > 1 else alone
+    for taps, peak, *noises in zip(fit.taps, fit.peaks, jointly, alone, strict=True):
+        noise, own = (n if bias is None else replace(n, variance=n.variance + bias) for n in noises)
+        # What the ridge has shared out between two loudspeakers is still echo.
+        floor = TapNoise(noise.variance, own.precision, own.ridge, own.prior).with_bias
+        evidence.append(extent.over_noise(taps, floor, frame))
+        inside = extent.support(taps, floor, evidence[-1], frame)
+        lags = window[inside.start : inside.stop] if inside else window
+        paths.append(PathEstimate(taps, noise, own, window[peak], lags, bool(inside), frame))
+    loudest = int(np.argmax([scores.clip(0).sum() for scores in evidence]))
+    paths[loudest] = replace(paths[loudest], heard=True)
+    return Estimate(model, fit, stop, colours, tuple(paths), loudest, window, window), evidence
 
 
 def placed(job: Job, solved: Solution, model: Model) -> Estimate:
-    """The estimate for the next solve's `model`, which wants whatever lags the path reaches."""
+    """The estimate for the next solve's `model`, which wants whatever lags the paths reach."""
     fit, window, stop = solved.fit, model.window, model.start + len(solved.d)
     further = range(window.start, window.stop + len(window) // 2)
     reach = extent.hull(job.request.delays_on(model.clock, stop), further)
     weights, other, raised, unsure = fit.weights, None, None, None
     if sweep := solved.single_pass:
-        x, e = solved.arriving, fit.residual.reshape(-1)[: len(solved.d)]
+        x, e = solved.arriving.sum(axis=0), fit.residual.reshape(-1)[: len(solved.d)]
         other = interference(x, e, solved.frame, window.stop - solved.peak, sweep.rising)
         weights = weights / (1 + weights * other.by_block)
         for at, _ in model.clock.slips:
             unsure = slip_error(x, at + solved.peak - model.start, solved.frame, sweep.rising)
-    lags, colour = None, fit.colour
+    maps, colours = [], np.tile(fit.colour, (len(fit.taps), 1))
     if not solved.as_before:
-        lags = _map(job, solved, fit.residual, weights, reach, coincident=not solved.sweep)
-        colour = lags.colour(solved.peak) * np.float32(solved.optimism)
+        maps = _map(job, solved, fit.residual, weights, reach, coincident=not solved.sweep)
+        colours = np.array(
+            [lags.colour(window[at]) for lags, at in zip(maps, fit.peaks, strict=True)]
+        )
+        colours *= np.float32(solved.optimism)
         if solved.sweep:
-            left = regridded(fit.colour, len(colour)) * _at_edge(fit, len(colour))
-            colour = np.maximum(colour, left)
+            bins = colours.shape[1]
+            colours = np.maximum(colours, regridded(fit.colour, bins) * _at_edge(fit, bins))
     if other:
-        colour = regridded(colour, len(other.by_bin)) + np.float32(TINY)
-        raised = 1 + other.by_bin * fit.weights.max() / colour
-        colour = colour * raised
+        colours = regridded(colours, len(other.by_bin)) + np.float32(TINY)
+        raised = 1 + other.by_bin * fit.weights.max() / colours
+        colours = colours * raised
 
-    estimate, scores = located(model, fit, stop, colour, fit.tap_noise(colour))
+    estimate, scores = located(model, fit, stop, colours)
     wanted = window
-    if lags and fit.error > ROUNDING * fit.microphone:
+    if maps and fit.error > ROUNDING * fit.microphone:
         supported = solved.supported_taps * (
             LEAST_GROWTH if job.interim and not solved.sweep else 1
         )
         longest = min(job.audio.samples(extent.LONGEST_S), supported)
-        wanted = extent.limited(
-            _grown(job, solved, lags, scores, estimate.path, reach), window, longest
+        grown = (
+            _grown(job, solved, row, maps[row], scores[row], path, reach)
+            for row, path in enumerate(estimate.paths)
         )
+        wanted = extent.limited(extent.hull(*grown), window, longest)
     return replace(
         estimate,
         wanted=wanted,
@@ -82,14 +99,14 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
 
 def _at_edge(fit: Fit, bins: int) -> NDArray[np.bool_]:
     """The bins at the ends of a sweep's band. A map has little there but what others leak."""
-    gains = np.pad(regridded(1 / fit.precision, bins), _LEAKED_BINS, "edge")
+    gains = np.pad(regridded(1 / fit.precision, bins), ((0, 0), (_LEAKED_BINS,) * 2), "edge")
     near = frames(gains, 2 * _LEAKED_BINS + 1, 1)
-    return near.max(axis=1) > _EDGE * near.min(axis=1)
+    return near.max(axis=2) > _EDGE * near.min(axis=2)
 
 
 def _map(
     job: Job, solved: Solution, e: Samples, weights: Samples, reach: range, coincident: bool
-) -> LagMap:
+) -> list[LagMap]:
     model = solved.model
     return map_lags(
         job.audio, model.clock, e, weights, model.start, reach, model.window, coincident
@@ -97,26 +114,33 @@ def _map(
 
 
 def _grown(
-    job: Job, solved: Solution, lags: LagMap, scores: Samples, path: range, reach: range
+    job: Job,
+    solved: Solution,
+    row: int,
+    lags: LagMap,
+    scores: Samples,
+    path: PathEstimate,
+    reach: range,
 ) -> range:
-    """The window, and whatever of the path runs out of it or lies apart from it."""
+    """The window, and whatever of one loudspeaker's path runs out of it or lies apart from it."""
     window, frame = solved.model.window, solved.frame
-    allowed = linear_cells(lags, solved.sweep, solved.peak, job.audio.samplerate)
-    wanted = extent.grown(lags, window, scores, allowed)
-    if extent.with_margins(path).stop <= window.stop:
+    peak = path.peak if path.heard else solved.peak
+    allowed = linear_cells(lags, solved.sweep, peak, job.audio.samplerate)
+    wanted = extent.grown(lags, window, scores, allowed) if path.heard else window
+    if extent.with_margins(path.lags).stop <= window.stop:
         wanted = range(wanted.start, window.stop)
     other = strongest_arrival(replace(lags, valid=lags.valid & allowed), reach)
     covered = other.lag in extent.hull(wanted, range(window.start - 2 * frame, window.stop))
     if covered or other.clarity < (1 if job.interim else FAINT):
         return wanted
-    if not solved.single_pass and _is_ghost(job, solved, other.lag):
+    if not solved.single_pass and _is_ghost(job, solved, row, other.lag):
         return wanted
     return extent.hull(wanted, range(other.lag - frame, other.lag + frame))
 
 
-def _is_ghost(job: Job, solved: Solution, lag: int) -> bool:
+def _is_ghost(job: Job, solved: Solution, row: int, lag: int) -> bool:
     """Whether the reference repeats, so that any misfit of the path shows at this lag too."""
     near = range(lag - solved.frame // 2, lag + solved.frame // 2 + 1)
     heard = (solved.fit.weights > 0).astype(np.float32)
-    lags = _map(job, solved, solved.fit.predicted, heard, near, coincident=False)
+    lags = _map(job, solved, solved.fit.predicted, heard, near, coincident=False)[row]
     return strongest_arrival(lags, near).clarity >= FAINT

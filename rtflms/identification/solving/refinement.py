@@ -33,10 +33,10 @@ def refine(job: Job, model: Model) -> Estimate | None:
             return None
         correction, window = solved.correction(), model.window
         model = replace(model, guess=solved.fit.taps, clock=correction.clock)
-        if correction.gain > _WORTH_SOLVING * len(window) / len(solved.d) and rounds_left:
+        if correction.gain > _WORTH_SOLVING * model.guess.size / len(solved.d) and rounds_left:
             continue
         estimate = placed(job, solved, model)
-        wanted, tight = estimate.wanted, extent.with_margins(estimate.path)
+        wanted, tight = estimate.wanted, extent.with_margins(estimate.lags)
         if may_shrink and wanted == window and _RESIZE * len(tight) < len(window):
             wanted = tight
         now = wanted
@@ -54,8 +54,11 @@ def refine(job: Job, model: Model) -> Estimate | None:
     if job.purpose is Purpose.RESULT:
         shown = range(max(tight.start, window.start), min(tight.stop, window.stop))
         return estimate if asked else replace(estimate, shown=shown)
-    short = len(estimate.path) < 2 * estimate.frame and estimate.path.stop < window.stop
-    return replace(estimate, thorough=short, committed=_committed(job, solved, estimate))
+    paths = tuple(
+        replace(path, thorough=len(path.lags) < 2 * path.frame and path.lags.stop < window.stop)
+        for path in estimate.paths
+    )
+    return replace(estimate, paths=paths, committed=_committed(job, solved, estimate))
 
 
 def _committed(job: Job, solved: Solution, estimate: Estimate) -> Model | None:
@@ -65,15 +68,15 @@ def _committed(job: Job, solved: Solution, estimate: Estimate) -> Model | None:
         not solved.sweep
         and model.clock.slope_error < _SETTLED_DRIFT
         and estimate.wanted.stop <= model.window.stop
-        and samples >= _SETTLED_SAMPLES * len(model.window) / (1 + model.remembers)
+        and samples >= _SETTLED_SAMPLES * model.guess.size / (1 + model.remembers)
     )
-    keep = max(job.audio.samples(OPEN_S), 2 * len(model.window))
+    keep = max(job.audio.samples(OPEN_S), 2 * model.guess.size)
     if settled or job.purpose is Purpose.CLOSE:
         keep = 0
     elif samples < (job.audio.samples(LONGEST_SWEEP_S) if solved.single_pass else 1.5 * keep):
         return None
     blocks = -(-(samples - keep) // block)
-    memory = commit(solved.operator, solved.d, solved.fit, estimate.colour, blocks)
+    memory = commit(solved.operator, solved.d, solved.fit, estimate.colours, blocks)
     error = min(solved.fit.error * solved.optimism**0.5, model.settled_error * AS_BEFORE or np.inf)
     start = min(model.start + blocks * block, estimate.stop)
     return replace(model, start=start, memory=memory, settled_error=error * settled)

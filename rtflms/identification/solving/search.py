@@ -8,8 +8,8 @@ from ...dsp.signals import mean
 from ...dsp.spectrogram import frame_size
 from ..alignment import extent
 from ..alignment.clock_map import ClockMap
-from ..alignment.delay_estimator import strongest_arrival
-from ..alignment.lag_map import block_size, map_lags
+from ..alignment.delay_estimator import Arrival, strongest_arrival
+from ..alignment.lag_map import LagMap, block_size, map_lags
 from ..alignment.sweep import Sweep, find_sweep, linear_cells
 from ..estimate import Model
 from ..estimators.least_squares import heard_blocks
@@ -39,7 +39,7 @@ class Sighting:
 
 
 def search(job: Job, clock: ClockMap, start: int, least: float = 1.0) -> Sighting | None:
-    """The strongest echo in the microphone from `start` on, if it has this clarity."""
+    """The strongest echo of any loudspeaker from `start` on, if it has this clarity."""
     audio, stop = job.audio, job.stop
     rate, delays = audio.samplerate, job.request.delays_on(clock, stop)
     block = min(block_size(rate), frame_size(2 * (stop - start) / _LEAST_BLOCKS) // 2)
@@ -51,24 +51,38 @@ def search(job: Job, clock: ClockMap, start: int, least: float = 1.0) -> Sightin
     d = d - np.float32(mean(d[heard].reshape(-1)))
     weights = heard.astype(np.float32)
     caution = float(np.clip(np.sqrt(audio.samples(_AMPLE_S) / d.size), 1, _MOST_CAUTION))
-    lags = map_lags(audio, clock, d, weights, start, delays)
-    arrival = strongest_arrival(lags, delays)
+
+    def arrivals() -> list[tuple[Arrival, LagMap]]:
+        maps = map_lags(audio, clock, d, weights, start, delays)
+        found = [(strongest_arrival(lags, delays), lags) for lags in maps]
+        found.sort(key=lambda pair: -pair[0].clarity)
+        return [pair for pair in found if pair[0].clarity >= least * caution]
+
+    found = arrivals()
     # Hum in both signals begins and ends with them, which looks like an arrival at lag 0.
-    if arrival.clarity >= least * caution and (tones := find_tones(d, weights)):
+    if found and (tones := find_tones(d, weights)):
         for tone in tones:
             tone.remove(d, weights)
-        lags = map_lags(audio, clock, d, weights, start, delays)
-        arrival = strongest_arrival(lags, delays)
-    clarity = arrival.clarity / caution
-    if clarity < least:
+        found = arrivals()
+    if not found:
         return None
-    x = audio.reference(clock, start - arrival.lag, stop - arrival.lag)
-    shares = line_share(x, 1), line_share(audio.microphone(start, stop), 1)
+    best = found[0][0]
+    x = audio.references(clock, start - best.lag, stop - best.lag)
+    shares = (
+        line_share(x[np.argmax(x.var(axis=1))], 1),
+        line_share(audio.microphone(start, stop), 1),
+    )
     if max(shares) > _ONE_TONE and shares[0] > _LATE_TONE:
         return None
     sweep = find_sweep(x, 2 * block_size(rate), rate)
-    core = range(arrival.lag - 3 * block, arrival.lag + 2 * block)
-    path = extent.widened(lags, core, linear_cells(lags, sweep, arrival.lag, rate))
     longest = min(audio.samples(_FIRST_S), extent.supported_taps(x, sweep))
-    window = extent.limited(range(core.start, extent.with_margins(path).stop), core, longest)
-    return Sighting(Model.blank(clock, window, start), arrival.lag, clarity, sweep)
+    windows = []
+    for arrival, lags in [found[0], *(pair for pair in found[1:] if pair[0].clarity >= caution)]:
+        core = range(arrival.lag - 3 * block, arrival.lag + 2 * block)
+        path = extent.widened(lags, core, linear_cells(lags, sweep, arrival.lag, rate))
+        windows.append(
+            extent.limited(range(core.start, extent.with_margins(path).stop), core, longest)
+        )
+    window = extent.limited(extent.hull(*windows), windows[0], longest)
+    model = Model.blank(audio.loudspeakers, clock, window, start)
+    return Sighting(model, best.lag, best.clarity / caution, sweep)

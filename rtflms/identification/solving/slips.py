@@ -48,15 +48,15 @@ def reopened(job: Job, known: Knowledge, old: Estimate, start: int, slip: Slip) 
     if abs(slip.samples) > 0.5:
         if not known.paused:
             heard = range(max(start - job.audio.samples(_UNNOTICED_S), 0), job.stop)
-            taps, first = old.penalised.taps, old.model.window.start
+            taps, first = old.taps, old.model.window.start
             at = slip_time(job.audio, model.clock, taps, first, slip.samples, heard)
         known = known.noting(job.event(at, "delay-jump", slip.samples))
         clock = model.clock.slipped(at - old.peak, slip.samples, model.start - model.window.stop)
         model = replace(model, clock=clock)
         if old.sweep and at - known.start < _FIRST_PASS * old.sweep.period:
             # It may lie anywhere in the first pass, and the taps have taken it up.
-            known, window = replace(known, start=start), extent.with_margins(old.path)
-            model = Model.blank(clock.current, window, start)
+            known, window = replace(known, start=start), extent.with_margins(old.lags)
+            model = Model.blank(len(old.paths), clock.current, window, start)
     unsolved = replace(old, model=model.moved(old.model.window), committed=None)
     estimate = refine(job, model) or unsolved
     return replace(known, estimate=estimate, sure=True, previous=None, paused=False)
@@ -83,10 +83,16 @@ def mended(job: Job, known: Knowledge) -> Knowledge:
     if job.interim or not (estimate and estimate.sweep) or estimate.shows_time:
         return known
     model, window, rising = estimate.model, estimate.model.window, estimate.sweep.rising
-    x = audio.reference(model.clock, model.start - window[-1], estimate.stop - window.start)
+    x = audio.references(model.clock, model.start - window[-1], estimate.stop - window.start)
     e = audio.microphone(model.start, estimate.stop) - filtered(x, estimate.fit.taps)
-    arriving, taps = x[window[-1] - estimate.peak :], estimate.penalised.taps
-    if not (found := find_sweep_slip(arriving, e, taps, estimate.frame, rising)):
+    breaks = (
+        find_sweep_slip(
+            played[window[-1] - path.peak :], e, path.penalised.taps, path.frame, rising
+        )
+        for played, path in zip(x, estimate.paths, strict=True)
+        if path.heard
+    )
+    if not (found := next(filter(None, breaks), None)):
         return known
     at, samples = model.start + found[0], found[1]
     clock = model.clock.slipped(at - estimate.peak, samples, 0)
@@ -96,5 +102,5 @@ def mended(job: Job, known: Knowledge) -> Knowledge:
 
 
 def _measured(job: Job, estimate: Estimate, start: int, stop: int) -> Slip:
-    model, taps = estimate.model, estimate.penalised.taps
+    model, taps = estimate.model, estimate.taps
     return find_slip(job.audio, model.clock, taps, model.window.start, start, stop)

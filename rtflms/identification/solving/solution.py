@@ -32,7 +32,7 @@ def open_audio(audio: Audio, model: Model, stop: int) -> tuple[ConvolutionOperat
     window, block = model.window, block_size(audio.samplerate)
     blocks = -(-(stop - model.start) // block)
     end = model.start + blocks * block
-    x = audio.reference(model.clock, model.start - window[-1], end - window.start)
+    x = audio.references(model.clock, model.start - window[-1], end - window.start)
     return ConvolutionOperator(x, len(window), blocks, block), audio.microphone(model.start, stop)
 
 
@@ -51,18 +51,18 @@ class Solution:
         """None if nothing was heard."""
         audio, frame = job.audio, 2 * block_size(job.audio.samplerate)
         # Taps before the largest are small, and can do without the reference that is still to come.
-        loudest = int(np.argmax(abs(model.guess)))
+        loudest = int(np.argmax(abs(model.guess))) % len(model.window)
         stop = audio.reachable(model.clock, model.window[loudest], job.stop)
         if stop - model.start < frame // 2:
             return None
         operator, d = open_audio(audio, model, stop)
-        sweep = find_sweep(operator.x[: len(operator.x) - loudest], frame, audio.samplerate)
+        sweep = find_sweep(operator.x[:, : operator.x.shape[1] - loudest], frame, audio.samplerate)
         if sweep and sweep.repeats and model.clock.slips:
             d = _bridged(d, operator.predict(model.guess).reshape(-1), model)
         fit = solve(operator, d, model.guess, model.memory, sweep, job.interim)
         if fit and sweep and not (sweep.repeats or model.remembers):
-            met = operator.x[operator.taps - 1 :][: len(d)]
-            fit = replace(fit, taps=heard_part(fit.taps, met, frame))
+            met = zip(fit.taps, operator.x[:, operator.taps - 1 :][:, : len(d)], strict=True)
+            fit = replace(fit, taps=np.array([heard_part(w, x, frame) for w, x in met]))
         return cls(model, operator, d, fit, sweep) if fit else None
 
     @property
@@ -71,7 +71,7 @@ class Solution:
 
     @cached_property
     def peak(self) -> int:
-        return self.model.window[int(np.argmax(abs(self.fit.taps)))]
+        return self.model.window[int(np.argmax(abs(self.fit.taps))) % self.operator.taps]
 
     @property
     def single_pass(self) -> Sweep | None:
@@ -81,7 +81,7 @@ class Solution:
     @property
     def arriving(self) -> Samples:
         """The reference as its strongest arrival reaches the microphone."""
-        return self.operator.x[self.model.window[-1] - self.peak :][: len(self.d)]
+        return self.operator.x[:, self.model.window[-1] - self.peak :][:, : len(self.d)]
 
     @property
     def as_before(self) -> bool:
@@ -97,7 +97,7 @@ class Solution:
     @property
     def optimism(self) -> float:
         """Taps that are many beside the samples are noisier, and leave less of the noise to see."""
-        share = len(self.fit.taps) / (extent.SAMPLES_PER_TAP * self.supported_taps + 1)
+        share = self.operator.taps / (extent.SAMPLES_PER_TAP * self.supported_taps + 1)
         return 1.0 if self.sweep else 1 / (1 - min(share, 0.5)) ** 2
 
     def correction(self) -> Correction:
@@ -109,7 +109,8 @@ class Solution:
         if self.as_before and model.clock.exact:
             return Correction(model.clock)
         # Taps that hold only noise have fitted it on today's clock, and would speak for that one.
-        taps = shrink_bands(fit.taps[None], fit.tap_noise(fit.colour), self.frame)[0]
+        rows = zip(fit.taps, fit.noise_alone(fit.colour), strict=True)
+        taps = np.concatenate([shrink_bands(w[None], noise, self.frame) for w, noise in rows])
         heard = (fit.weights > 0)[:, None]
         y = (self.operator.predict(taps) * heard).reshape(-1)[: len(self.d)]
         e = (fit.residual + fit.predicted * heard).reshape(-1)[: len(y)] - y
@@ -122,7 +123,7 @@ def _bridged(d: Samples, predicted: Samples, model: Model) -> Samples:
 
     What it holds then depends on which side slipped. A fit would take a sweep's misfit for path.
     """
-    energies = np.cumsum(model.guess**2, dtype=float)
+    energies = np.cumsum((model.guess**2).sum(axis=0), dtype=float)
     first, last = np.searchsorted(energies, energies[-1] * np.array([_RINGING, 1 - _RINGING]))
     d, predicted = d.copy(), predicted[: len(d)] + np.float32(mean(d))
     for at, samples in model.clock.slips:

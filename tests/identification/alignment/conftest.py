@@ -27,6 +27,8 @@ def map_of(audio_of):
         blocks = d[: len(d) // block * block].astype(np.float32).reshape(-1, block)
         weights = np.ones(len(blocks)) if weights is None else weights
         reach = range(-4000, 8000)
-        return map_lags(audio_of(x, d), ClockMap(), blocks, np.float32(weights), 0, reach, fitted)
+        return map_lags(audio_of(x, d), ClockMap(), blocks, np.float32(weights), 0, reach, fitted)[
+            0
+        ]
 
     return make

@@ -60,7 +60,9 @@ def test_a_window_widens_along_a_decay_and_not_into_noise(rng, map_of):
 
 def test_silence_before_the_reference_supports_no_taps(rng):
     x = np.r_[np.zeros(9000), white(rng, 1, RATE)]
-    assert extent.supported_taps(x, None) == pytest.approx(RATE / extent.SAMPLES_PER_TAP, abs=5)
+    assert extent.supported_taps(x[None], None) == pytest.approx(
+        RATE / extent.SAMPLES_PER_TAP, abs=5
+    )
 
 
 @pytest.mark.parametrize("longest", [50, 200, 450, 5000])
@@ -75,5 +77,5 @@ def test_a_limit_never_takes_what_is_held(longest):
 def test_a_short_filter_sits_on_the_most_energy_and_a_long_one_holds_the_path():
     taps = np.zeros(1000)
     taps[100], taps[500:510] = 1, 0.5
-    assert 490 <= extent.best_place(taps, range(100, 510), 20) <= 500
-    assert 510 - 600 <= extent.best_place(taps, range(100, 510), 600) < 100
+    assert 490 <= extent.best_place(taps[None], range(100, 510), 20) <= 500
+    assert 510 - 600 <= extent.best_place(taps[None], range(100, 510), 600) < 100

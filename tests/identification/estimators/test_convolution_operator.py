@@ -15,24 +15,28 @@ def assert_close(actual, expected):
 
 
 @pytest.mark.parametrize(("taps", "blocks", "block"), SHAPES)
-def test_every_product(rng, taps, blocks, block):
-    x = np.float32(rng.standard_normal(blocks * block + taps - 1) + 0.3)
-    w, e = np.float32(rng.standard_normal(taps)), np.float32(rng.normal(1, 1, (blocks, block)))
+@pytest.mark.parametrize("rows", [1, 3])
+def test_every_product(rng, rows, taps, blocks, block):
+    x = np.float32(rng.standard_normal((rows, blocks * block + taps - 1)) + 0.3)
+    w, e = (
+        np.float32(rng.standard_normal((rows, taps))),
+        np.float32(rng.normal(1, 1, (blocks, block))),
+    )
     weights = Weights(np.float32(rng.uniform(0.1, 2, blocks)))
     operator = ConvolutionOperator(x, taps, blocks, block)
-    matrix = sliding_window_view(x - x.mean(dtype=float), taps)[:, ::-1]
+    matrix = np.hstack([sliding_window_view(v - v.mean(dtype=float), taps)[:, ::-1] for v in x])
     diagonal = np.repeat(weights.blocks, block).astype(float)
 
     def transposed(v):
         return matrix.T @ (diagonal * (v - np.average(v, weights=diagonal)))
 
-    assert_close(operator.predict(w).ravel(), matrix @ w)
-    assert_close(operator.correlate(e, weights), transposed(e.ravel()))
-    assert_close(operator.normal(w, weights), transposed(matrix @ w))
+    assert_close(operator.predict(w).ravel(), matrix @ w.ravel())
+    assert_close(operator.correlate(e, weights).ravel(), transposed(e.ravel()))
+    assert_close(operator.normal(w, weights).ravel(), transposed(matrix @ w.ravel()))
 
 
 def test_a_hole_hides_its_sample(rng):
-    operator = ConvolutionOperator(np.float32(rng.standard_normal(6400 + 49)), 50, 50, 128)
+    operator = ConvolutionOperator(np.float32(rng.standard_normal((1, 6400 + 49))), 50, 50, 128)
     e, holes = np.float32(rng.standard_normal((50, 128))), np.array([0, 2500, 6399])
     weights = Weights(np.ones(50, np.float32), holes)
     before = operator.correlate(e, weights)
@@ -45,5 +49,5 @@ def test_the_information_is_the_spectrum_of_the_normal_matrix(rng):
     weights = np.repeat(np.float32([4, 0, 1, 0.5]), 100)
     matrix = sliding_window_view(x, 64)[:, ::-1].astype(float)
     expected = matrix[:, :4].T @ (np.repeat(weights, 128) * matrix[:, 0])
-    spectrum = ConvolutionOperator(x, 64, 400, 128).information(weights, 128)
+    spectrum = ConvolutionOperator(x[None], 64, 400, 128).information(weights, 128)[0, 0]
     np.testing.assert_allclose(np.fft.irfft(spectrum)[:4], expected, atol=0.02 * expected[0])

@@ -28,15 +28,15 @@ class Problem:
         return np.linalg.lstsq(self.matrix * np.reshape(scale, (-1, 1)), d * scale)[0]
 
     def operator(self, start=0, stop=SAMPLES):
-        x = self.x[start : stop + TAPS - 1]
+        x = self.x[None, start : stop + TAPS - 1]
         return ConvolutionOperator(x, TAPS, (stop - start) // BLOCK, BLOCK)
 
     def solve(self, d, guess=None):
         guess = np.zeros(TAPS) if guess is None else guess
-        return solve(self.operator(), np.float32(d), np.float32(guess), Memory.empty(TAPS))
+        return solve(self.operator(), np.float32(d), np.float32([guess]), Memory.empty(1, TAPS))
 
     def loss_db(self, fit, best):
-        return db(fit.taps - self.path, best - self.path)
+        return db(fit.taps[0] - self.path, best - self.path)
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def problem(rng):
 @pytest.mark.parametrize("guess", [0, 1, -3], ids=["cold", "right", "wrong"])
 def test_it_meets_lstsq_from_any_guess(problem, guess):
     fit, best = problem.solve(problem.d, guess * problem.path), problem.lstsq(problem.d)
-    assert db(fit.taps - best, best - problem.path) < -10
+    assert db(fit.taps[0] - best, best - problem.path) < -10
     assert fit.noise == pytest.approx(0.03**2, rel=0.1)
 
 
@@ -81,24 +81,24 @@ def test_tones_stay_out_of_the_taps(problem, omegas):
 
 @pytest.mark.parametrize("closed", [32, 20], ids=["all", "part"])
 def test_memory_stands_for_the_audio_and_knows_its_noise(problem, closed):
-    memory, guess, start = Memory.empty(TAPS), np.zeros(TAPS, np.float32), 0
+    memory, guess, start = Memory.empty(1, TAPS), np.zeros((1, TAPS), np.float32), 0
     for stop in range(4096, SAMPLES + 1, 4096):
         operator, d = problem.operator(start, stop), np.float32(problem.d[start:stop])
         fit = solve(operator, d, guess, memory)
         memory, guess = commit(operator, d, fit, fit.colour, closed), fit.taps
         start += closed * BLOCK
     best = problem.lstsq(problem.d)
-    assert db(fit.taps - best, best - problem.path) < -10
+    assert db(fit.taps[0] - best, best - problem.path) < -10
     expected = 0.03**2 * np.trace(np.linalg.inv(problem.matrix.T @ problem.matrix)) / TAPS
-    assert fit.tap_noise(fit.colour).per_tap == pytest.approx(expected, rel=0.2)
+    assert fit.noise_alone(fit.colour)[0].per_tap == pytest.approx(expected, rel=0.2)
 
 
 def test_a_band_that_was_never_excited_stays_empty(rng):
     lowpass = signal.firwin(255, 0.4, window=("kaiser", 12))
     x = np.float32(np.convolve(rng.standard_normal(SAMPLES + TAPS + 253), lowpass, "valid"))
     d = np.float32(x[100 : 100 + SAMPLES] + 0.03 * rng.standard_normal(SAMPLES))
-    operator = ConvolutionOperator(x, TAPS, SAMPLES // BLOCK, BLOCK)
-    taps = solve(operator, d, np.zeros(TAPS, np.float32), Memory.empty(TAPS)).taps
+    operator = ConvolutionOperator(x[None], TAPS, SAMPLES // BLOCK, BLOCK)
+    taps = solve(operator, d, np.zeros((1, TAPS), np.float32), Memory.empty(1, TAPS)).taps[0]
     gain = abs(np.fft.rfft(taps * np.hanning(TAPS)))
     np.testing.assert_allclose(gain[:35], 1, atol=0.03)
     assert gain[55:].max() < 0.1

@@ -1,0 +1,106 @@
+"""One microphone of a stream: the search for its paths, and then their pipeline."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..dsp.arrays import Samples
+from ..dsp.signals import significant_dc
+from .alignment.audio import Audio, History
+from .pipeline import Pipeline, Setup
+from .schedule import search_wait_s
+from .solving.feedback import is_electronic
+from .solving.investigation import investigate
+from .solving.job import OPEN_S, Job, Knowledge, Purpose
+
+HOLD_BACK_S = 2.0
+"""The most audio that waits for the path to be found, so as to be gone over again."""
+
+
+class Microphone:
+    """Its residuals become final at their own pace, and wait here for the other microphones'."""
+
+    def __init__(
+        self, history: History, channel: int, setup: Setup, initial: Samples | None
+    ) -> None:
+        """`initial` is taps to start from, with a row for each loudspeaker."""
+        self.pipeline: Pipeline | None = None
+        self.final = 0
+        """How many samples of residual there have been."""
+        self._audio = Audio(history, range(0), channel=channel)
+        self._setup, self._initial, self._unfound = setup, initial, Knowledge(0)
+        self._look_at, self._position = self._audio.samples(search_wait_s(0)), 0
+        self._waiting: list[Samples] = []
+
+    @property
+    def due(self) -> int:
+        """How much audio must have arrived before there is more to do."""
+        return self.pipeline.due if self.pipeline else self._look_at
+
+    def configure(self, setup: Setup) -> None:
+        old, self._setup = self._setup.settings.algorithms, setup
+        # An algorithm that is new has had no part in the residuals that are waiting.
+        rows = [old.index(name) if name in old else 0 for name in setup.settings.algorithms]
+        self._waiting = [part[rows] for part in self._waiting]
+        if self.pipeline:
+            self.pipeline.configure(setup)
+
+    def advance(self) -> None:
+        """Do all that the audio so far allows."""
+        while not self.pipeline and self._look_at <= self._audio.history.end:
+            self._look(self._look_at, Purpose.STEP)
+            if not self.pipeline:
+                self._pass_through(self._look_at - self._audio.samples(HOLD_BACK_S))
+        if self.pipeline:
+            self._collect(self.pipeline.advance())
+
+    def finish(self) -> None:
+        """Make the rest of the residual final."""
+        end = self._audio.history.end
+        if not self.pipeline:
+            self._look(end, Purpose.RESULT)
+        if self.pipeline:
+            self._collect(self.pipeline.advance() + self.pipeline.finish())
+        self._pass_through(end)
+
+    def take(self, stop: int) -> Samples:
+        """The waiting residuals up to this sample, with a row for each algorithm."""
+        parts = self._waiting
+        whole = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        count = whole.shape[1] - (self.final - stop)
+        self._waiting = [whole[:, count:]] if stop < self.final else []
+        return whole[:, :count]
+
+    def _look(self, now: int, purpose: Purpose) -> None:
+        audio, request = self._audio.until(now), self._setup.request
+        self._look_at = now + audio.samples(search_wait_s(now / audio.samplerate))
+        oldest = now - audio.samples(2 * OPEN_S) - request.delays.stop
+        played = audio.history.references.read(slice(None), max(oldest, 0), now)
+        if not played.any():
+            return
+        recent = played[:, -audio.samples(HOLD_BACK_S) :]
+        audio = replace(audio, reference_dc=tuple(map(significant_dc, recent)))
+        found = investigate(Job(audio, request, now, purpose), self._unfound)
+        self._unfound = Knowledge(0, tried=found.tried)
+        # A loop takes longer to show than its amplifier, which would cancel the talker meanwhile.
+        can_wait = self._look_at <= audio.samples(HOLD_BACK_S) and purpose is Purpose.STEP
+        if found.estimate and not (can_wait and is_electronic(audio, found.estimate, now)):
+            self._position = start = min(found.estimate.model.start, self.final)
+            self.pipeline = Pipeline(audio, replace(found, start=start), self._setup)
+            if self._initial is not None:
+                self.pipeline.start_from(self._initial)
+
+    def _pass_through(self, stop: int) -> None:
+        """With no path, the residual is the microphone."""
+        if stop > self.final:
+            d = self._audio.history.microphones.read(self._audio.channel, self.final, stop)
+            self._waiting.append(np.tile(d, (len(self._setup.settings.algorithms), 1)))
+            self.final = stop
+
+    def _collect(self, parts: list[Samples]) -> None:
+        """Audio that was passed through is gone over again, but not returned again."""
+        for part in parts:
+            self._position += part.shape[1]
+            if self._position > self.final:
+                self._waiting.append(part[:, self.final - self._position :])
+                self.final = self._position
