@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from ..analysis import misalignment
 from ..dsp.arrays import Samples
-from ..errors import InputError
 from ..files.sidecar import Event
 from ..identification import Identifier
-from ..identification.result import Output, Result
+from ..identification.result import Output, Paths
 from ..settings import FilterSettings, Layout, filter_settings
 from ..simulation.paths import Scene
 from .history import History, LevelMeters
@@ -29,9 +28,8 @@ _MARK_TEXT = {"freeze": "frozen", "thaw": "adapting", "reset": "reset"}
 
 def prepared_identifier(settings: FilterSettings, samplerate: int, layout: Layout) -> Identifier:
     """An identifier whose settings have been checked, and whose kernels are compiled."""
-    if layout.paths > 1:
-        raise InputError("The identifier takes one loudspeaker and one microphone.")
-    options: dict[str, Any] = asdict(filter_settings(settings))
+    counts = {side: len(channels) for side, channels in layout._asdict().items()}
+    options: dict[str, Any] = asdict(filter_settings(settings)) | counts
     identifier = Identifier(samplerate, show_divergence=True, **options)
     identifier.prepare()
     return identifier
@@ -72,7 +70,7 @@ class Monitor:
         """Process frames, and return each microphone's main residual as far as it is final."""
         rows, loudspeakers = np.ascontiguousarray(frames.T), len(self._layout.loudspeakers)
         self._meters.add(rows)
-        output = self._identifier.process_all(rows[0], rows[loudspeakers])
+        output = self._identifier.process_all(rows[:loudspeakers].T, rows[loudspeakers:].T)
         self.frames += len(frames)
         return self._log(output)
 
@@ -105,7 +103,7 @@ class Monitor:
         """Every path's state. Each new one also adds a point to its misalignment curves."""
         if self._paths is None or final:
             truth = self._true_paths(self.final_frames)
-            traces = [self._traces(one, truth) for one in self._identifier.results(quick=not final)]
+            traces = [self._traces(one, truth) for one in self._identifier.all_paths(not final)]
             loudspeakers, microphones = self._layout
             powers = self._microphone_power.curves()
             self._paths = tuple(
@@ -144,19 +142,19 @@ class Monitor:
         return tuple(sorted((*self._marks, *found), key=lambda mark: mark.seconds)[-MAX_MARKS:])
 
     def _log(self, output: Output) -> Samples:
-        if frames := len(output.microphone):
-            self._microphone_power.add_signals(self.final_frames, output.microphone[None])
+        if frames := output.microphones.shape[1]:
+            self._microphone_power.add_signals(self.final_frames, output.microphones)
             for index, name in enumerate(self._settings.algorithms):
                 self._error_power[name].add_signals(
-                    self.final_frames, output.residuals[index, None]
+                    self.final_frames, output.by_microphone[:, index]
                 )
             self.final_frames += frames
             self._paths = None
-        return output.residuals[:1].T
+        return output.by_microphone[:, 0].T
 
-    def _traces(self, result: Result, truth: Scene | None) -> list[Trace]:
+    def _traces(self, paths: Paths, truth: Scene | None) -> list[Trace]:
         """One algorithm's, in the order of `_places`."""
-        name, results = result.algorithm, [result]
+        name, results = paths[0, 0].algorithm, [paths[place] for place in self._places]
         by_microphone = self._error_power[name].curves()
         error_powers = [by_microphone[sink] for sink, _ in self._places]
         if truth is None:

@@ -43,7 +43,13 @@ class ReplaySource(AudioSource):
             return
         files, rate, settings = self._files, self.samplerate, self._settings
         channels = self._channels
-        probe = Identifier(rate, identifier.settings.taps, max_delay=settings.max_delay)
+        probe = Identifier(
+            rate,
+            identifier.settings.taps,
+            max_delay=settings.max_delay,
+            loudspeakers=identifier.loudspeakers,
+            microphones=identifier.microphones,
+        )
         with (
             closing(Track(files[0], channels[0], rate, None, stopped)) as reference,
             closing(Track(files[-1], channels[1], rate, self._end, stopped)) as microphone,

@@ -1,6 +1,7 @@
 """`rtflms analyse` and `rtflms stimulus`."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
@@ -82,3 +83,19 @@ def test_bad_use_is_refused_with_its_cause(command, speakers, arguments, cause):
     outcome = command(*arguments)
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+@pytest.mark.parametrize(("version", "status"), [(1, 0), (3, 2)])
+def test_the_first_release_s_results_open_and_a_later_format_is_refused(command, version, status):
+    Path("old").mkdir()
+    soundfile.write("old/impulse_response.wav", [0, 0, 0.5, 0], 8000, "FLOAT")
+    findings = [{"code": "clipping", "message": "Lower the level."}]
+    summary = {"format_version": version, "offset_samples": 78, "findings": findings}
+    Path("old/summary.json").write_text(json.dumps(summary))
+    outcome = command("analyse", "old")
+    assert outcome.status == status
+    if status:
+        assert "version 3, which needs a newer rtflms" in outcome.err
+    else:
+        assert "10.000 ms" in outcome.out
+        assert "clipping: Lower the level." in outcome.out

@@ -94,6 +94,13 @@ def test_a_version_1_recording_opens_with_its_settings_and_events():
     assert result.impulse_response[10 - result.offset] == pytest.approx(0.5, abs=0.01)
 
 
+def test_a_version_2_recording_opens_with_its_channels():
+    paths = replay(VERSION_1.with_name("version-2.wav")).paths
+    assert [path.name for path in paths] == ["Speaker 3 to mic 7", "Speaker 4 to mic 7"]
+    assert [path.result.delay for path in paths] == pytest.approx([10, 17], abs=0.05)
+    assert [path.result.polarity for path in paths] == [1, -1]
+
+
 def test_a_setting_given_for_the_replay_wins_over_the_recorded_changes():
     snapshot = replay(VERSION_1, replace(recorded_settings(VERSION_1), taps=64))
     assert (snapshot.settings.taps, snapshot.settings.step, snapshot.dropouts) == (64, 0.25, 2)

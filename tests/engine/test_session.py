@@ -15,7 +15,7 @@ from rtflms.engine import Configure, Freeze, Reset, Session
 from rtflms.engine.history import MAX_POINTS
 from rtflms.errors import InputError
 from rtflms.settings import Settings
-from rtflms.simulation.paths import PATH_NAMES, SCENES
+from rtflms.simulation.paths import PATH_NAMES
 
 
 def misalignment_db(snapshot):
@@ -30,9 +30,7 @@ def watched(**values):
     return session, settings
 
 
-@pytest.mark.parametrize(
-    "path", [name for name in PATH_NAMES if name not in ("subwoofer", *SCENES)]
-)
+@pytest.mark.parametrize("path", [name for name in PATH_NAMES if name != "subwoofer"])
 def test_every_built_in_path_is_identified(path):
     assert misalignment_db(simulate(path=path, stimulus="white", samplerate=8000)) < -25
 
@@ -122,6 +120,23 @@ def test_a_simulation_shows_divergence_with_finite_curves():
     assert np.isfinite(np.r_[trace.error_power.db, trace.misalignment.db]).all()
 
 
+def test_a_snapshot_holds_every_path_and_can_show_any():
+    snapshot = simulate(path="array", samplerate=4000, seconds=3.0, compare=("nlms",))
+    assert [path.name for path in snapshot.paths[3:5]] == [
+        "Speaker 1 to mic 4",
+        "Speaker 2 to mic 1",
+    ]
+    assert snapshot.traces is snapshot.paths[0].traces
+    assert (len(snapshot.reference_meters), len(snapshot.microphone_meters)) == (2, 4)
+    for view in snapshot.views:
+        auto, nlms = view.traces
+        assert (auto.result.algorithm, nlms.result.algorithm) == ("auto", "nlms")
+        assert auto.result.delay == pytest.approx(view.true_path.offset, abs=0.5)
+        assert auto.misalignment.db[-1] < -20
+        assert auto.error_power.db[-50:].mean() < view.microphone_power.db[-50:].mean() - 20
+    assert snapshot.views[-1].microphone_meter is snapshot.microphone_meters[3]
+
+
 def test_the_scene_and_the_filter_change_while_running():
     session, settings = watched()
     settings = replace(settings, path="steps", snr=50.0, algorithm="nlms", taps=400)
@@ -140,6 +155,7 @@ def test_the_scene_and_the_filter_change_while_running():
     [
         ({"path": "nowhere", "taps": 64}, "'nowhere' is neither a file nor one of loopback"),
         ({"algorithm": "flms", "feature": "nonsense", "snr": 3.0}, "lowpass"),
+        ({"path": "array"}, "Start a new run for array: it has other loudspeakers"),
         ({"samplerate": 16_000}, "Start a new run to change samplerate"),
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import servers
 import soundfile
+from jack_room import DELAYS, GAINS
 from live_runs import live, play
 from servers import JACK_DELAY, SAMPLERATE
 from sessions import wait_for
@@ -46,6 +47,23 @@ def test_channels_are_routed_as_asked(jack, tmp_path):
     assert not microphone.any()
     assert not reference[:JACK_DELAY].any()
     assert reference[JACK_DELAY + 1 :].all()
+
+
+def test_two_loudspeakers_and_four_microphones_at_once(jack, tmp_path):
+    options = "--seconds", 4, "--output-channel", "2,1", "--input-channel", "1-4"
+    with servers.room(jack) as room, live(room, tmp_path, *options) as run:
+        results = run.results()
+    assert results.summary["lost_frames"] == 0
+    assert soundfile.info(run.take).channels == 6
+    truth = np.zeros_like(results.taps)
+    for path in results.summary["paths"]:
+        place = path["microphone"] - 1, path["loudspeaker"] - 1
+        delay = JACK_DELAY + DELAYS[place]
+        assert path["delay_samples"] == pytest.approx(delay, abs=0.01)
+        truth[delay - results.summary["offset_samples"], path["wav_channel"] - 1] = GAINS[place]
+    assert truth.any(axis=0).tolist() == [True] * 8
+    assert np.linalg.norm(results.taps - truth, axis=0).max() < 1e-3
+    assert np.array_equal(run.replayed().taps, results.taps)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda n: n.name)
