@@ -19,6 +19,8 @@ from .spectra import RESPONSE_RANGE_DB, SMOOTHING, draw_distortion, draw_magnitu
 _NAME_CHARACTERS = 30
 _DECAY_RANGE_DB = 60
 _DECAY_HZ = 1000
+# More would hide the plots. The text and the JSON name every trace and every finding.
+_MOST_KEYS, _MOST_NOTES = 16, 12
 
 
 def save_figure(
@@ -38,6 +40,10 @@ def draw(traces: Sequence[Trace], reference_ms: float, rooms: Mapping[Trace, Roo
     if distorted:
         facts["Distortion of"] = _short(distorted[0].name)
     notes = [(f"{_short(t.name)}, {code}", text) for t in traces for code, text in t.findings]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [
+            ("findings", f"{len(notes) - _MOST_NOTES} more are in analysis.json.")
+        ]
     title = _short(traces[0].name) if len(traces) == 1 else f"{len(traces)} traces"
     page, plots = new_page(title, facts, notes, 2 + 2 * bool(rooms) + len(distorted))
     _draw_responses(plots[0], plots[1], colours, reference_ms)
@@ -68,7 +74,8 @@ def _draw_responses(
     # Named outright, since matplotlib leaves out a label that starts with an underscore.
     keys = [Line2D([], [], color=colour) for colour in colours.values()]
     names = [_short(trace.name) for trace in colours]
-    magnitude.legend(keys, names, loc="lower center", ncols=2, frameon=True, borderaxespad=0.5)
+    if len(keys) <= _MOST_KEYS:
+        magnitude.legend(keys, names, loc="lower center", ncols=2, frameon=True, borderaxespad=0.5)
 
 
 def _draw_rooms(
@@ -87,4 +94,7 @@ def _draw_rooms(
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= _NAME_CHARACTERS else name[: _NAME_CHARACTERS - 1] + "…"
+    """Cut in the middle, since the paths of one run differ only at the end."""
+    head = _NAME_CHARACTERS // 4
+    tail = _NAME_CHARACTERS - head - 1
+    return name if len(name) <= _NAME_CHARACTERS else f"{name[:head]}…{name[-tail:]}"

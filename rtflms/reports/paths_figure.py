@@ -29,7 +29,6 @@ _BEFORE_MS, _AFTER_MS = 2.0, 15.0
 _LEVEL_RANGE_DB, _LEVEL_HEADROOM_DB = 30, 30
 # A cell has room for its level only with this few microphones.
 _MOST_ROWS_WITH_LEVELS = 6
-_MOST_NAMED_LANES = 16
 _MOST_KEYS = 4
 
 
@@ -40,7 +39,7 @@ def draw(snapshot: Snapshot, calibration: Calibration = None) -> Figure:
     if names := calibration_names(snapshot, calibration):
         facts["Calibration"] = names
     page, plots = new_page(title, facts, remarks(snapshot), 4)
-    colours = dict(zip(snapshot.layout.loudspeakers, cycle(COLOURS), strict=False))
+    colours = dict(zip(snapshot.layout.loudspeakers, (*COLOURS, FAINT), strict=False))
     _draw_grid(plots[0], snapshot)
     _draw_arrivals(plots[1], snapshot, colours)
     _draw_responses(plots[2], snapshot, calibration, colours)
@@ -63,8 +62,8 @@ def _draw_grid(axes: Axes, snapshot: Snapshot) -> None:
         if path.delay_ms is not None and (level := path.level_db) is not None:
             levels[row, column] = level
             text = f"{path.delay_ms:.3f}" + f"\n{level:.1f} dB" * roomy + " inv." * inverted
-        ink = WARNING if inverted or not path.found else "black"
-        axes.text(column, row, text, size=13, color=ink, ha="center", va="center")
+        ink, weight = "black" if path.found else WARNING, "bold" if inverted else "normal"
+        axes.text(column, row, text, size=13, color=ink, weight=weight, ha="center", va="center")
     top = np.nanmax(levels, initial=-200)
     limits = top - _LEVEL_RANGE_DB, top + _LEVEL_HEADROOM_DB
     axes.imshow(levels, "Blues", aspect="auto", interpolation="nearest", clim=limits)
@@ -75,37 +74,36 @@ def _draw_grid(axes: Axes, snapshot: Snapshot) -> None:
 
 
 def _draw_arrivals(axes: Axes, snapshot: Snapshot, colours: dict[int, str]) -> None:
-    """A lane for each path, all at one scale."""
+    """A lane for each microphone, all at one scale."""
     paths, rate = snapshot.paths, snapshot.traces[0].result.samplerate
     delays = [path.delay_ms for path in paths if path.delay_ms is not None] or [0.0]
     ends_ms = min(delays) - _BEFORE_MS, max(delays) + _AFTER_MS
     lags = range(*(round(ms * rate / 1000) for ms in ends_ms))
     peak = max(float(abs(path.result.impulse_response).max()) for path in paths) or 1.0
-    for lane, path in enumerate(paths):
+    microphones = snapshot.layout.microphones
+    for path in paths:
         taps = path.result.response.over(lags)
         x, y = np.array(lags, float), 0.8 * taps / peak
         if len(lags) > 2 * PLOT_WIDTH:
             x, y = envelope(x, y, len(lags) / PLOT_WIDTH)
-        colour = colours[path.loudspeaker] if path.found else FAINT
-        axes.plot(1000 * x / rate, y - lane, color=colour, linewidth=1.2)
-    named = range(0, len(paths), -(-len(paths) // _MOST_NAMED_LANES))
-    names = [f"{paths[lane].loudspeaker} to {paths[lane].microphone}" for lane in named]
-    axes.set_yticks([-lane for lane in named], names)
-    axes.set(xlim=ends_ms, ylim=(0.1 - len(paths), 0.9))
-    label(axes, "First arrivals", "Lag (ms)", "Speaker to mic")
+        lane = microphones.index(path.microphone)
+        name = f"speaker {path.loudspeaker}" * (not lane and len(colours) <= _MOST_KEYS)
+        axes.plot(1000 * x / rate, y - lane, c=colours[path.loudspeaker], label=name, linewidth=1.2)
+    axes.set_yticks(-np.arange(len(microphones)), map(str, microphones))
+    axes.set(xlim=ends_ms, ylim=(0.1 - len(microphones), 0.9))
+    label(axes, "First arrivals", "Lag (ms)", "Mic")
 
 
 def _draw_responses(
     axes: Axes, snapshot: Snapshot, calibration: Calibration, colours: dict[int, str]
 ) -> None:
     axes.set_ylim(-RESPONSE_RANGE_DB, 10)
-    levels, named = [], set[int]()
-    for path, trace in zip(snapshot.paths, path_traces(snapshot, calibration), strict=True):
-        if path.found:
-            keyed = path.loudspeaker not in named and len(colours) <= _MOST_KEYS
-            name = f"speaker {path.loudspeaker}" * keyed
-            levels.append(draw_magnitude(axes, trace, colours[path.loudspeaker], name=name))
-            named.add(path.loudspeaker)
+    traces = zip(snapshot.paths, path_traces(snapshot, calibration), strict=True)
+    levels = [
+        draw_magnitude(axes, trace, colours[path.loudspeaker], name="")
+        for path, trace in traces
+        if path.found
+    ]
     if levels:
         fit_height(axes, np.concatenate(levels), RESPONSE_RANGE_DB)
     top_hz = snapshot.traces[0].result.samplerate / 2
