@@ -103,7 +103,8 @@ class Monitor:
         """Every path's state. Each new one also adds a point to its misalignment curves."""
         if self._paths is None or final:
             truth = self._true_paths(self.final_frames)
-            traces = [self._traces(one, truth) for one in self._identifier.all_paths(not final)]
+            by_algorithm = self._identifier.all_paths(quick=not final)
+            traces = [self._traces(paths, truth) for paths in by_algorithm]
             loudspeakers, microphones = self._layout
             powers = self._microphone_power.curves()
             self._paths = tuple(
