@@ -19,6 +19,7 @@ from ..identification.result import Output, Paths
 from ..settings import FilterSettings, Layout, filter_settings
 from ..simulation.paths import Scene
 from .history import History, LevelMeters
+from .numbering import renumbered
 from .snapshot import EchoPath, Mark, Snapshot, Trace
 
 MAX_MARKS = 200
@@ -155,7 +156,8 @@ class Monitor:
 
     def _traces(self, paths: Paths, truth: Scene | None) -> list[Trace]:
         """One algorithm's, in the order of `_places`."""
-        name, results = paths[0, 0].algorithm, [paths[place] for place in self._places]
+        name = paths[0, 0].algorithm
+        results = [renumbered(paths[place], self._layout) for place in self._places]
         by_microphone = self._error_power[name].curves()
         error_powers = [by_microphone[sink] for sink, _ in self._places]
         if truth is None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ..analysis import Move, Room
 from ..analysis.reverberation import FIGURES
+from ..engine.numbering import CHANNEL
 from ..engine.snapshot import EchoPath, Snapshot, Trace
 from ..identification.result import Event, Result
 from ..settings import spelt
@@ -13,6 +14,8 @@ from .measurements import common_lags, main_results
 
 # The summary in JSON has them all.
 _MOST_EVENTS, _MOST_WORDINGS, _MOST_NAMES = 8, 3, 4
+# These say all that there is to say of the paths which they leave out.
+_DEAD_CHANNEL = ("dead-microphone", "unheard-loudspeaker")
 _POLARITIES = {1: "", -1: ", inverted", 0: ", polarity unknown"}
 _POLARITY_NAMES = {1: "normal", -1: "inverted", 0: "unknown"}
 
@@ -146,16 +149,22 @@ def findings(snapshot: Snapshot) -> list[tuple[str, str]]:
         results = (trace.result for trace in snapshot.traces[:1])
         return [(one.code, one.message) for result in results for one in result.findings]
     by_code: dict[str, dict[str, list[EchoPath]]] = defaultdict(lambda: defaultdict(list))
+    any_found = any(path.found for path in snapshot.paths)
     for path in snapshot.paths:
-        for one in path.result.findings:
+        of_path = path.result.findings
+        if any_found and not path.found:
+            of_path = tuple(one for one in of_path if one.code in _DEAD_CHANNEL) or of_path
+        for one in of_path:
             by_code[one.code][one.message].append(path)
     notes = []
     for code, wordings in by_code.items():
         messages = list(wordings.items())
-        if len(messages) > _MOST_WORDINGS:
-            first, others = messages[0], [path for _, paths in messages[1:] for path in paths]
-            messages = [first, ("Likewise, with figures of their own.", others)]
-        notes += [(code, _scope(paths, snapshot) + message) for message, paths in messages]
+        if len(messages) > _MOST_WORDINGS and code not in _DEAD_CHANNEL:
+            messages[1:] = [("Likewise.", [path for _, paths in messages[1:] for path in paths])]
+        for message, paths in messages:
+            notes.append(
+                (code, message if CHANNEL.search(message) else _scope(paths, snapshot) + message)
+            )
     return notes
 
 

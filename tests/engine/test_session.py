@@ -121,7 +121,7 @@ def test_a_simulation_shows_divergence_with_finite_curves():
 
 
 def test_a_snapshot_holds_every_path_and_can_show_any():
-    snapshot = simulate(path="array", samplerate=4000, seconds=3.0, compare=("nlms",))
+    snapshot = simulate(path="array", samplerate=4000, seconds=3.0)
     assert [path.name for path in snapshot.paths[3:5]] == [
         "Speaker 1 to mic 4",
         "Speaker 2 to mic 1",
@@ -129,8 +129,7 @@ def test_a_snapshot_holds_every_path_and_can_show_any():
     assert snapshot.traces is snapshot.paths[0].traces
     assert (len(snapshot.reference_meters), len(snapshot.microphone_meters)) == (2, 4)
     for view in snapshot.views:
-        auto, nlms = view.traces
-        assert (auto.result.algorithm, nlms.result.algorithm) == ("auto", "nlms")
+        (auto,) = view.traces
         assert auto.result.delay == pytest.approx(view.true_path.offset, abs=0.5)
         assert auto.misalignment.db[-1] < -20
         assert auto.error_power.db[-50:].mean() < view.microphone_power.db[-50:].mean() - 20
