@@ -18,6 +18,7 @@ from ..identification import Identifier
 from ..identification.result import Output, Paths
 from ..settings import FilterSettings, Layout, filter_settings
 from ..simulation.paths import Scene
+from .events import merged_events
 from .history import History, LevelMeters
 from .numbering import renumbered
 from .snapshot import EchoPath, Mark, Snapshot, Trace
@@ -139,8 +140,9 @@ class Monitor:
 
     def _marks_with(self, paths: Iterable[EchoPath]) -> tuple[Mark, ...]:
         """The latest marks in order of time, with the paths' events among them."""
-        events = dict.fromkeys(event for path in paths for event in path.result.events[-MAX_MARKS:])
-        found = (Mark(one.seconds, "event", one.text) for one in events if one.kind != "dropout")
+        merged = merged_events(path.result for path in paths)
+        events = [event for event in merged if event.kind != "dropout"][-MAX_MARKS:]
+        found = (Mark(event.seconds, "event", event.text) for event in events)
         return tuple(sorted((*self._marks, *found), key=lambda mark: mark.seconds)[-MAX_MARKS:])
 
     def _log(self, output: Output) -> Samples:

@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
+from ..engine.events import merged_events
 from ..engine.snapshot import EchoPath, Snapshot, Trace
 from ..files.results import ONE_PATH_VERSION, SEVERAL_PATHS_VERSION
-from .measurements import Calibration, calibration_names, calibration_of, common_lags
-from .wording import all_events, findings, misalignment_db
+from .measurements import Calibration, calibration_names, calibration_of, common_lags, main_results
+from .wording import findings, misalignment_db
 
 
 def summary(snapshot: Snapshot, calibration: Calibration = None) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def summary(snapshot: Snapshot, calibration: Calibration = None) -> dict[str, An
         **_estimate(main),
         "findings": [{"code": code, "message": message} for code, message in findings(snapshot)],
         "calibration": calibration_names(snapshot, calibration),
-        "events": [asdict(event) for event in all_events(snapshot)],
+        "events": [asdict(event) for event in merged_events(main_results(snapshot))],
         "dropouts": snapshot.dropouts,
         "lost_frames": snapshot.lost_frames,
         "notice": snapshot.notice,

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from ..analysis import Move, Room
 from ..analysis.reverberation import FIGURES
+from ..engine.events import merged_events
 from ..engine.numbering import CHANNEL
 from ..engine.snapshot import EchoPath, Snapshot, Trace
-from ..identification.result import Event, Result
+from ..identification.result import Result
 from ..settings import spelt
 from .measurements import common_lags, main_results
 
@@ -104,16 +105,9 @@ def path_table(snapshot: Snapshot) -> list[tuple[str, ...]]:
     return rows
 
 
-def all_events(snapshot: Snapshot) -> list[Event]:
-    """Every path's in order of time. One that several paths share comes once."""
-    first, *others = (result.events for result in main_results(snapshot))
-    more = dict.fromkeys(event for events in others for event in events if event not in first)
-    return sorted((*first, *more), key=lambda event: event.seconds) if more else list(first)
-
-
 def happenings(snapshot: Snapshot) -> list[str]:
     """A line for each of the first events, and one that counts the rest."""
-    events = all_events(snapshot)
+    events = merged_events(main_results(snapshot))
     lines = [f"{event.seconds:.1f} s: {event.text}" for event in events[:_MOST_EVENTS]]
     return lines + [f"and {len(events) - len(lines):,} more"] * (len(events) > len(lines))
 
