@@ -26,7 +26,7 @@ _DELAY_TOLERANCE_SAMPLES = 0.05
 
 def rows(seconds: float = SECONDS, in_room: bool = False) -> Iterator[Row]:
     """Run for this long, and yield what was lost, how full the ring got and how memory grew."""
-    from tests.servers import jack, room
+    from servers import jack, room
 
     # PortAudio reads the server's name from the environment once, so the run needs its own process.
     script = f"from benchmarks.live import _measure; _measure({seconds!r}, {in_room})"
@@ -44,13 +44,13 @@ def resident_mb() -> float:
 
 
 def _measure(seconds: float, in_room: bool) -> None:
+    import jack_room
     import numpy as np
+    from servers import JACK_DELAY
 
     from rtflms.analysis import Response, misalignment
     from rtflms.engine import Session
     from rtflms.settings import Settings
-    from tests import jack_room
-    from tests.servers import JACK_DELAY
 
     device, delays, gains = "system", np.zeros((1, 1), int), np.ones((1, 1))
     if in_room:

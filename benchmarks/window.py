@@ -32,7 +32,7 @@ _FRAME_SECONDS = 1 / 60
 
 def rows(seconds: float = SECONDS) -> Iterator[Row]:
     """Yield the start-up figures, then those of a live run of this length."""
-    from tests.servers import pulse
+    from servers import pulse
 
     with _desktop() as desktop:
         yield from _start_rows(as_installed() | desktop)

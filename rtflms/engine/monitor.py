@@ -67,6 +67,7 @@ class Monitor:
         # Each path's microphone and loudspeaker, from 0, in the order of a snapshot's.
         self._places = [place[::-1] for place in np.ndindex(*map(len, layout))]
         self._paths: tuple[EchoPath, ...] | None = None
+        self._paths_at = 0
 
     def take(self, frames: NDArray[np.float32]) -> Samples:
         """Process frames, and return each microphone's main residual as far as it is final."""
@@ -103,7 +104,8 @@ class Monitor:
 
     def paths(self, *, final: bool = False) -> tuple[EchoPath, ...]:
         """Every path's state. Each new one also adds a point to its misalignment curves."""
-        if self._paths is None or final:
+        if self._paths is None or self._paths_at != self.final_frames or final:
+            self._paths_at = self.final_frames
             truth = self._true_paths(self.final_frames)
             by_algorithm = self._identifier.all_paths(quick=not final)
             traces = [self._traces(paths, truth) for paths in by_algorithm]
@@ -124,9 +126,12 @@ class Monitor:
         return self._paths
 
     def fill_in(self, snapshot: Snapshot, *, final: bool = False) -> Snapshot:
-        """`snapshot` with all that is known here."""
-        paths, meters = self.paths(final=final), self._meters.read()
-        loudspeakers = len(self._layout.loudspeakers)
+        """`snapshot` with all that is known here.
+
+        The paths are as they were last asked for, unless this is the end or an event came since.
+        """
+        paths = self.paths(final=final) if final or self._paths is None else self._paths
+        meters, loudspeakers = self._meters.read(), len(self._layout.loudspeakers)
         return replace(
             snapshot,
             seconds=self.frames / self._samplerate,
@@ -153,7 +158,6 @@ class Monitor:
                     self.final_frames, output.by_microphone[:, index]
                 )
             self.final_frames += frames
-            self._paths = None
         return output.by_microphone[:, 0].T
 
     def _traces(self, paths: Paths, truth: Scene | None) -> list[Trace]:

@@ -27,6 +27,8 @@ _SETTLING_SECONDS = 3.0
 # After a stall, a paced source makes up no more than this, or the picture would jump.
 _CATCH_UP_SECONDS = 0.25
 _SNAPSHOT_SHARE = 0.25
+# Several paths cost more to publish, and the identifier needs more of the time as well.
+_SEVERAL_PATHS_SHARE = 0.08
 _LONGEST_INTERVAL_SECONDS = 1.0
 
 
@@ -110,7 +112,8 @@ class Pacer:
 class Cadence:
     """Spaces snapshots out, and further still when they are costly."""
 
-    def __init__(self, watched: bool) -> None:
+    def __init__(self, watched: bool, paths: int = 1) -> None:
+        self._share = _SNAPSHOT_SHARE if paths == 1 else _SEVERAL_PATHS_SHARE
         self._interval_seconds = (
             _WATCHED_INTERVAL_SECONDS if watched else _UNWATCHED_INTERVAL_SECONDS
         )
@@ -125,5 +128,5 @@ class Cadence:
         """Time one snapshot, and schedule the next."""
         began = time.perf_counter()
         yield
-        affordable = min((time.perf_counter() - began) / _SNAPSHOT_SHARE, _LONGEST_INTERVAL_SECONDS)
+        affordable = min((time.perf_counter() - began) / self._share, _LONGEST_INTERVAL_SECONDS)
         self._next = began + max(self._interval_seconds, affordable)

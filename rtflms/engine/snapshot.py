@@ -140,7 +140,10 @@ class Snapshot:
     layout: Layout = Layout()  # noqa: RUF009
     """Known once the source is open. It stays the same for the whole run."""
     paths: tuple[EchoPath, ...] = ()
-    """The first loudspeaker's to each microphone, then the second's. Empty when `traces` is."""
+    """The first loudspeaker's to each microphone, then the second's. Empty when `traces` is.
+
+    Where they are costly to work out, several snapshots in a row share the same ones.
+    """
     reference_meters: tuple[Meter, ...] = ()
     """One for each of `layout.loudspeakers`, once the run has started."""
     microphone_meters: tuple[Meter, ...] = ()

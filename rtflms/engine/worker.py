@@ -75,7 +75,9 @@ class Worker:
         self._monitor = Monitor(identifier, job.settings, source.layout, source.true_paths)
         self._outputs = Outputs(source, job.residual_sink, mailbox.notify)
         self._watched = job.paced or not source.can_wait
+        # The meters and the clock keep moving, however long the paths take to work out.
         self._cadence = pacing.Cadence(self._watched)
+        self._paths_cadence = pacing.Cadence(self._watched, source.layout.paths)
         self._pacer = pacing.Pacer(rate) if job.paced and source.can_wait else None
         self._load = pacing.Load(rate)
         self._rehearsal: Rehearsal | None = None
@@ -119,6 +121,9 @@ class Worker:
         elif item is not None:
             self._take(item)
         if self._cadence.is_due():
+            if self._paths_cadence.is_due():
+                with self._paths_cadence.publishing():
+                    self._monitor.paths()
             with self._cadence.publishing():
                 self._outputs.check()
                 self._publish()
