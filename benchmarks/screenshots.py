@@ -112,6 +112,15 @@ def _jobs(user: _User) -> Iterator[str]:
     user.measure("Loudspeaker", _in_room(_loudspeaker(60, 16000, 3), 0, 0.015))
     user.press("gate")
     yield "gate"
+    user.press("clear")
+    legend.toggled.emit("True path")
+    window.plan.adopt(Settings(path="array", seconds=8, speed=100))
+    user.press("start")
+    user.until(lambda: not window.runner.active)
+    window.display.choice.choose([(1, 1), (1, 4), (2, 4)])
+    window.display.taps.plot.view.following[0] = False
+    window.display.taps.plot.view.setXRange(10, 20)
+    yield "paths"
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,12 @@ import numpy as np
 from rtflms import Response, analysis
 from rtflms.analysis.gate import Gate
 from rtflms.analysis.trace import Trace, joined
+from rtflms.analysis.uncertainty import Bands
+from rtflms.engine import snapshot as engine
+from rtflms.engine.snapshot import Snapshot
 from rtflms.files.project import Project, read_project, write_project
+from rtflms.identification import Result
+from rtflms.settings import Layout, Settings
 
 from .measure import Row, as_installed, print_table
 
@@ -74,11 +79,24 @@ def _analysis_rows(traces: tuple[Trace, ...], file: Path) -> Iterator[Row]:
         yield Row(f"{len(one.taps):,} taps: {name}", _ms(job, 1 if "analyse" in name else 3), "ms")
 
 
+def _run(layout: Layout, traces: tuple[Trace, ...]) -> Snapshot:
+    """A live run after a minute, whose paths have these taps in turn."""
+    hz, seconds = np.linspace(0, RATE / 2, 513), np.linspace(0, 60, 1000)
+    bands, paths = Bands(hz, np.ones(len(hz)), hz >= 0, np.full(len(hz), 1e-3)), []
+    for ends, trace in zip(product(*layout), cycle(traces)):
+        result = Result(RATE, "auto", trace.whole.taps, trace.whole.offset, bands, 50.0, 1)
+        error = engine.Curve(seconds, 20 * result.impulse_response[: len(seconds)] - seconds)
+        paths.append(engine.EchoPath(*ends, (engine.Trace(result, error, None),), error))
+    references, microphones = ((engine.Meter(),) * len(side) for side in layout)
+    run = Snapshot("live", Settings(), "running", RATE, 60.0, layout=layout)
+    run = replace(run, reference_meters=references, microphone_meters=microphones)
+    return run.with_paths(tuple(paths))
+
+
 def _window_rows(traces: tuple[Trace, ...]) -> Iterator[Row]:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     from PySide6.QtWidgets import QApplication
 
-    from rtflms.settings import Settings
     from rtflms_gui.application import open_window
 
     window = open_window("simulate", Settings(), remember=False)
@@ -97,19 +115,31 @@ def _window_rows(traces: tuple[Trace, ...]) -> Iterator[Row]:
         gate = Gate(0, 20 + next(steps) % 9)
         work.edit("gate", work.current, lambda trace: replace(trace, gate=gate))
 
-    def rate(name: str, move: Callable[[], object]) -> Row:
+    def rate(name: str, move: Callable[[], object], what: str = "eight kept traces") -> Row:
         def frame() -> None:
             move()
             QApplication.processEvents()
 
-        title = f"Window, eight kept traces of {LENGTHS[1]:,} taps: {name}"
+        title = f"Window, {what} of {LENGTHS[1]:,} taps: {name}"
         return Row(title, 1000 / _ms(frame, _FRAMES, time.process_time), "frames a second", ">= 60")
 
-    yield rate("redrawing, as in a run", display.draw_curves)
+    yield rate("redrawing", display.draw_curves)
     yield rate("panning the taps", partial(pan, display.taps.plot))
     yield rate("dragging a gate", drag_gate)
     display.fill(display.tabs)
     yield rate("panning the response, at full size", partial(pan, *display.tabs.response.plots))
+    display.fill(None)
+    work.set_traces("", [])
+    for layout in (Layout.counted(2, 4), Layout.counted(8, 16)):
+        runs = cycle([_run(layout, traces[first:] + traces[:first]) for first in (0, 1)])
+
+        def publish(runs: Iterator[Snapshot] = runs) -> None:
+            window.runner.snapshot = next(runs)
+            window.tick()
+
+        publish()
+        display.choice.choose(list(product(*layout))[:TRACES])
+        yield rate("all new in every frame", publish, f"eight out of {layout.paths} paths")
     window.finish()
 
 

@@ -129,7 +129,7 @@ class Documents:
     def export(self) -> None:
         """Write the results as they stood when the user asked."""
         snapshot = self._display.snapshot
-        calibration = self._display.inputs.calibration_of(snapshot)
+        calibration = self._display.inputs.calibrations(snapshot)
         if not (folder := dialogs.folder(self._window, "Export the results to a folder")):
             return
         taken = [name for name in NAMES if (folder / name).exists()]

@@ -5,20 +5,28 @@ from hashlib import sha256
 
 from rtflms.analysis import Curve
 from rtflms.analysis.trace import Trace
-from rtflms.engine import Snapshot
+from rtflms.engine.snapshot import EchoPath, Snapshot
 from rtflms.files.project import from_json, to_json
 from rtflms.files.traces import trace_of
-from rtflms.settings import Settings, Source
+from rtflms.settings import Settings, Source, listed
 
+from .choice import Ends, ends_of
 from .memory import Memory
 from .names import ALGORITHMS, SOURCES
 
 
-def input_name(source: Source, settings: Settings) -> str:
-    """The device and the channel by which the microphone comes in."""
+def input_name(source: Source, settings: Settings, microphone: int | None = None) -> str:
+    """The device and the channel by which a microphone comes in: one of several, or the first."""
     device = (settings.input or "Default input") if source == "live" else SOURCES[source]
-    channel = settings.input_channel or (1 if source == "live" else None)
-    return f"{device}, channel {channel}" if channel and source != "simulate" else device
+    named = () if source == "simulate" else listed(settings.input_channel)
+    channel = microphone or next(iter(named), 1 if source == "live" else None)
+    return f"{device}, channel {channel}" if channel else device
+
+
+def input_of(snapshot: Snapshot, microphone: int) -> str:
+    """That of one of a run's microphones."""
+    several = len(snapshot.layout.microphones) > 1
+    return input_name(snapshot.source, snapshot.settings, microphone if several else None)
 
 
 class Inputs:
@@ -41,18 +49,35 @@ class Inputs:
         self._curves[name] = curve
         self._memory.keep(_key(name), to_json(curve).decode() if curve else "")
 
-    def calibration_of(self, snapshot: Snapshot) -> Curve | None:
-        """That of the input which a run listens to."""
-        return self.calibration(input_name(snapshot.source, snapshot.settings))
+    def calibration_of(self, snapshot: Snapshot, microphone: int) -> Curve | None:
+        """That of an input which a run listens to."""
+        return self.calibration(input_of(snapshot, microphone))
 
-    def measurement(self, snapshot: Snapshot) -> Trace | None:
-        """The main estimate as a trace to keep, if it has a path."""
-        result = snapshot.traces[0].result if snapshot.traces else None
-        if result is None or not result.impulse_response.any():
-            return None
-        name = f"{ALGORITHMS[result.algorithm]} at {snapshot.seconds:.1f} s"
-        trace = trace_of(result, name, self.calibration_of(snapshot))
-        return replace(trace, input=input_name(snapshot.source, snapshot.settings))
+    def calibrations(self, snapshot: Snapshot) -> dict[int, Curve | None]:
+        """That of each of a run's microphones."""
+        return {n: self.calibration_of(snapshot, n) for n in snapshot.layout.microphones}
+
+    def measurements(self, snapshot: Snapshot, title: str = "") -> dict[Ends, Trace]:
+        """The main estimate of each path that has taps, as a trace to keep.
+
+        With no `title` they are named by their time.
+        """
+        several, traces = len(snapshot.paths) > 1, {}
+        for path in snapshot.paths if several else _only_path(snapshot):
+            if not (result := path.result).impulse_response.any():
+                continue
+            what = path.name if several else ALGORITHMS[result.algorithm]
+            name = f"{what} at {snapshot.seconds:.1f} s"
+            if title:
+                name = f"{title}, {what.lower()}" if several else title
+            trace = trace_of(result, name, self.calibration_of(snapshot, path.microphone))
+            traces[ends_of(path)] = replace(trace, input=input_of(snapshot, path.microphone))
+        return traces
+
+
+def _only_path(snapshot: Snapshot) -> list[EchoPath]:
+    (loudspeaker, *_), (microphone, *_) = snapshot.layout
+    return [EchoPath(loudspeaker, microphone, snapshot.traces)] if snapshot.traces else []
 
 
 def _key(name: str) -> str:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSettings
 
 from rtflms.errors import InputError
 from rtflms.files import presets
-from rtflms.settings import Settings
+from rtflms.settings import Settings, spelt
 
 DEVICE_SETTINGS = (
     "input",
@@ -61,4 +61,5 @@ class Memory:
     def keep_devices(self, settings: Settings) -> None:
         for key in DEVICE_SETTINGS:
             value = getattr(settings, key)
+            value = spelt(value) if isinstance(value, tuple) else value
             self.keep(f"devices/{key}", "" if value is None else str(value))

@@ -1,6 +1,7 @@
 """Opening and saving projects, and seeing to it that no work is lost between them."""
 
 import time
+from collections.abc import Container
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,7 @@ from rtflms.files.project import SUFFIX, Project, read_project, write_project
 
 from . import dialogs
 from .autosave import Autosave, Held
+from .choice import Ends
 from .display import Display
 from .memory import Memory
 from .names import RESERVED
@@ -24,8 +26,15 @@ from .shown import same_objects
 
 _CHECKPOINT_S = 5.0
 """How often a measurement that is still running goes to disk."""
+_CHECKPOINT_TAPS_PER_S = 250_000
+"""Many long paths go less often, so that writing them takes little from the run."""
 _LAST_PROJECT = "project/last"
 _UNKEPT = "Last measurement"
+
+
+def _identity(trace: Trace) -> int:
+    """The same for traces that were made of one estimate."""
+    return id(trace.source.taps if isinstance(trace.source, Response) else trace.source)
 
 
 class Projects:
@@ -40,7 +49,8 @@ class Projects:
         self.autosave = Autosave(memory.folder and memory.folder / "unsaved", self._banner.warn)
         self._offered: Held | Path | None = None
         self._measured: Snapshot | None = None
-        self._once_kept: Snapshot | None = None
+        self._once_kept: set[Ends] = set()
+        """The paths of that measurement which have been kept."""
         self._checkpoint_due = 0.0
         self._backed_up: tuple[object, ...] = ()
 
@@ -49,8 +59,11 @@ class Projects:
         snapshot = self._runner.snapshot
         due = snapshot.state == "finished" or time.monotonic() >= self._checkpoint_due
         new = snapshot is not self._measured and snapshot.source != "simulate"
-        if due and new and self._inputs.measurement(snapshot):
-            self._measured, self._checkpoint_due = snapshot, time.monotonic() + _CHECKPOINT_S
+        if due and new and (traces := self._inputs.measurements(snapshot)):
+            taps = sum(len(trace.whole.taps) for trace in traces.values() if trace.whole)
+            pause = max(_CHECKPOINT_S, taps / _CHECKPOINT_TAPS_PER_S)
+            self._measured, self._checkpoint_due = snapshot, time.monotonic() + pause
+            self._once_kept = set()
         self._back_up()
         self.autosave.poll()
 
@@ -81,18 +94,18 @@ class Projects:
         self._take_settings(project)
 
     def save(self, *, ask: bool = False) -> None:
-        """A measurement that has not been kept is kept first."""
+        """Paths that have not been kept are kept first, and hidden unless they are plotted."""
         work, file = self._work, self._work.file
         if ask or not file:
             suggestion = file.name if file else f"project{SUFFIX}"
             if not (file := dialogs.file_to_save(self._window, "Save the project", suggestion)):
                 return
         # One that was kept and then deleted is not wanted.
-        trace = None if self._measured is self._once_kept else self._unkept()
-        if not (trace or work.traces):
-            trace = self._inputs.measurement(self._display.snapshot)
-        if trace:
-            work.add("keeping the measurement", [trace])
+        unkept = self._unkept(self._measured, _UNKEPT, self._once_kept)
+        if not (unkept or work.traces):
+            unkept = self._unkept(self._display.snapshot)
+        if unkept:
+            work.add("keeping the measurement", unkept)
         write_project(self._with_settings(work.project), file)
         work.file = file.absolute()
         work.history.setClean()
@@ -160,23 +173,25 @@ class Projects:
     def _with_settings(self, project: Project) -> Project:
         return replace(project, source=self._plan.source, settings=self._plan.settings)
 
-    def _unkept(self) -> Trace | None:
-        trace = self._inputs.measurement(self._measured) if self._measured else None
-        if trace is None or not isinstance(trace.source, Response):
-            return None
-        sources = (one.source for one in self._work.traces if isinstance(one.source, Response))
-        kept = any(source.taps is trace.source.taps for source in sources)
-        return None if kept else replace(trace, name=_UNKEPT)
+    def _unkept(
+        self, snapshot: Snapshot | None, title: str = "", unwanted: Container[Ends] = ()
+    ) -> list[Trace]:
+        """A run's paths that are not among the traces. Those that are, are noted as once kept."""
+        measured = self._inputs.measurements(snapshot, title) if snapshot else {}
+        held = {_identity(trace) for trace in self._work.traces}
+        kept = {ends for ends, trace in measured.items() if _identity(trace) in held}
+        if snapshot is self._measured:
+            self._once_kept |= kept
+        wanted = (ends for ends in measured if ends not in kept and ends not in unwanted)
+        return self._display.as_chosen({ends: measured[ends] for ends in wanted})
 
     def _back_up(self) -> None:
         work = self._work
         state = work.project, work.history.isClean(), work.file, self._plan.settings, self._measured
         if same_objects(state, self._backed_up):
             return
-        self._backed_up, unkept = state, self._unkept()
-        if not unkept:
-            self._once_kept = self._measured
-        traces = joined(work.traces, [unkept] if unkept else [])
+        self._backed_up, unkept = state, self._unkept(self._measured, _UNKEPT)
+        traces = joined(work.traces, unkept)
         unsaved = traces and (unkept or not work.history.isClean())
         self.autosave.want(
             self._with_settings(replace(work.project, traces=traces)) if unsaved else None

@@ -23,7 +23,7 @@ class ResultsFolder:
 
     def finish(self, report: Report, snapshot: Snapshot) -> Path | None:
         """Write a run's results, and say where, if it had any."""
-        calibration = self._inputs.calibration_of(snapshot)
+        calibration = self._inputs.calibrations(snapshot)
         report.finish(snapshot, shelve=self._holds_ours, calibration=calibration)
         if not snapshot.traces:
             return None

@@ -12,6 +12,7 @@ from rtflms.engine.stopping import COMPILING_GRACE_SECONDS
 from rtflms.errors import RtflmsError
 from rtflms.reports import Report
 from rtflms.settings import differences
+from rtflms.simulation.paths import layout_of
 
 from .background import Background
 from .plan import Plan
@@ -185,6 +186,7 @@ class Runner(QObject):
         rerouted = plan.source == "live" and (
             changed & _WHERE_SOUND_GOES or ("stimulus" in changed and self._sent.stimulus == "none")
         )
+        restaged = layout_of(self._sent.path) != layout_of(plan.settings.path)
         if plan.source != self._running[0]:
             self.stop()
         elif rerouted:
@@ -192,7 +194,7 @@ class Runner(QObject):
             self.news.emit("Stopped, since the sound would go somewhere new. Press Start to play.")
         elif self.stopping or not self._session:
             return
-        elif plan.files != self._running[1] or changed - set(LIVE_KEYS):
+        elif plan.files != self._running[1] or changed - set(LIVE_KEYS) or restaged:
             self.start()
         elif changed:
             self._sent = plan.settings

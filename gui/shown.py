@@ -1,14 +1,15 @@
 """What is on show: the estimates, the true path and the kept traces."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from rtflms.analysis import Curve, Response
 from rtflms.analysis import trace as analysis
-from rtflms.engine.snapshot import Snapshot, Trace
+from rtflms.engine.snapshot import EchoPath, Snapshot, Trace
 from rtflms.files.traces import trace_of
 
+from .choice import Choice
 from .names import ALGORITHMS, TRUE_PATH, UNPENALISED
 from .theme import Stroke, kept_ink
 
@@ -23,6 +24,8 @@ class Shown:
     trace: Trace | None = None
     """For an estimate: its result and its history."""
     kept: bool = False
+    microphone: int | None = None
+    """For the main estimate of one path among several."""
 
     @property
     def name(self) -> str:
@@ -53,20 +56,50 @@ class Scene:
     markers_hz: Sequence[float]
 
 
-def estimates(snapshot: Snapshot, calibration: Curve | None) -> list[Shown]:
-    """Each algorithm's taps, the main one first."""
-    return [
-        Shown(
-            trace_of(result, ALGORITHMS[result.algorithm], calibration),
-            result.algorithm,
-            trace=trace,
-        )
-        for trace in snapshot.traces
-        for result in (trace.result,)
-    ]
+class RunPaths:
+    """A run's curves. Each is made once for each result, so that plots can tell what is new."""
+
+    def __init__(self, choice: Choice, calibration_of: Callable[[Snapshot, int], Curve | None]):
+        self._choice, self._calibration_of = choice, calibration_of
+        self._key: tuple[object, ...] = ()
+        self._shown: list[Shown] = []
+        self._subjects: dict[str, tuple[tuple[object, ...], analysis.Trace]] = {}
+
+    def of(self, snapshot: Snapshot, unpenalised: bool, taken: Container[str]) -> list[Shown]:
+        """The current path's estimates and true path, and the main estimate of each other one.
+
+        `taken` holds the names of the kept traces.
+        """
+        choice, known = self._choice, self._subjects
+        chosen, self._subjects = choice.among(snapshot), {}
+        focus = choice.focus(snapshot)
+
+        def estimate(trace: Trace, path: EchoPath | None, microphone: int) -> Shown:
+            result = trace.result
+            name = path.name if path else ALGORITHMS[result.algorithm]
+            name += " in this run" * (name in taken)
+            source = result, self._calibration_of(snapshot, microphone)
+            old_source, subject = known.get(name, ((), None))
+            if subject is None or not same_objects(source, old_source):
+                subject = trace_of(result, name, source[1])
+            self._subjects[name] = source, subject
+            ink = choice.ink(path) if path else result.algorithm
+            return Shown(subject, ink, trace=trace, microphone=path.microphone if path else None)
+
+        current, microphone = next(iter(chosen), None), choice.current[1]
+        estimates = [
+            estimate(trace, None if rank else current, microphone)
+            for rank, trace in enumerate(focus.traces)
+        ]
+        others = [estimate(path.traces[0], path, path.microphone) for path in chosen[1:]]
+        key = unpenalised, focus.true_path, *(one.subject for one in estimates)
+        if not same_objects(key, self._key):
+            self._key = key
+            self._shown = [*(_unpenalised(estimates) if unpenalised else []), *_true_path(focus)]
+        return [*estimates, *self._shown, *others]
 
 
-def unpenalised(paths: Sequence[Shown]) -> list[Shown]:
+def _unpenalised(paths: Sequence[Shown]) -> list[Shown]:
     """The taps of `auto` before any penalty, if it is among these estimates."""
     return [
         Shown(
@@ -77,7 +110,7 @@ def unpenalised(paths: Sequence[Shown]) -> list[Shown]:
     ]
 
 
-def true_path(snapshot: Snapshot) -> list[Shown]:
+def _true_path(snapshot: Snapshot) -> list[Shown]:
     """The simulated path, if there is one."""
     path = snapshot.true_path
     return [Shown(analysis.Trace(TRUE_PATH, path), "truth", "broad")] if path else []

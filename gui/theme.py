@@ -131,6 +131,8 @@ QHeaderView::section {{
     background: {card}; color: {muted}; padding: 0 6px;
     border: 0; border-bottom: 1px solid {border};
 }}
+QHeaderView::section:vertical {{ border: 0; }}
+QTableCornerButton::section {{ background: {card}; border: 0; }}
 QToolButton::menu-indicator {{ image: none; }}
 QLabel#title {{ font-weight: bold; }}
 QLabel#muted {{ color: {muted}; }}
@@ -144,9 +146,11 @@ QTabBar::tab {{
 QTabBar::tab:selected {{ color: {text}; border-color: {accent}; }}
 QScrollBar:vertical {{ background: transparent; width: 9px; margin-left: 3px; }}
 QScrollBar::handle:vertical {{ background: {border}; border-radius: 3px; min-height: 24px; }}
-QScrollBar::handle:vertical:hover {{ background: {muted}; }}
-QScrollBar::add-line:vertical, QScrollBar::sub-line:vertical {{ height: 0; }}
-QScrollBar::add-page:vertical, QScrollBar::sub-page:vertical {{ background: none; }}
+QScrollBar:horizontal {{ background: transparent; height: 9px; margin-top: 3px; }}
+QScrollBar::handle:horizontal {{ background: {border}; border-radius: 3px; min-width: 24px; }}
+QScrollBar::handle:vertical:hover, QScrollBar::handle:horizontal:hover {{ background: {muted}; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 QSplitter::handle {{ background: transparent; }}
 """
 

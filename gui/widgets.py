@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 
 from PySide6.QtCore import QLocale, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPixmap, QWheelEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
     QDoubleSpinBox,
@@ -12,10 +12,13 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QScrollArea,
+    QSizePolicy,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
+
+from .theme import scaled_font
 
 GAP = 6
 """Pixels between cards."""
@@ -45,6 +48,15 @@ def option(text: str, tip: str, *, checkable: bool = False) -> QToolButton:
     return button
 
 
+def swatch(colour: str, size: QSize) -> QIcon:
+    """A patch of colour, which stays the same in a selected row."""
+    picture = QPixmap(size)
+    picture.fill(QColor(colour))
+    icon = QIcon(picture)
+    icon.addPixmap(picture, QIcon.Mode.Selected)
+    return icon
+
+
 def scrolling(content: QWidget) -> QScrollArea:
     """`content` at the width available, with a scroll bar only when it is too tall."""
     area = QScrollArea()
@@ -54,6 +66,24 @@ def scrolling(content: QWidget) -> QScrollArea:
     area.viewport().setObjectName("clear")
     content.setObjectName("clear")
     return area
+
+
+class Words(QLabel):
+    """One line that shortens itself to fit, and never asks the layout for room."""
+
+    def __init__(self, size: float, role: str = "") -> None:
+        super().__init__()
+        self.setObjectName(role)
+        self.setFont(scaled_font(size))
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        QPainter(self).drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
 
 
 class Card(QFrame):

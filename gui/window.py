@@ -28,7 +28,7 @@ from .column import Column
 from .controls.panel import Panel
 from .display import Display
 from .documents import Documents
-from .inputs import Inputs, input_name
+from .inputs import Inputs
 from .memory import Memory
 from .menus import THEMES, Menus
 from .plan import Plan
@@ -153,7 +153,7 @@ class MainWindow(QMainWindow):
         runner, snapshot, actions = self.runner, self.runner.snapshot, self.menus.actions
         running = snapshot.state == "running" and not runner.stopping
         card_in_use = runner.active and snapshot.source == "live"
-        history, this_input = self.work.history, input_name(self.plan.source, self.plan.settings)
+        history, this_input = self.work.history, self.documents.traces.input
         enabled = {
             "start": runner.active or not (self.plan.source == "live" and self._scans.busy),
             "freeze": running,

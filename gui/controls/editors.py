@@ -75,7 +75,7 @@ class NumberEditor(Editor):
 
     def __init__(self, field: Setting, unset: str, first: float) -> None:
         super().__init__()
-        self._last = first
+        self._last: float | tuple[int, ...] = first
         self.box = NumberBox(field, first)
         self.box.edited.connect(self.edited)
         self.tick = QCheckBox() if field.default is None else None
@@ -87,7 +87,7 @@ class NumberEditor(Editor):
         self.tick.clicked.connect(lambda on: self.edited.emit(self._last if on else None))
         self._hold(self.tick, self.box)
 
-    def present(self, value: float | None) -> None:
+    def present(self, value: float | tuple[int, ...] | None) -> None:
         self.box.present(value)
         if self.tick is not None:
             self.tick.setChecked(value is not None)

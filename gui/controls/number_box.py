@@ -1,4 +1,4 @@
-"""A box for a number of any size, which may also be left empty."""
+"""A box for a number of any size, which may also be left empty. Channels take a list."""
 
 import math
 import operator
@@ -10,6 +10,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox
 
 from rtflms.schema import Setting
+from rtflms.settings import spelt
 
 _DECADES = tuple(m * 10.0**power for power in range(-9, 10) for m in (1, 2, 5))
 _OCTAVES = tuple(1 << power for power in range(21))
@@ -28,7 +29,7 @@ class NumberBox(QAbstractSpinBox):
     def __init__(self, field: Setting, first: float) -> None:
         super().__init__()
         self._field, self._first = field, first
-        self._value: float | None = None
+        self._value: float | tuple[int, ...] | None = None
         self._whole = isinstance(field.kind, inspect.IntType)
         self._text = ""
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -37,16 +38,23 @@ class NumberBox(QAbstractSpinBox):
     def minimumSizeHint(self) -> QSize:
         return QSize(40, super().minimumSizeHint().height())
 
-    def present(self, value: float | None) -> None:
+    def present(self, value: float | tuple[int, ...] | None) -> None:
         self._value = value
-        self._text = "" if value is None else f"{value:.10g} {self._field.unit}".rstrip()
+        if value is None or isinstance(value, tuple):
+            self._text = spelt(value)
+        else:
+            self._text = f"{value:.10g} {self._field.unit}".rstrip()
         self.lineEdit().setText(self._text)
         self.update()
 
     def stepEnabled(self) -> QAbstractSpinBox.StepEnabledFlag:
-        return self.StepEnabledFlag.StepUpEnabled | self.StepEnabledFlag.StepDownEnabled
+        flags = self.StepEnabledFlag
+        several = isinstance(self._value, tuple)
+        return flags.StepNone if several else flags.StepUpEnabled | flags.StepDownEnabled
 
     def stepBy(self, steps: int) -> None:
+        if isinstance(self._value, tuple):
+            return
         value = self._first if self._value is None else self._next(self._value, steps > 0)
         bounds = {test: getattr(self._field.kind, test) for test in ("ge", "gt", "le", "lt")}
         if all(b is None or getattr(operator, test)(value, b) for test, b in bounds.items()):
@@ -72,6 +80,9 @@ class NumberBox(QAbstractSpinBox):
         if self.text() == self._text:
             return
         typed = self.text().strip().removesuffix(self._field.unit).strip()
+        if self._field.most > 1:
+            self.edited.emit(typed or None)
+            return
         # In a whole number a comma can only mark thousands; elsewhere it is a decimal comma.
         mark = r"[, ](?=\d{3}\b)" if self._whole else ","
         self.edited.emit(re.sub(mark, "" if self._whole else ".", typed) or None)

@@ -21,7 +21,7 @@ from rtflms.reports.wording import proposal
 from .. import dialogs
 from ..background import Background
 from ..display import Display
-from ..inputs import input_name
+from ..inputs import input_name, input_of
 from ..names import RESERVED
 from ..plan import Plan
 from .export_dialog import ExportDialog
@@ -58,9 +58,24 @@ class TraceCommands:
         }
 
     def keep(self) -> None:
-        if not (trace := self._display.inputs.measurement(self._display.snapshot)):
-            raise InputError("There is nothing to keep until a path has been found.")
-        self._work.add("keeping a trace", [trace])
+        """Those of the chosen paths that have been found."""
+        display = self._display
+        measured = display.inputs.measurements(display.snapshot)
+        if not (traces := [trace for trace in display.as_chosen(measured) if trace.visible]):
+            where = " among those chosen" if measured else ""
+            raise InputError(f"There is nothing to keep until a path has been found{where}.")
+        self._work.add("keeping a trace" if len(traces) == 1 else "keeping traces", traces)
+
+    @property
+    def input(self) -> str:
+        """The one to calibrate: the current path's, while its run is that of the form."""
+        plan, snapshot = self._plan, self._display.snapshot
+        first = input_name(plan.source, plan.settings)
+        same = first == input_name(snapshot.source, snapshot.settings)
+        same &= plan.settings.input_channel == snapshot.settings.input_channel
+        if same and snapshot.paths:
+            return input_of(snapshot, self._display.choice.current[1])
+        return first
 
     def load(self, file: Path, *, target: bool = False) -> None:
         """A target is set to the level of the first path on show."""
@@ -153,12 +168,12 @@ class TraceCommands:
         self._work.edit("gate", trace, lambda one: with_gate(one, not one.gate))
 
     def _calibrate(self) -> None:
-        title = f"Calibration of {input_name(self._plan.source, self._plan.settings)}"
+        title = f"Calibration of {self.input}"
         for file in dialogs.files_to_open(self._window, title, dialogs.CALIBRATIONS):
             self._use_calibration(file)
 
     def _use_calibration(self, file: Path | None) -> None:
-        name = input_name(self._plan.source, self._plan.settings)
+        name = self.input
         self._display.inputs.calibrate(name, read_calibration(file) if file else None)
         self._display.refresh()
         what = f"is calibrated with {file.name}" if file else "has no calibration"

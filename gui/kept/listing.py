@@ -1,25 +1,15 @@
 """The list of kept traces, in which they are selected, hidden, renamed and put in order."""
 
-from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from ..theme import LIGHT, Theme, kept_ink
-from ..widgets import plain_tip
+from ..widgets import plain_tip, swatch
 from ..work import Work
 
 _NUMBER = Qt.ItemDataRole.UserRole
 _COLOUR = _NUMBER + 1
-_SWATCH_PX = 11
-
-
-def _swatch(colour: str) -> QIcon:
-    """An icon that keeps its colour in a selected row."""
-    picture = QPixmap(_SWATCH_PX, _SWATCH_PX)
-    picture.fill(QColor(colour))
-    icon = QIcon(picture)
-    icon.addPixmap(picture, QIcon.Mode.Selected)
-    return icon
+_SWATCH = QSize(11, 11)
 
 
 class Listing(QListWidget):
@@ -65,7 +55,7 @@ class Listing(QListWidget):
                 item, colour = self.item(row), self._theme.colour(kept_ink(trace))
                 if item.data(_COLOUR) != colour:  # any new icon would have the list painted again
                     item.setData(_COLOUR, colour)
-                    item.setIcon(_swatch(colour))
+                    item.setIcon(swatch(colour, _SWATCH))
                 item.setData(_NUMBER, trace.number)
                 item.setText(trace.name)
                 item.setToolTip(plain_tip(f"{trace.name}\n{trace.note}".strip()))

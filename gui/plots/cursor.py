@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
 _GAP_PX = 14
+_MOST_ROWS = 20
 
 
 class CursorLabel(QLabel):
@@ -23,13 +24,15 @@ class CursorLabel(QLabel):
         self, place: str, notes: Sequence[str], rows: Iterable[tuple[str, str, Sequence[str]]]
     ) -> None:
         """Show a place on the x axis, remarks on it, and each curve's colour, name and values."""
+        rows = [*rows]
+        rest = f"and {len(rows) - _MOST_ROWS} more" * (len(rows) > _MOST_ROWS)
         table = "".join(
             f"<tr><td><font color='{colour}'>■</font> {escape(name)}"
             + "".join(f"<td align=right>&nbsp;&nbsp;{one.replace('-', '−')}" for one in values)
-            for colour, name, values in rows
+            for colour, name, values in rows[:_MOST_ROWS]
         )
         remarks = "".join(f"<br>{escape(note)}" for note in notes)
-        self.setText(f"<b>{place}</b>{remarks}<table>{table}</table>")
+        self.setText(f"<b>{place}</b>{remarks}<table>{table}</table>{rest}")
 
     def follow(self, pointer: QPoint) -> None:
         """Appear beside a point on the plot, on the side that has room."""

@@ -23,7 +23,7 @@ _Y_MARGIN = 0.1
 _BACKING = 0.85
 """The opacity of what lies behind words on a plot."""
 _KEY_NAME_PX = 190
-_MOST_BOLD = 6
+_MOST_BOLD, _MOST_KEYED = 6, 20
 
 
 class _Placed(NamedTuple):
@@ -279,12 +279,15 @@ class Plot(pg.GraphicsView):
 
     def _draw_key(self, painter: QPainter, area: QRectF) -> None:
         metrics, corner = painter.fontMetrics(), area.topLeft() + QPointF(4, 0)
-        for series in self.readable():
-            name = metrics.elidedText(series.name, Qt.TextElideMode.ElideMiddle, _KEY_NAME_PX)
+        curves = self.readable()
+        keys = [(series.name, self.theme.colour(series.ink)) for series in curves[:_MOST_KEYED]]
+        rest = [(f"and {len(curves) - len(keys)} more", self.theme.muted)]
+        for whole, colour in keys + rest * (len(curves) > len(keys)):
+            name = metrics.elidedText(whole, Qt.TextElideMode.ElideMiddle, _KEY_NAME_PX)
             width = metrics.horizontalAdvance(text := f"■ {name}   ")
             if corner.x() + width > area.right():
                 corner = QPointF(area.left() + 4, corner.y() + metrics.height())
-            self.write(painter, corner, text, self.theme.colour(series.ink))
+            self.write(painter, corner, text, colour)
             corner += QPointF(width, 0)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:

@@ -108,7 +108,13 @@ class PowerCard(Card):
     def present(self, paths: Sequence[Shown], snapshot: Snapshot) -> None:
         """Draw the history of each estimate among `paths`."""
         traces = [(path, path.trace) for path in paths if path.trace]
-        errors = [Series(p.name, p.ink, t.error_power.seconds, t.error_power.db) for p, t in traces]
+        # The paths to one microphone share its error, which takes the colour of the first.
+        named: dict[str, Series] = {}
+        for path, trace in traces:
+            name = f"Error at mic {path.microphone}" if path.microphone else path.name
+            power = trace.error_power
+            named.setdefault(name, Series(name, path.ink, power.seconds, power.db))
+        errors = [*named.values()]
         if microphone := snapshot.microphone_power:
             errors.append(
                 Series(MICROPHONE, "microphone", microphone.seconds, microphone.db, "dashed")

@@ -38,7 +38,7 @@ class Findings(Card):
             for code, message in entries
         )
         if not entries:
-            found = snapshot.traces and snapshot.traces[0].result.delay is not None
+            found = snapshot.traces and snapshot.leading.traces[0].result.delay is not None
             words = "None: nothing is known to limit this result." if found else "None yet."
             text = f"<span style='color: {theme.muted}'>{words}</span>"
         if text != self.text.text():

@@ -1,38 +1,17 @@
 """The row of large figures above the plots."""
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
-from rtflms.engine.snapshot import Snapshot
+from rtflms.engine.snapshot import EchoPath, Snapshot
 from rtflms.identification.result import Result
 
-from ..names import ALGORITHMS, NOTHING, number
-from ..theme import Theme, scaled_font
-from ..widgets import Card
+from ..names import ALGORITHMS, NOTHING, POLARITIES, absence, number
+from ..theme import Theme
+from ..widgets import Card, Words
 from .meters import LevelMeter
 
 _HIGH_LOAD = 0.8
 """Above this a sound card is about to outrun the worker."""
-_POLARITIES = {1: "normal", -1: "inverted", 0: "polarity unknown"}
-
-
-class _Text(QLabel):
-    """One line that shortens itself to fit, and never asks the layout for room."""
-
-    def __init__(self, size: float, role: str = "") -> None:
-        super().__init__()
-        self.setObjectName(role)
-        self.setFont(scaled_font(size))
-        self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-
-    def sizeHint(self) -> QSize:
-        return QSize(0, self.fontMetrics().height())
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
-        QPainter(self).drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
 
 
 class Tile(QWidget):
@@ -42,12 +21,13 @@ class Tile(QWidget):
         super().__init__()
         self.setToolTip(tip)
         self.setAccessibleName(caption)
-        heading, self.figure, self.detail = _Text(0.9, "muted"), _Text(1.6), _Text(0.9, "muted")
-        heading.setText(caption)
+        self.heading, self.detail = Words(0.9, "muted"), Words(0.9, "muted")
+        self.figure = Words(1.6)
+        self.heading.setText(caption)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(1)
-        for line in (heading, self.figure, self.detail):
+        for line in (self.heading, self.figure, self.detail):
             column.addWidget(line)
         self.present(NOTHING)
 
@@ -97,12 +77,14 @@ class Tiles(Card):
             row.addWidget(widget, width)
         self.body.addLayout(row)
 
-    def present(self, snapshot: Snapshot, theme: Theme) -> None:
+    def present(self, snapshot: Snapshot, path: EchoPath | None, theme: Theme) -> None:
+        """`path` is the one that the snapshot shows, if it has several."""
+        self.delay.heading.setText(f"Delay, {path.name.lower()}" if path else "Delay")
         if not snapshot.traces:
             for tile in self.findChildren(Tile):
                 tile.present(NOTHING)
             return
-        self._present_result(snapshot.traces[0].result)
+        self._present_result(snapshot.traces[0].result, path)
         lost = f"{snapshot.lost_frames} lost" if snapshot.lost_frames else ""
         self.dropouts.present(
             str(snapshot.dropouts), lost, theme.warning if snapshot.dropouts else None
@@ -118,23 +100,24 @@ class Tiles(Card):
         else:
             self.load.present(figure)
 
-    def _present_result(self, result: Result) -> None:
+    def _present_result(self, result: Result, path: EchoPath | None) -> None:
         feature, _, options = (result.feature or "none").partition(":")
         if result.penalty_gain_db is not None:
             gain = number(result.penalty_gain_db, unit="dB")
             options = f"{options}, gains {gain}" if options else f"penalty gains {gain}"
         self.feature.present(feature, options)
         if result.delay is None:
-            self.delay.present(NOTHING, "no path found" if result.findings else "searching…")
+            self.delay.present(NOTHING, absence(result))
             self.removed.present(NOTHING)
             self.drift.present(NOTHING)
             return
         self.delay.present(
             number(1000 * result.delay / result.samplerate, ".2f", "ms"),
-            f"{number(result.delay)} samples, {_POLARITIES[result.polarity]}",
+            f"{number(result.delay)} samples, {POLARITIES[result.polarity]}",
         )
+        where = f" at mic {path.microphone}" if path else ""
         self.removed.present(
-            number(result.erle_db, unit="dB"), f"by {ALGORITHMS[result.algorithm]}"
+            number(result.erle_db, unit="dB"), f"by {ALGORITHMS[result.algorithm]}{where}"
         )
         if result.drift_measured:
             self.drift.present(number(result.drift_ppm, unit="ppm"))

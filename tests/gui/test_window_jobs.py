@@ -213,6 +213,8 @@ def test_any_plot_fills_the_window_with_nothing_clipped(idle, keep):
     keep("A name that is a good deal longer than there is room for, anywhere", BOUNCE)
     display = idle.display
     for card, button in display.fillers.items():
+        if card is idle.display.grid:  # one path has none
+            continue
         before = card.size()
         idle.click(button)
         idle.qtbot.wait(10)

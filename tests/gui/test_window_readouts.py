@@ -71,7 +71,7 @@ def test_a_clip_light_stays_on_until_it_is_clicked(idle, snapshot_of):
 
     idle.show(snapshot_of(TAPS, microphone_meter=Meter(-6, 0, True)))
     idle.show(snapshot_of(TAPS, microphone_meter=Meter(-30, -20, False)))
-    assert meter.meters[1].rms_dbfs == -30
+    assert meter.sides[1].meters[1].rms_dbfs == -30
     assert min(red_pixels()) > meter.height() / 2
     idle.click(meter)
     assert not red_pixels()
