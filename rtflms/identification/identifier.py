@@ -248,7 +248,7 @@ class Identifier:
         if (feature := self._feature(settings)) is not None:
             settings = structs.replace(settings, taps=settings.taps or feature.taps)
         return settings, [
-            stand_in(name, settings, self.samplerate, feature)
+            stand_in(name, settings, self.samplerate, feature, self.loudspeakers)
             for name in settings.algorithms
             if name != AUTO.name
         ]

@@ -226,7 +226,7 @@ def _from_filter(run: Run, heard: _Heard, row: int, name: str, common: Result) -
         timeline=pipeline.timeline.read(name, row, run.offset),
         unpenalised=None,
         feature=run.settings.feature_of(name),
-        learned_feature=running.learned_feature,
+        learned_feature=running.learned_feature(row),
         penalty_gain_db=None,
         diverged=running.diverged,
     )

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import signal
 
-from rtflms import DivergenceError, InputError, Response, identify
+from rtflms import NLMS, DivergenceError, Identifier, InputError, Response, identify
 
 RATE = 8000
 PLUGIN = """
@@ -94,3 +95,48 @@ def test_code_is_run_only_when_the_command_line_names_it(command, echo_files):
     assert "or a --plugin's" in command(*replay, "run.toml").err
     assert "unknown key plugin" in command(*replay, "sly.toml").err
     assert command(*replay, "run.toml", "--plugin", "mine.py").json["algorithm"] == "block"
+
+
+class Stacked(NLMS):
+    name = "stacked"
+
+    def __init__(self, taps, inputs):
+        super().__init__(taps, inputs=inputs)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"algorithm": "l0-flms", "compare": ["nlms", "kalman", Stacked]},
+        {"algorithm": "nlms", "mu": 0.5},
+        {"algorithm": "flms", "mu": 0.004, "alpha": 1e-4},
+    ],
+    ids=["self-scaled", "nlms", "flms"],
+)
+def test_each_runs_on_two_loudspeakers_at_each_microphone(rng, options):
+    x, paths = rng.standard_normal((2 * RATE, 2)), 0.05 * rng.standard_normal((2, 2, 120))
+    paths[..., :90], paths[:, 0, 90], paths[:, 1, 95] = 0, 0.5, -0.5
+    d = np.array([signal.fftconvolve(x.T, row, axes=1).sum(axis=0)[: len(x)] for row in paths]).T
+    d += 1e-3 * rng.standard_normal(d.shape)
+    stream = Identifier(RATE, 64, loudspeakers=2, microphones=2, **options)
+    stream.process(x, d)
+    for found in stream.all_paths():
+        for ends in np.ndindex(2, 2):
+            taps = found[ends].response.over(range(120))
+            np.testing.assert_allclose(taps, paths[ends], atol=0.01, err_msg=found[ends].algorithm)
+    if "compare" in options:
+        first, second = (stream.paths()[0, row].learned_feature.matrix(64) for row in (0, 1))
+        assert not np.allclose(first, second)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"compare": [BlockLMS]}, "block cannot run on 2 loudspeakers.*inputs"),
+        ({"algorithm": "rls"}, "to 1,024 at most"),
+        ({"algorithm": "rls", "taps": 1025}, "not 2 times 1,025"),
+    ],
+)
+def test_what_cannot_run_on_several_loudspeakers_is_refused_at_once(options, message):
+    with pytest.raises(InputError, match=message):
+        Identifier(RATE, loudspeakers=2, **options)

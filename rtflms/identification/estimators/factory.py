@@ -30,15 +30,16 @@ def build(
     *,
     parsed: Feature | None = None,
     options: Mapping[str, Any] | None = None,
+    inputs: int = 1,
 ) -> Filter:
     """As `filters.create`. `options` are the class's parameters beyond the settings."""
     if ALGORITHMS[name].estimator:
-        return Own(ALGORITHMS[name], settings, taps, samplerate, dtype, options or {})
+        return Own(ALGORITHMS[name], settings, taps, samplerate, dtype, options or {}, inputs)
     made: Filter
     if name == KALMAN.name:
-        made = Kalman(taps, round(samplerate), dtype=dtype)
+        made = Kalman(taps, round(samplerate), dtype=dtype, inputs=inputs)
     else:
-        made = create(name, settings, taps, samplerate, dtype, parsed=parsed)
+        made = create(name, settings, taps, samplerate, dtype, parsed=parsed, inputs=inputs)
     require_options(name, options or {}, [key for key in _OPTIONS if hasattr(made, key)])
     for key, value in (options or {}).items():
         setattr(made, key, value)
@@ -46,12 +47,13 @@ def build(
 
 
 def stand_in(
-    name: str, settings: FilterSettings, samplerate: int, parsed: Feature | None
+    name: str, settings: FilterSettings, samplerate: int, parsed: Feature | None, inputs: int
 ) -> Filter:
     """A filter that shows, before the path's length is known, that these settings can run."""
     if settings.taps is None and ALGORITHMS[name].exact_keys[:1] == ("forgetting",):
         raise InputError(
-            f"{name} needs taps to be set, to {MAX_RLS_TAPS:,} at most: "
+            f"{name} needs taps to be set, to {MAX_RLS_TAPS // inputs:,} at most: "
             "its cost grows as their square."
         )
-    return build(name, settings, settings.taps or _STAND_IN_TAPS, samplerate, parsed=parsed)
+    taps = settings.taps or _STAND_IN_TAPS
+    return build(name, settings, taps, samplerate, parsed=parsed, inputs=inputs)

@@ -17,7 +17,7 @@ from ...algorithms import ALGORITHMS, Algorithm
 from ...dsp.arrays import Samples
 from ...errors import InputError
 from ...filters.adaptive import Diverged
-from ...filters.checks import real_array
+from ...filters.checks import real_rows
 from ...settings import TUNING_KEYS, FilterSettings
 
 _METHODS = ("process", "set_history")
@@ -105,17 +105,24 @@ class Own:
         samplerate: float,
         dtype: DTypeLike,
         options: Mapping[str, Any],
+        inputs: int,
     ) -> None:
-        further = [key for key in parameters_of(algorithm.estimator) if key not in TUNING_KEYS]
+        parameters = parameters_of(algorithm.estimator)
+        if inputs > 1 and "inputs" not in parameters:
+            raise InputError(
+                f"{algorithm.name} cannot run on {inputs} loudspeakers: "
+                "its class has no parameter named inputs."
+            )
+        further = [key for key in parameters if key not in (*TUNING_KEYS, "inputs")]
         require_options(algorithm.name, options, further)
         values = {key: getattr(settings, key) for key in algorithm.self_scaled_keys}
         if "feature" in values:
             values["feature"] = settings.feature_of(algorithm.name)
-        if "samplerate" in parameters_of(algorithm.estimator):
-            values["samplerate"] = samplerate
+        facts = {"samplerate": samplerate, "inputs": inputs}
+        values |= {key: value for key, value in facts.items() if key in parameters}
         self._values = {key: v for key, v in values.items() if v is not None} | dict(options)
         self._class, self._who = algorithm.estimator, f"The algorithm {algorithm.name}"
-        self.taps, self._dtype, self.frozen = taps, dtype, False
+        self.taps, self.inputs, self._dtype, self.frozen = taps, inputs, dtype, False
         self.reset()
         self.history_length = getattr(self._estimator, "history_length", taps)
 
@@ -153,10 +160,10 @@ class Own:
     def _read_weights(self) -> Samples:
         with _blamed_on(self._who):
             weights = self._estimator.weights
-        return self._sized("weights", weights, self.taps)
+        return self._sized("weights", weights, self.taps, self.inputs)
 
-    def _sized(self, what: str, values: Any, length: int) -> Samples:
-        array = real_array(f"{self._who}'s {what}", values, float)
-        if len(array) != length:
-            raise InputError(f"{self._who} gave {len(array)} {what}, where {length} were due.")
+    def _sized(self, what: str, values: Any, length: int, rows: int = 1) -> Samples:
+        array = real_rows(f"{self._who}'s {what}", values, float, rows)
+        if (given := array.shape[-1]) != length:
+            raise InputError(f"{self._who} gave {given} {what}, where {length} were due.")
         return array

@@ -30,20 +30,26 @@ class SampleWise:
         show_divergence: bool,
     ) -> None:
         self.diverged: str | None = None
-        self._name, self._samplerate = name, audio.samplerate
+        self._name, self._samplerate, self._inputs = name, audio.samplerate, audio.loudspeakers
         self._settings, self._feature = settings, feature
         self._last: Filter | None = None
         self.aligned = Aligned(self._make, alignment)
         self._show_divergence = show_divergence
         self._onset = _onset(audio, alignment, start) if not settings.is_exact(name) else 0
 
-    @property
-    def learned_feature(self) -> Feature | None:
-        """F, if the filter learns it."""
-        return self._last.learned_feature if isinstance(self._last, BlockFilter) else None
+    def learned_feature(self, row: int) -> Feature | None:
+        """F for the path from one loudspeaker, if the filter learns it."""
+        return self._last.learned_features[row] if isinstance(self._last, BlockFilter) else None
 
     def _make(self, taps: int) -> Filter:
-        new = build(self._name, self._settings, taps, self._samplerate, parsed=self._feature)
+        new = build(
+            self._name,
+            self._settings,
+            taps,
+            self._samplerate,
+            parsed=self._feature,
+            inputs=self._inputs,
+        )
         if isinstance(new, BlockFilter) and isinstance(self._last, BlockFilter):
             new.resume(self._last)
         self._last = new
