@@ -114,7 +114,7 @@ def _jobs(user: _User) -> Iterator[str]:
     yield "gate"
     user.press("clear")
     legend.toggled.emit("True path")
-    window.plan.adopt(Settings(path="array", seconds=8, speed=100))
+    window.plan.adopt(Settings(path="array", seconds=8, speed=4))
     user.press("start")
     user.until(lambda: not window.runner.active)
     window.display.choice.choose([(1, 1), (1, 4), (2, 4)])

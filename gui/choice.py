@@ -34,13 +34,13 @@ class Choice(QObject):
         self.current: Ends = (1, 1)
         self.places: dict[Ends, int] = {self.current: 0}
         """Each chosen path's place among the colours, which it keeps while others come and go."""
-        self._layout = Layout()
+        self.layout = Layout()
 
     def follow(self, snapshot: Snapshot) -> None:
         """Start afresh if this run has other channels than the last."""
-        if snapshot.paths and snapshot.layout != self._layout:
+        if snapshot.paths and snapshot.layout != self.layout:
             every = [ends_of(path) for path in snapshot.paths]
-            self._layout, self.current = snapshot.layout, every[0]
+            self.layout, self.current = snapshot.layout, every[0]
             first = every if len(every) <= _ALL_AT_FIRST else every[:1]
             self.places = {ends: place for place, ends in enumerate(first)}
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 from rtflms.algorithms import AUTO
 from rtflms.analysis.trace import Trace
 from rtflms.engine import Snapshot
+from rtflms.settings import Layout
 
 from . import shown
 from .choice import Choice, Ends
@@ -141,9 +142,9 @@ class Display(QWidget):
         locked = self.work.project.reference_ms
         return shown.own_reference_ms(self._visible_paths()) if locked is None else locked
 
-    def as_chosen(self, measured: Mapping[Ends, Trace]) -> list[Trace]:
+    def as_chosen(self, measured: Mapping[Ends, Trace], layout: Layout) -> list[Trace]:
         """A run's traces, with those of the paths that are not plotted hidden."""
-        plotted = self.choice.places if len(self.snapshot.paths) > 1 else measured
+        plotted = self.choice.places if layout == self.choice.layout else measured
         return [replace(trace, visible=ends in plotted) for ends, trace in measured.items()]
 
     def present(self, snapshot: Snapshot) -> None:

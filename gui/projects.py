@@ -177,13 +177,15 @@ class Projects:
         self, snapshot: Snapshot | None, title: str = "", unwanted: Container[Ends] = ()
     ) -> list[Trace]:
         """A run's paths that are not among the traces. Those that are, are noted as once kept."""
-        measured = self._inputs.measurements(snapshot, title) if snapshot else {}
+        if snapshot is None:
+            return []
+        measured = self._inputs.measurements(snapshot, title)
         held = {_identity(trace) for trace in self._work.traces}
         kept = {ends for ends, trace in measured.items() if _identity(trace) in held}
         if snapshot is self._measured:
             self._once_kept |= kept
         wanted = (ends for ends in measured if ends not in kept and ends not in unwanted)
-        return self._display.as_chosen({ends: measured[ends] for ends in wanted})
+        return self._display.as_chosen({ends: measured[ends] for ends in wanted}, snapshot.layout)
 
     def _back_up(self) -> None:
         work = self._work

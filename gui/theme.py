@@ -124,7 +124,7 @@ QFrame#card, QFrame#banner {{ background: {card}; border: 1px solid {border}; bo
 QFrame#banner {{ border-color: {accent}; }}
 QFrame#banner[trouble="true"] {{ border-color: {danger}; }}
 QScrollArea, QWidget#clear {{ background: transparent; border: 0; }}
-QListWidget, QTableWidget {{ background: {card}; }}
+QListWidget, QTableWidget, QHeaderView {{ background: {card}; }}
 QListWidget::item {{ padding: 2px 0; }}
 QListWidget::item:selected, QTableWidget::item:selected {{ background: {border}; color: {text}; }}
 QHeaderView::section {{

@@ -42,7 +42,7 @@ _OPTIONAL_NUMBERS = {
 }
 """What an empty box means, and the value that its tick starts from."""
 _UNSET_CHANNELS = {
-    "reference_channel": {"live": "signal played"},
+    "reference_channel": {"live": "signal played", "replay": "automatic"},
     "input_channel": {"replay": "automatic"},
 }
 """An empty channel box means the first channel, but for these."""

@@ -61,7 +61,8 @@ class TraceCommands:
         """Those of the chosen paths that have been found."""
         display = self._display
         measured = display.inputs.measurements(display.snapshot)
-        if not (traces := [trace for trace in display.as_chosen(measured) if trace.visible]):
+        marked = display.as_chosen(measured, display.snapshot.layout)
+        if not (traces := [trace for trace in marked if trace.visible]):
             where = " among those chosen" if measured else ""
             raise InputError(f"There is nothing to keep until a path has been found{where}.")
         self._work.add("keeping a trace" if len(traces) == 1 else "keeping traces", traces)
