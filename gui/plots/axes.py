@@ -1,17 +1,20 @@
 """Where the axes start and end, and where their ticks go."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QFontMetricsF
+from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QFontMetricsF, QPainter
 
 from rtflms.reports.plotting import round_step
 
 Range = tuple[float, float]
 
 _MOST_TICKS = 11
+_BESIDE_PX, _BELOW_PX = 5, 2
+"""From an axis to its numbers."""
 _MOST_STEPS = 20
 """Ticks further apart than this many of an axis's own steps are round numbers instead."""
 _LEAST_FILL = 0.66
@@ -39,12 +42,57 @@ class Axis(pg.AxisItem):
         super().__init__(side)
         self.step = step
         self._least_gap_px = 18 if side == "left" else 56
+        self._ticks_key: object = None
+        self._grid: list[QLineF] = []
+        self._numbers: list[tuple[QPointF, str]] = []
         self.enableAutoSIPrefix(False)
-        self.setStyle(tickAlpha=255, maxTickLevel=0)
 
     def boundingRect(self) -> QRectF:
-        """With room for half a label at each end; pyqtgraph leaves out one that sticks out."""
+        """With room for half a label at each end. One that sticks out further is left out."""
         return super().boundingRect().adjusted(-12, -8, 12, 8)
+
+    def paint(self, painter: QPainter, option: Any, widget: Any) -> None:
+        """The grid and the numbers. pyqtgraph takes over a millisecond to lay them out."""
+        key = *self.range, self.geometry(), self.linkedView().geometry(), self.step
+        if key != self._ticks_key:
+            self._ticks_key, (self._grid, self._numbers) = key, self._ticks()
+        size = self.size()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setPen(self.pen())
+        if self.orientation == "left":
+            painter.drawLine(QLineF(size.width() - 1, -1, size.width() - 1, size.height() + 1))
+        else:
+            painter.drawLine(QLineF(-1, 1, size.width() + 1, 1))
+        painter.setPen(self.tickPen())
+        painter.drawLines(self._grid)
+        if self.style["showValues"]:
+            painter.setPen(self.textPen())
+            painter.setFont(self.style["tickFont"])
+            for corner, text in self._numbers:
+                painter.drawText(corner, text)
+
+    def _ticks(self) -> tuple[list[QLineF], list[tuple[QPointF, str]]]:
+        """The grid's lines, and each number that has room, with the start of its baseline."""
+        (low, high), upright = self.range, self.orientation == "left"
+        width, height, plot = self.size().width(), self.size().height(), self.linkedView().size()
+        metrics, room = QFontMetricsF(self.style["tickFont"]), self.boundingRect()
+        grid, numbers = [], []
+        for spacing, values in self.tickValues(low, high, height if upright else width):
+            for value, text in zip(values, self.tickStrings(values, 1, spacing), strict=True):
+                share, advance = (value - low) / (high - low), metrics.horizontalAdvance(text)
+                if not 0 <= share <= 1:
+                    continue
+                if upright:
+                    y = height * (1 - share)
+                    grid.append(QLineF(width, y, width + plot.width(), y))
+                    corner = QPointF(width - _BESIDE_PX - advance, y + metrics.capHeight() / 2)
+                else:
+                    x = width * share
+                    grid.append(QLineF(x, 0, x, -plot.height()))
+                    corner = QPointF(x - advance / 2, _BELOW_PX + metrics.ascent())
+                if room.left() <= corner.x() <= room.right() - advance:
+                    numbers.append((corner, text))
+        return grid, numbers
 
     def set_title(self, title: str | None) -> None:
         """Name an x axis, or with None strip it of text, as for the upper of two stacked plots."""
