@@ -48,6 +48,11 @@ def product(matrix: Samples, spectra: Spectra) -> Spectra:
     return out
 
 
+def quadratic(matrix: Samples, spectra: Spectra) -> Samples:
+    """Xᴴ S X at each frequency."""
+    return (spectra.conj() * product(matrix, spectra)).real.sum(axis=0)
+
+
 def diagonal(matrix: Samples) -> Samples:
     """The power spectra, as a view."""
     return np.einsum("iik->ik", matrix)

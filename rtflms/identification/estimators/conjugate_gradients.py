@@ -9,12 +9,15 @@ from scipy import fft
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
 from ...dsp.signals import TINY, dot
-from ...dsp.spectral_matrix import Factors
+from ...dsp.spectral_matrix import Factors, diagonal, plus_diagonal
 from ...dsp.transform import fast_size, irfft, rfft
 
 # The preconditioner's order is this many times the root of the taps, so that finding it costs
 # about as much as one step. A spectrum with less range than this needs a lower one.
 _ORDER, _WIDE_DB = 20, 40.0
+# It takes each loudspeaker to have this share of its own. The mixing is cut to the taps' length,
+# and what that leaks would otherwise swamp the differences between them.
+_LEAST_OWN = np.float32(0.15)
 
 
 def descend(
@@ -70,7 +73,10 @@ def _preconditioner(matrix: Samples, taps: int) -> Callable[[Samples], Samples]:
     """It takes out what the loudspeakers have in common, and inverts each one's rest."""
     if len(matrix) == 1:
         return _toeplitz_inverse(matrix[0], taps)
-    factors, size = Factors.of(matrix), 2 * matrix.shape[2] - 2
+    factors, size = (
+        Factors.of(plus_diagonal(matrix, _LEAST_OWN * diagonal(matrix))),
+        2 * matrix.shape[2] - 2,
+    )
     each = _toeplitz_inverse(factors.pivots, taps)
 
     def inverse(gradient: Samples) -> Samples:

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, centred, energy, power, regridded, stretch
-from ...dsp.spectral_matrix import Factors, diagonal, plus_diagonal, product
+from ...dsp.signals import TINY, centred, energy, power, regridded, smoothed, stretch
+from ...dsp.spectral_matrix import Factors, diagonal, plus_diagonal, product, quadratic
 from ...dsp.transform import fast_size, irfft, rfft
 from .convolution_operator import ConvolutionOperator, Weights
 from .tap_noise import TapNoise
@@ -22,6 +22,8 @@ ROUNDING = 1e-11
 
 # Single precision cannot tell two loudspeakers apart by less than this share of their power.
 _DISTINCT = np.float32(1e-5)
+# Leakage is measured over this many bins to either side, and may be this many times as much.
+_LEAKAGE_BINS, _LEAKAGE = 16, 1.5
 
 
 @dataclass(frozen=True)
@@ -109,13 +111,15 @@ class Fit:
     def noise_jointly(self, colours: Samples) -> list[TapNoise]:
         """The noise in each path as it is, with the others fitted too."""
         scatter = _scattered(self.information, colours) + self.memory.scatter
-        factors = Factors.of(plus_diagonal(self.information + self.memory.information, self.ridge))
+        information = self.information + self.memory.information
+        factors = Factors.of(plus_diagonal(information, self.ridge))
+        cautious = _less_leakage(factors, information, self.ridge)
         variances, precisions = np.empty((2, *self.precision.shape), np.float32)
         for row, own in enumerate(self.precision):
-            column = factors.inverse_column(row)
-            variances[row] = (column.conj() * product(scatter, column)).real.sum(axis=0).clip(0)
+            variances[row] = quadratic(scatter, factors.inverse_column(row)).clip(0)
             # The ridge also brings in the other paths, where it decides between them.
-            precisions[row] = own / np.sqrt(power(column * own).sum(axis=0) + np.float32(TINY))
+            shared = power(cautious.inverse_column(row) * own).sum(axis=0)
+            precisions[row] = own / np.sqrt(shared + np.float32(TINY))
         return self._noises(variances, precisions)
 
     def _noises(self, variances: Samples, precisions: Samples) -> list[TapNoise]:
@@ -156,6 +160,20 @@ def loading(information: Samples, memory: Memory) -> Samples:
     """The least ridge at each frequency, which is none for one loudspeaker."""
     played = diagonal(information) + diagonal(memory.information)
     return _DISTINCT * (played.sum(axis=0) - played.max(axis=0))
+
+
+def _less_leakage(factors: Factors, information: Samples, ridge: Samples) -> Factors:
+    """Without the information that only leaks from neighbouring bins.
+
+    A frame blurs a cross-spectrum whose phase turns, so a delayed copy of a signal seems to have
+    some content of its own. For the sine window that is an eighth of the second difference.
+    """
+    edged = np.pad(information, ((0, 0), (0, 0), (1, 1)), "edge")
+    curvature, rows = np.diff(edged, 2), factors.mixing.conj()
+    leaked = np.array([quadratic(curvature, row) for row in rows]) * np.float32(_LEAKAGE / 8)
+    share = smoothed(leaked, _LEAKAGE_BINS) / smoothed(factors.pivots, _LEAKAGE_BINS)
+    least = ridge * power(rows).sum(axis=1)
+    return Factors(factors.mixing, np.maximum(factors.pivots * (1 - share.clip(0)), least))
 
 
 def _scattered(information: Samples, colours: Samples) -> Samples:

@@ -79,12 +79,10 @@ def solve(
         if sweep:
             ridge = ridge.clip(problem.ridge * _CLEANEST_SWEEP * problem.power * weights.max())
         if sweep and once:
-            cleaned = now.y + now.e  # of tones and clicks
             played = diagonal(information).sum(axis=0)
-            ridge += problem.against_harmonics(sweep.top, played, cleaned, weights)
+            ridge += problem.against_harmonics(sweep.top, played, now.cleaned, weights)
             if not (interim or memory.energies.any()):
-                # Steps are slow at the edges of the band, where division is exact.
-                now = problem.residual(operator.divide(cleaned, ridge / weights.max()))
+                now = problem.divided(now, ridge / weights.max())
         w = problem.descend(now, weights, information, ridge, quantile(colour, 0.5))
         now = problem.residual(w, listen=not done and (unlearned or not guess.any()))
         noise_powers = now.powers
@@ -121,6 +119,11 @@ class _Residual:
     """In each block."""
     holes: NDArray[np.intp]
     """The samples that were cleared, and have no weight."""
+
+    @property
+    def cleaned(self) -> Samples:
+        """The microphone less the same."""
+        return self.y + self.e
 
     def spectrum(self, weights: Samples) -> Samples:
         return weighted_spectrum(self.e, weights)
@@ -203,6 +206,17 @@ class _Problem:
         if cold or _UNEVEN * trial.powers.sum() < now.powers.sum():
             return trial, trial.powers
         return now, np.minimum(now.powers, trial.powers)
+
+    def divided(self, now: _Residual, ridge: Samples) -> _Residual:
+        """After spectral division, which is exact at the band's edges, where steps are slow.
+
+        A sweep's last moment passes for a click until it is learned, so clicks are sought anew.
+        """
+        if len(clicks := np.setdiff1d(now.holes, self._missing)):
+            whole = now.cleaned
+            whole.flat[clicks] = self._d.flat[clicks] - self._d.mean()
+            now = self.residual(self._operator.divide(whole, ridge))
+        return self.residual(self._operator.divide(now.cleaned, ridge))
 
     def against_harmonics(
         self, top: float, information: Samples, d: Samples, weights: Samples

@@ -21,6 +21,9 @@ from .job import LEAST_GROWTH, Job
 from .search import FAINT
 from .solution import Solution
 
+# Correlated loudspeakers that raise a path's noise by this factor hide a tail that still counts in
+# their echo. The path then fills its window, and only the map beyond says where it ends.
+_HIDDEN = 4.0
 # At an edge, the noise of the taps changes by this factor within the bins that a frame leaks into.
 _EDGE, _LEAKED_BINS = 100.0, 2
 
@@ -41,6 +44,12 @@ def located(
         floor = TapNoise(noise.variance, own.precision, own.ridge, own.prior).with_bias
         evidence.append(extent.over_noise(taps, floor, frame))
         inside = extent.support(taps, floor, evidence[-1], frame)
+        if noise.per_tap > _HIDDEN * own.per_tap:
+            alone_scores = extent.over_noise(taps, own.with_bias, frame)
+            evidence[-1], inside = (
+                np.maximum(evidence[-1], alone_scores.clip(max=1)),
+                range(len(taps)),
+            )
         lags = window[inside.start : inside.stop] if inside else window
         paths.append(PathEstimate(taps, noise, own, window[peak], lags, bool(inside), frame))
     loudest = int(np.argmax([scores.clip(0).sum() for scores in evidence]))
