@@ -66,7 +66,7 @@ def energy(signal: Samples) -> float:
 
 def dot(a: Samples, b: Samples) -> float:
     """The sum of products. BLAS is left out, as its threads would spin beside the audio."""
-    return float(np.einsum("i,i", a.reshape(-1), b.reshape(-1)))
+    return float(np.einsum("i,i", a.ravel(), b.ravel()))
 
 
 def centred(signals: Samples) -> Samples:

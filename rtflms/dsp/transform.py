@@ -64,11 +64,20 @@ def _folded(
         c2r(z, phases, axes[1:], False, np.float32(1 / len(signal)), 1)
 
 
+@kernel
+def _fill_turns(turns: Spectra, size: int) -> None:
+    steps = np.exp(np.arange(turns.shape[1]) * (-2j * np.pi / size))
+    row = np.ones_like(steps)
+    for j in range(len(turns)):
+        for k in range(len(row)):
+            turns[j, k], row[k] = row[k], row[k] * steps[k]
+
+
 @lru_cache(maxsize=6)
 def _turns(size: int) -> Spectra:
-    bins = np.arange(size // _FOLD // 2 + 1) * (-2 * np.pi / size)
-    angles = np.outer(np.arange(_FOLD, dtype=np.float32), bins.astype(np.float32))
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1).view(np.complex64)[..., 0]
+    turns = np.empty((_FOLD, size // _FOLD // 2 + 1), np.complex64)
+    _fill_turns(turns, size)
+    return turns
 
 
 def _transform(signals: Samples, spectra: Spectra, forward: bool) -> None:

@@ -18,6 +18,8 @@ _ORDER, _WIDE_DB = 20, 40.0
 # It takes each loudspeaker to have this share of its own. The mixing is cut to the taps' length,
 # and what that leaks would otherwise swamp the differences between them.
 _LEAST_OWN = np.float32(0.15)
+# Under this coherence, which chance gives to short audio, mixing would only cost time.
+_CORRELATED = 0.4
 
 
 def descend(
@@ -71,12 +73,10 @@ def _levinson(r: NDArray[np.float64], a: NDArray[np.float64], b: NDArray[np.floa
 
 def _preconditioner(matrix: Samples, taps: int) -> Callable[[Samples], Samples]:
     """It takes out what the loudspeakers have in common, and inverts each one's rest."""
-    if len(matrix) == 1:
-        return _toeplitz_inverse(matrix[0], taps)
-    factors, size = (
-        Factors.of(plus_diagonal(matrix, _LEAST_OWN * diagonal(matrix))),
-        2 * matrix.shape[2] - 2,
-    )
+    own, size = diagonal(matrix), 2 * matrix.shape[2] - 2
+    if len(matrix) == 1 or _coherence(matrix) < _CORRELATED:
+        return _toeplitz_inverse(own, taps)
+    factors = Factors.of(plus_diagonal(matrix, _LEAST_OWN * own))
     each = _toeplitz_inverse(factors.pivots, taps)
 
     def inverse(gradient: Samples) -> Samples:
@@ -84,6 +84,13 @@ def _preconditioner(matrix: Samples, taps: int) -> Callable[[Samples], Samples]:
         return irfft(factors.mixed_back(rfft(apart, size)))[:, :taps]
 
     return inverse
+
+
+def _coherence(matrix: Samples) -> float:
+    """The mean squared coherence of a loudspeaker with all the others, at some frequencies."""
+    few = matrix[..., :: matrix.shape[2] // 256 + 1]
+    levels = np.sqrt(diagonal(few))
+    return float(((few / levels / levels[:, None]) ** 2).sum(axis=0).mean()) - 1
 
 
 def _toeplitz_inverse(spectra: Samples, taps: int) -> Callable[[Samples], Samples]:

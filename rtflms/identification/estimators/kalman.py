@@ -51,7 +51,7 @@ class KalmanBank:
         self.taps, self.inputs = taps, inputs
         self.log = np.zeros((0, COLUMNS), np.float32)
         """The mean powers of each hop of the last block."""
-        self.hop = hop = hop_for(self.taps, samplerate)
+        self.hop = hop = hop_for(inputs * taps, samplerate)
         self._depth = -(-taps // hop)
         partitions, bins = inputs * self._depth, hop + 1
         seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S, _GUARD_S])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, frames, regridded
+from ...dsp.signals import TINY, energy, frames, regridded
 from ..alignment import extent
 from ..alignment.delay_estimator import strongest_arrival
 from ..alignment.lag_map import LagMap, map_lags
@@ -24,6 +24,9 @@ from .solution import Solution
 # Correlated loudspeakers that raise a path's noise by this factor hide a tail that still counts in
 # their echo. The path then fills its window, and only the map beyond says where it ends.
 _HIDDEN = 4.0
+# While the audio supports under this many times the window, a path whose last taps have this many
+# times their noise gets all of that, and needs no map to say so.
+_ROOM, _PLAIN = 3.0, 3.0
 # At an edge, the noise of the taps changes by this factor within the bins that a frame leaks into.
 _EDGE, _LEAKED_BINS = 100.0, 2
 
@@ -70,7 +73,13 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
         for at, _ in model.clock.slips:
             unsure = slip_error(x, at + solved.peak - model.start, solved.frame, sweep.rising)
     maps, colours = [], np.tile(fit.colour, (len(fit.taps), 1))
-    if not solved.as_before:
+    supported = solved.supported_taps * (LEAST_GROWTH if job.interim and not solved.sweep else 1)
+    longest = min(job.audio.samples(extent.LONGEST_S), supported)
+    wanted = window
+    if job.interim and not solved.sweep and longest < _ROOM * len(window) and _overflows(solved):
+        colours *= np.float32(solved.optimism)
+        wanted = extent.limited(range(window.start, window.start + int(longest)), window, longest)
+    elif not solved.as_before:
         maps = _map(job, solved, fit.residual, weights, reach, coincident=not solved.sweep)
         colours = np.array(
             [lags.colour(window[at]) for lags, at in zip(maps, fit.peaks, strict=True)]
@@ -85,12 +94,7 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
         colours = colours * raised
 
     estimate, scores = located(model, fit, stop, colours)
-    wanted = window
     if maps and fit.error > ROUNDING * fit.microphone:
-        supported = solved.supported_taps * (
-            LEAST_GROWTH if job.interim and not solved.sweep else 1
-        )
-        longest = min(job.audio.samples(extent.LONGEST_S), supported)
         grown = (
             _grown(job, solved, row, maps[row], scores[row], path, reach)
             for row, path in enumerate(estimate.paths)
@@ -106,6 +110,16 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     ).showing(job.request.taps)
 
 
+def _overflows(solved: Solution) -> bool:
+    """Whether a path is plainly still going at the end of the window."""
+    fit, taps = solved.fit, solved.operator.taps
+    ends = fit.taps[:, taps - taps // 4 : taps - taps // 16]
+    return any(
+        energy(end) > _PLAIN * solved.optimism * len(end) * noise.per_tap
+        for end, noise in zip(ends, fit.noise_alone(fit.colour), strict=True)
+    )
+
+
 def _at_edge(fit: Fit, bins: int) -> NDArray[np.bool_]:
     """The bins at the ends of a sweep's band. A map has little there but what others leak."""
     gains = np.pad(regridded(1 / fit.precision, bins), ((0, 0), (_LEAKED_BINS,) * 2), "edge")
@@ -118,7 +132,7 @@ def _map(
 ) -> list[LagMap]:
     model = solved.model
     return map_lags(
-        job.audio, model.clock, e, weights, model.start, reach, model.window, coincident
+        job.audio.until(job.stop), model.clock, e, weights, model.start, reach, model.window, coincident
     )
 
 

@@ -21,7 +21,7 @@ _RESIZE = 1.5
 # A clock is worth a solve once it removes this share of the error that noise gives the taps.
 _WORTH_SOLVING = 0.3
 # An estimate has settled on this many samples for each tap, with its drift known this well.
-_SETTLED_SAMPLES, _SETTLED_DRIFT = 8, 0.2e-6
+_SETTLED_SAMPLES, _SETTLED_DRIFT = 4, 0.2e-6
 
 
 def refine(job: Job, model: Model) -> Estimate | None:
@@ -38,7 +38,9 @@ def refine(job: Job, model: Model) -> Estimate | None:
         estimate = placed(job, solved, model)
         wanted, tight = estimate.wanted, extent.with_margins(estimate.lags)
         if may_shrink and wanted == window and _RESIZE * len(tight) < len(window):
-            wanted = tight
+            # Taps that are many for their audio hide the tail in their noise.
+            young = job.interim and solved.supported_taps < _RESIZE**2 * len(window)
+            wanted = range(max(tight.start, window.start), window.stop) if young else tight
         now = wanted
         if len(wanted) > max(solved.supported_taps, len(window)):
             now = extent.limited(wanted, window, solved.supported_taps)
