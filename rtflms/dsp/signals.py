@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .arrays import Samples
 from .compiled import kernel
@@ -128,18 +127,30 @@ def regridded(spectrum: Samples, bins: int) -> Samples:
     count = spectrum.shape[-1]
     if bins == count:
         return spectrum
-    starts, widths = _groups(max(count, bins), min(count, bins))
-    if bins > count:
-        return np.repeat(spectrum, widths, axis=-1)
-    return np.add.reduceat(spectrum, starts, axis=-1) / widths.astype(np.float32)
+    rows = np.ascontiguousarray(spectrum, np.float32).reshape(-1, count)
+    out = np.empty((len(rows), bins), np.float32)
+    _regrid(rows, out)
+    return out.reshape(*spectrum.shape[:-1], bins)
 
 
-@lru_cache(maxsize=8)
-def _groups(fine: int, coarse: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """For each bin of the coarser grid, the first of the finer one's and how many it holds."""
-    starts = np.ceil((np.arange(coarse) - 0.5) * ((fine - 1) / (coarse - 1))).astype(np.intp)
-    starts[0] = 0
-    return starts, np.diff(starts, append=fine)
+@kernel
+def _regrid(rows: Samples, out: Samples) -> None:
+    """Each bin of the coarser grid goes with the bins of the finer one that are nearest to it."""
+    fine, coarse = max(rows.shape[1], out.shape[1]), min(rows.shape[1], out.shape[1])
+    ratio = (fine - 1) / (coarse - 1)
+    for row in range(len(rows)):
+        start = 0
+        for k in range(coarse):
+            stop = min(int(np.ceil((k + 0.5) * ratio)), fine)
+            if rows.shape[1] == coarse:
+                for n in range(np.uint64(start), np.uint64(stop)):
+                    out[row, n] = rows[row, k]
+            else:
+                total = np.float32(0)
+                for n in range(np.uint64(start), np.uint64(stop)):
+                    total += rows[row, n]
+                out[row, k] = total / np.float32(stop - start)
+            start = stop
 
 
 def filtered(signal: Samples, taps: Samples) -> Samples:

@@ -32,6 +32,8 @@ class Model:
     """The audio before that."""
     settled_error: float = 0.0
     """The residual's power when the estimate had last settled, or 0 if it has not."""
+    last_error: float = 0.0
+    """The same after the last solve."""
 
     @property
     def remembers(self) -> bool:
@@ -47,7 +49,7 @@ class Model:
             return self
         first, stop = window.start - self.window.start, window.stop - self.window.start
         guess, memory = stretch(self.guess, first, stop), self.memory.moved(first, stop)
-        return Model(self.clock, window, guess, self.start, memory)
+        return replace(self, window=window, guess=guess, memory=memory, settled_error=0.0)
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Estimate:
             stop - self.committed.start >= least or self.stop - model.start > 4 * least
         ):
             model = self.committed
-        return replace(model, guess=self.taps).moved(self.wanted)
+        return replace(model, guess=self.taps, last_error=self.fit.error).moved(self.wanted)
 
     @property
     def settled(self) -> bool:

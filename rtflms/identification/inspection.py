@@ -9,6 +9,7 @@ from ..dsp.arrays import Samples
 from ..dsp.signals import filtered
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
+from .alignment.sweep import find_sweep
 from .diagnosis.distortion import LEAST_SHARE, distortion_share
 from .diagnosis.period import find_period, outlasts
 from .estimate import Estimate
@@ -77,6 +78,8 @@ def _harmonics(
     peak, stop = path.peak, heard.stop
     glance, start = (max(heard.start, stop - audio.samples(s)) for s in (_SPAN_S, _SWEEP_SPAN_S))
     latest = audio.reference(clock, (start if estimate.sweep else glance) - peak, stop - peak)
+    if not (estimate.sweep or find_sweep(latest, estimate.frame, audio.samplerate)):
+        return None
     if not (octave_s := octave_seconds(latest, audio.samplerate)):
         return None
     first, last = sorted(peak + audio.samples(octave_s * share) for share in _LINEAR_OCTAVES)

@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass, replace
 
+# A drift with this standard error moves the lag by a hundredth of a sample in a second at 48 kHz.
+_KNOWN = 0.2e-6
+
 
 @dataclass(frozen=True)
 class ClockMap:
@@ -29,6 +32,11 @@ class ClockMap:
     def exact(self) -> bool:
         """True while the reference is passed through with no resampling."""
         return not self.slope and self.origin.is_integer()
+
+    @property
+    def is_known(self) -> bool:
+        """Whether more audio need not be kept open for the drift's sake."""
+        return self.slope_error < _KNOWN
 
     @property
     def drift_ppm(self) -> float:

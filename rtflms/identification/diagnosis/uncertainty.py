@@ -21,6 +21,8 @@ _SURE, _NEGLIGIBLE = 0.3, 0.01
 _RAISED, _SPOILT = 10.0, 0.03
 # Loudspeakers are correlated where under this share of one's signal is its own.
 _OWN_SHARE = 0.25
+# A frequency with under this share of the mean power, -50 dB, may hold only leakage.
+_PLAYED = 1e-5
 # Only the audio band matters, up to where converters begin to cut it off.
 _LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
 _LEAST_GAP_OCTAVES = 1 / 3
@@ -96,7 +98,8 @@ def confused(path: PathEstimate, known: NDArray[np.bool_], samplerate: int) -> N
         _octave_mean(on_frequencies(share, samplerate))
         for share in (path.noise.precision / own.precision, own.ridge / own.precision)
     )
-    return ~known & (shared < _OWN_SHARE) & (lost < _SURE)
+    played = on_frequencies(own.precision, samplerate) > _PLAYED * own.precision.mean()
+    return ~known & (shared < _OWN_SHARE) & (lost < _SURE) & played
 
 
 def measured(gain: Samples, error: Samples) -> NDArray[np.bool_]:

@@ -22,6 +22,8 @@ ROUNDING = 1e-11
 
 # Single precision cannot tell two loudspeakers apart by less than this share of their power.
 _DISTINCT = np.float32(1e-5)
+# A frequency this far under the reference's mean, -70 dB, holds only what the others leak.
+_DEEPEST = np.float32(1e-7)
 # Leakage is measured over this many bins to either side, and may be this many times as much.
 _LEAKAGE_BINS, _LEAKAGE = 16, 1.5
 
@@ -157,9 +159,10 @@ def commit(
 
 
 def loading(information: Samples, memory: Memory) -> Samples:
-    """The least ridge at each frequency, which is none for one loudspeaker."""
+    """The least ridge at each frequency, however little noise there is."""
     played = diagonal(information) + diagonal(memory.information)
-    return _DISTINCT * (played.sum(axis=0) - played.max(axis=0))
+    total = played.sum(axis=0)
+    return _DISTINCT * (total - played.max(axis=0)) + _DEEPEST * total.mean()
 
 
 def _less_leakage(factors: Factors, information: Samples, ridge: Samples) -> Factors:

@@ -21,9 +21,10 @@ from .job import LEAST_GROWTH, Job
 from .search import FAINT
 from .solution import Solution
 
-# Correlated loudspeakers that raise a path's noise by this factor hide a tail that still counts in
-# their echo. The path then fills its window, and only the map beyond says where it ends.
-_HIDDEN = 4.0
+# Correlated loudspeakers that raise a path's noise by this factor, for this share of its signal,
+# hide a tail that still counts in their echo. The path then fills its window, and only the map
+# beyond says where it ends.
+_HIDDEN, _HIDDEN_SHARE = 4.0, 0.1
 # While the audio supports under this many times the window, a path whose last taps have this many
 # times their noise gets all of that, and needs no map to say so.
 _ROOM, _PLAIN = 3.0, 3.0
@@ -47,7 +48,7 @@ def located(
         floor = TapNoise(noise.variance, own.precision, own.ridge, own.prior).with_bias
         evidence.append(extent.over_noise(taps, floor, frame))
         inside = extent.support(taps, floor, evidence[-1], frame)
-        if noise.per_tap > _HIDDEN * own.per_tap:
+        if noise is not own and np.average(noise.variance > _HIDDEN * own.variance, weights=own.precision) > _HIDDEN_SHARE:
             alone_scores = extent.over_noise(taps, own.with_bias, frame)
             evidence[-1], inside = (
                 np.maximum(evidence[-1], alone_scores.clip(max=1)),

@@ -20,8 +20,8 @@ _MOST_ROUNDS = 8
 _RESIZE = 1.5
 # A clock is worth a solve once it removes this share of the error that noise gives the taps.
 _WORTH_SOLVING = 0.3
-# An estimate has settled on this many samples for each tap, with its drift known this well.
-_SETTLED_SAMPLES, _SETTLED_DRIFT = 4, 0.2e-6
+# An estimate has settled on this many samples for each tap, if its drift is known.
+_SETTLED_SAMPLES = 8
 
 
 def refine(job: Job, model: Model) -> Estimate | None:
@@ -68,7 +68,7 @@ def _committed(job: Job, solved: Solution, estimate: Estimate) -> Model | None:
     model, block, samples = estimate.model, solved.operator.block, len(solved.d)
     settled = (
         not solved.sweep
-        and model.clock.slope_error < _SETTLED_DRIFT
+        and model.clock.is_known
         and estimate.wanted.stop <= model.window.stop
         and samples >= _SETTLED_SAMPLES * model.guess.size / (1 + model.remembers)
     )

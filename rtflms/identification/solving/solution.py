@@ -106,7 +106,8 @@ class Solution:
         if self.single_pass:
             unfounded = model.clock.slope and not model.remembers
             return Correction(ClockMap(), np.inf) if unfounded else Correction(model.clock)
-        if self.as_before and model.clock.exact:
+        steady = model.clock.is_known and fit.error < AS_BEFORE * model.last_error
+        if model.clock.exact and (self.as_before or (steady and not self.sweep)):
             return Correction(model.clock)
         # Taps that hold only noise have fitted it on today's clock, and would speak for that one.
         rows = zip(fit.taps, fit.noise_alone(fit.colour), strict=True)
