@@ -227,7 +227,7 @@ class Auto:
         if estimate and (before.estimate is None or known.start != before.start):
             self._schedule = Schedule(self._rate, self.position, known.start)
         fitted = estimate.error_since(since) if estimate and estimate.shows_time else np.inf
-        self._schedule.solved(self.position, hurry=powers.error > _TAUGHT * fitted)
+        self._schedule.solved(self.position, hurry=powers.error > _TAUGHT * fitted * (estimate.optimism**0.5 if estimate else 1))
         if estimate is None:
             self._trouble_since = None
             if not known.previous:

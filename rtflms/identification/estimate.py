@@ -104,10 +104,12 @@ class Estimate:
         """Where a solve up to `stop` starts from. The penalised taps hold no noise for it to undo.
 
         A scrap of audio shows neither its noise nor its drift, so it joins the audio before it.
+        Once both are settled, less will do.
         """
         model, least = self.model, _LEAST_OPEN_FRAMES * self.frame
+        enough = least // 4 if self.settled and model.clock.exact else least
         if self.committed and (
-            stop - self.committed.start >= least or self.stop - model.start > 4 * least
+            stop - self.committed.start >= enough or self.stop - model.start > 4 * least
         ):
             model = self.committed
         return replace(model, guess=self.taps, last_error=self.fit.error).moved(self.wanted)

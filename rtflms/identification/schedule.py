@@ -33,7 +33,7 @@ class Schedule:
     def tick(self, now: int, active_s: float) -> None:
         """Take a tick that ends at `now`, and had an active reference for this long."""
         if active_s and now > self.solved_at:
-            self._age_s += active_s
+            self._age_s += min(active_s, (now - self.solved_at) / self._rate)
             self._active_at = now
 
     def solved(self, now: int, hurry: bool) -> None:

@@ -16,7 +16,7 @@ LONGEST_SWEEP_S = 300.0
 """One pass of a sweep stays open for this long, since its frequencies never come back."""
 TICK_S = 0.128
 """The errors are reviewed this often. Trouble is timed to within one tick."""
-LEAST_GROWTH = 1.7
+LEAST_GROWTH = 1.9
 """The next solve is due once the audio has grown by this factor at the least."""
 RECENT_S = 0.5
 """A slip is judged on this much audio, and so is an echo that comes back after it had stopped."""

@@ -26,7 +26,7 @@ from .solution import Solution
 # beyond says where it ends.
 _HIDDEN, _HIDDEN_SHARE = 4.0, 0.1
 # While the audio supports under this many times the window, a path whose last taps have this many
-# times their noise gets all of that, and needs no map to say so.
+# times their noise is taken to go on as far under it, and needs no map to say so.
 _ROOM, _PLAIN = 3.0, 3.0
 # At an edge, the noise of the taps changes by this factor within the bins that a frame leaks into.
 _EDGE, _LEAKED_BINS = 100.0, 2
@@ -77,9 +77,10 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     supported = solved.supported_taps * (LEAST_GROWTH if job.interim and not solved.sweep else 1)
     longest = min(job.audio.samples(extent.LONGEST_S), supported)
     wanted = window
-    if job.interim and not solved.sweep and longest < _ROOM * len(window) and _overflows(solved):
+    young = job.interim and not solved.sweep and longest < _ROOM * len(window)
+    if young and (missing := _missing_taps(solved)):
         colours *= np.float32(solved.optimism)
-        wanted = extent.limited(range(window.start, window.start + int(longest)), window, longest)
+        wanted = extent.limited(range(window.start, window.stop + missing), window, longest)
     elif not solved.as_before:
         maps = _map(job, solved, fit.residual, weights, reach, coincident=not solved.sweep)
         colours = np.array(
@@ -111,14 +112,16 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     ).showing(job.request.taps)
 
 
-def _overflows(solved: Solution) -> bool:
-    """Whether a path is plainly still going at the end of the window."""
-    fit, taps = solved.fit, solved.operator.taps
-    ends = fit.taps[:, taps - taps // 4 : taps - taps // 16]
-    return any(
-        energy(end) > _PLAIN * solved.optimism * len(end) * noise.per_tap
-        for end, noise in zip(ends, fit.noise_alone(fit.colour), strict=True)
-    )
+def _missing_taps(solved: Solution) -> int:
+    """How far a path that plainly overflows the window goes on, at the rate of its decay."""
+    fit, part, missing = solved.fit, solved.operator.taps // 5, 0.0
+    for taps, noise in zip(fit.taps, fit.noise_alone(fit.colour), strict=True):
+        chance = solved.optimism * part * noise.per_tap + TINY
+        before, last = (energy(taps[len(taps) - k * part :][:part]) / chance for k in (2, 1))
+        if last > _PLAIN:
+            parts = np.log(_PLAIN * last) / np.log(max(before / last, 1 + 1e-3))
+            missing = max(missing, part * parts)
+    return round(missing)
 
 
 def _at_edge(fit: Fit, bins: int) -> NDArray[np.bool_]:
@@ -151,7 +154,9 @@ def _grown(
     peak = path.peak if path.heard else solved.peak
     allowed = linear_cells(lags, solved.sweep, peak, job.audio.samplerate)
     wanted = extent.grown(lags, window, scores, allowed) if path.heard else window
-    if extent.with_margins(path.lags).stop <= window.stop:
+    asked = job.request.taps or np.inf  # Taps that are set need no margin beyond them.
+    within = path.lags.stop < window.stop and len(window) >= asked
+    if within or extent.with_margins(path.lags).stop <= window.stop:
         wanted = range(wanted.start, window.stop)
     other = strongest_arrival(replace(lags, valid=lags.valid & allowed), reach)
     covered = other.lag in extent.hull(wanted, range(window.start - 2 * frame, window.stop))

@@ -21,7 +21,7 @@ _RESIZE = 1.5
 # A clock is worth a solve once it removes this share of the error that noise gives the taps.
 _WORTH_SOLVING = 0.3
 # An estimate has settled on this many samples for each tap, if its drift is known.
-_SETTLED_SAMPLES = 8
+_SETTLED_SAMPLES = 6
 
 
 def refine(job: Job, model: Model) -> Estimate | None:
