@@ -59,7 +59,7 @@ class Watchdog:
 class LiveSource(AudioSource):
     """Plays the stimulus on one device, and listens on the same or another."""
 
-    can_wait = False
+    can_wait, even = False, True
 
     def __init__(self, settings: Settings, notify: Notify) -> None:
         outputs = listed(settings.output_channel) or listed(settings.reference_channel)

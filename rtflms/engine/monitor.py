@@ -28,11 +28,13 @@ MAX_MARKS = 200
 _MARK_TEXT = {"freeze": "frozen", "thaw": "adapting", "reset": "reset"}
 
 
-def prepared_identifier(settings: FilterSettings, samplerate: int, layout: Layout) -> Identifier:
+def prepared_identifier(
+    settings: FilterSettings, samplerate: int, layout: Layout, even: bool = False
+) -> Identifier:
     """An identifier whose settings have been checked, and whose kernels are compiled."""
     counts = {side: len(channels) for side, channels in layout._asdict().items()}
     options: dict[str, Any] = asdict(filter_settings(settings)) | counts
-    identifier = Identifier(samplerate, show_divergence=True, **options)
+    identifier = Identifier(samplerate, even=even, show_divergence=True, **options)
     identifier.prepare()
     return identifier
 

@@ -84,7 +84,7 @@ class ReplaySource(AudioSource):
         self._pair.close()
 
     def _follow(self, file: Path, header: Header, events: list[Event], notify: Notify) -> None:
-        self.offset = header.offset
+        self.offset, self.even = header.offset, bool(header.even)
         resized = any(event.kind == "end" and event.frame != self._pair.frames for event in events)
         if resized or header.samplerate != self.samplerate:
             notify(

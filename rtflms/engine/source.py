@@ -25,6 +25,8 @@ class AudioSource(ABC):
     total_frames: int | None
     can_wait = True
     """A simulation or a file is read when the worker is ready. A sound card needs the ring."""
+    even = False
+    """Whether the identifier is to solve beside the audio, which changes when its taps do."""
     peak_ring_fill = 0.0
     offset: int | None = None
     """By how many samples the reference is delayed, where every lag has been searched."""

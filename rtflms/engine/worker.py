@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from ..audio.block import Block
 from ..errors import DivergenceError, InputError
@@ -68,7 +68,9 @@ class Worker:
         rate, total = source.samplerate, source.total_frames
         total_seconds = None if total is None else total / rate
         mailbox.update(samplerate=rate, total_seconds=total_seconds, layout=source.layout)
-        self._identifier = identifier = prepared_identifier(job.settings, rate, source.layout)
+        self._identifier = identifier = prepared_identifier(
+            job.settings, rate, source.layout, source.even
+        )
         source.line_up(identifier, lambda: mailbox.stop)
         if source.offset is not None:
             identifier.note_offset(source.offset)
@@ -225,7 +227,16 @@ class Worker:
         check_destination(file, command.overwrite, [*self._job.files, *files_named(self._settings)])
         values = structs.asdict(self._settings)
         frames, offset = self._monitor.frames, self._source.offset
-        header = Header(FORMAT, VERSION, self._job.source, rate, frames, values, offset)
+        header = Header(
+            FORMAT,
+            VERSION,
+            self._job.source,
+            rate,
+            frames,
+            values,
+            offset,
+            self._source.even or UNSET,
+        )
         self._outputs.start_recording(file, header.with_layout(self._source.layout))
 
     def _finish(self) -> None:

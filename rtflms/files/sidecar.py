@@ -34,6 +34,8 @@ class Header(_Stamp):
     settings: dict[str, Any]
     offset: int | None = None
     """By how much a replay had delayed the reference, if it had searched every lag."""
+    even: bool | UnsetType = UNSET
+    """Whether the identifier kept the even schedule, as it does live."""
     loudspeakers: tuple[int, ...] | UnsetType = UNSET
     """From version 2: the run's numbers for the WAV's first channels, and then for the rest."""
     microphones: tuple[int, ...] | UnsetType = UNSET

@@ -1,26 +1,30 @@
 """The `auto` estimator, which also says where every other filter must sit.
 
 The Kalman bank predicts at every hop. At every tick its errors are reviewed, and an investigation
-is run if one is due. All of it is scheduled by sample count.
+is started if one is due, or adopted if its time has come.
+All of it is scheduled by sample count.
 """
 
 from collections import deque
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..dsp.arrays import Samples
-from ..dsp.signals import TINY, significant_dc
+from ..dsp.signals import TINY, significant_dc, stretch
 from .alignment.audio import Audio
 from .diagnosis.error_classifier import Powers, State, Usual, classify
 from .estimate import Estimate
 from .estimators.kalman import KalmanBank
 from .estimators.kalman_kernel import COLUMNS, ERROR
-from .estimators.protocol import Aligned, Alignment
+from .estimators.protocol import Alignment
+from .predictor import Predictor
 from .schedule import Schedule
-from .solving.investigation import investigate, shows_time
+from .solver_thread import Pending
+from .solving.investigation import Urge, examine, investigate
 from .solving.job import OPEN_S, TICK_S, Job, Knowledge, Purpose, Request, Trouble
-from .solving.slips import slip_for
+from .stream_setup import Setup
 
 # The reference is active at this share of its loudest tick, -40 dB, or when its echo is removed.
 _ACTIVE = 1e-4
@@ -34,53 +38,68 @@ _DOUBT_WRONG, _DOUBT_MOVED = 0.5, 0.03
 _TAUGHT = 2.5
 # The trackers rest while they add under 0.13 dB and the steady estimate removes 20 dB.
 _NEEDLESS, _CLEAN = 0.97, 100.0
+# A tap costs a solve as much as this many samples of audio.
+_SAMPLES_A_TAP = 10
 
 
 class Auto:
     """Runs from `position` on, in whole hops. `found` is put to use once its audio has passed."""
 
-    def __init__(self, audio: Audio, request: Request, position: int, found: Knowledge) -> None:
+    def __init__(self, audio: Audio, setup: Setup, position: int, found: Knowledge) -> None:
         assert found.estimate
-        self.position, self.request, self.known = position, request, found
+        self.position, self.request, self.known = position, setup.request, found
         self.frozen = False
         self.active = True
         """Whether the last tick's reference was."""
         self.unsteadiness = 0.0
         """Lately, the steady estimate's error on audio that it has seen, over a tracker's."""
-        self._dc = significant_dc(audio.microphone(found.start, found.estimate.stop))
-        self._rate, self._loudspeakers, self._loudest = audio.samplerate, audio.loudspeakers, 0.0
-        self._bank = Aligned(self._new_bank, _alignment(found.estimate))
+        stop, self._timing, self._rate = found.estimate.stop, setup.timing, audio.samplerate
+        dc = significant_dc(audio.microphone(max(found.start, stop - self._rate), stop))
+        self._predictor = Predictor(audio, setup.timing, found.estimate, dc, position)
         self._ticks: deque[tuple[int, Samples]] = deque(maxlen=128)
-        self._pending: Estimate | None = found.estimate
-        self._restart(found.estimate, found.estimate.stop)
-
-    def _new_bank(self, taps: int) -> KalmanBank:
-        return KalmanBank(taps, self._rate, self._dc, self._loudspeakers)
+        self._loudest = 0.0
+        self._waiting: Estimate | None = found.estimate
+        """The first estimate, while the audio that it was found in is gone over again."""
+        self._restart(found.estimate, stop)
+        if position >= stop:
+            self._install(found.estimate, None)
+            self._start_tick()
 
     def _restart(self, like: Estimate, now: int) -> None:
         """Start the trackers from zero, on a path with the levels of this estimate."""
         self.bank.wake()
-        self.bank.weights = np.zeros((self._loudspeakers, self.bank.taps), np.float32)
+        self.bank.weights = np.zeros((self.bank.inputs, self.bank.taps), np.float32)
         self.bank.expect(like.cut(like.taps, self.alignment.lags))
         self.bank.inflate_covariance(1.0)
         self._usual, self._lately = Usual(like.fit.noise), np.zeros(COLUMNS)
         self._schedule = Schedule(self._rate, now, self.known.start)
+        self._solving: tuple[int, Pending[Knowledge | None]] | None = None
+        self._adopted_at = now
         self._trouble_since: int | None = None
         self._state, self._was_wrong = State.QUIET, False
         self._start_tick()
 
     @property
     def bank(self) -> KalmanBank:
-        return self._bank.estimator
+        return self._predictor.bank
 
     @property
     def alignment(self) -> Alignment:
-        return self._bank.alignment
+        return self._predictor.alignment
+
+    def tracked(self) -> Samples | None:
+        """What the trackers have added to the estimate's shown taps, if they are at work."""
+        estimate = self.known.estimate
+        if estimate is None or self.bank.resting or self._waiting:
+            return None
+        first, shown = self.alignment.lags.start, estimate.shown
+        added = self.bank.taps_in_use() - self.bank.weights
+        return stretch(added, shown.start - first, shown.stop - first)
 
     def reset(self) -> None:
         """Forget the taps and how they have changed, and keep the alignment."""
         like = self.known.estimate or self.known.previous
-        self.unsteadiness, self._pending = 0.0, None
+        self.unsteadiness, self._waiting = 0.0, None
         events = tuple(event for event in self.known.events if event.kind == "delay-jump")
         blank = like and like.forgotten(self.position)
         self.known = Knowledge(
@@ -91,7 +110,7 @@ class Auto:
 
     def resize(self, request: Request) -> None:
         """Take another length at once, from the taps that are known."""
-        self.request = request
+        self.request, self._solving = request, None
         estimate, previous = (
             e and e.showing(request.taps) for e in (self.known.estimate, self.known.previous)
         )
@@ -100,7 +119,7 @@ class Auto:
             self._install(known, None)
         elif request.taps:
             first = self.alignment.lags.start
-            self._bank.follow(replace(self.alignment, lags=range(first, first + request.taps)))
+            self._predictor.move(replace(self.alignment, lags=range(first, first + request.taps)))
         self._start_tick()
 
     def run(self, audio: Audio, stop: int, learn: bool) -> Samples:
@@ -109,9 +128,7 @@ class Auto:
         bank.frozen = self.frozen or not learn
         if self.known.estimate and self.known.estimate.amplifier:
             bank.resting = True  # A tracker would predict the talker from the talker's own past.
-        residual = self._bank.process(
-            audio, start, audio.microphone(start, stop), bank.history_length
-        )
+        residual = self._predictor.run(audio, start, stop)
         self._logs.append(bank.log)
         return residual
 
@@ -128,12 +145,18 @@ class Auto:
         if state is State.WRONG and not self.active:
             state = State.QUIET  # The hiss of an idle reference was never played.
         self._note(state, now, start, seconds)
-        if self._pending and self.position >= self._pending.stop:
-            self._install(self._pending, None)
-        elif not self._pending and not self.frozen:
+        if self._waiting and self.position >= self._waiting.stop:
+            self._install(self._waiting, None)
+        elif not self._waiting and not self.frozen:
             self._learn(audio, state)
-        elif self.known.estimate and self.position - self.known.estimate.stop > OPEN_S * self._rate:
-            self._skip_audio()
+        else:
+            self._solving = None
+            if (
+                self.known.estimate
+                and self.position - self.known.estimate.stop > OPEN_S * self._rate
+            ):
+                self._skip_audio()
+        self._keep_in_time()
         self._start_tick()
         return now
 
@@ -189,49 +212,66 @@ class Auto:
         return Trouble(start, self._usual.error(powers), min(powers.trackers))
 
     def _learn(self, audio: Audio, state: State) -> None:
-        known, schedule, now = self.known, self._schedule, self.position
-        purpose = Purpose.CLOSE if schedule.is_idle(now) else Purpose.STEP
-        job = Job(audio, self.request, now, purpose)
-        if schedule.is_due(now, known.estimate) or self._is_urgent(job, state):
-            self._adopt(investigate(job, known, self._trouble()))
-        elif known.estimate and schedule.is_idle(now):
-            self._skip_audio()
+        self._solving = self._solving or self._start_solve(audio, state)
+        if self._solving and self.position >= self._solving[1].due:
+            (stop, solve), self._solving = self._solving, None
+            if known := solve.outcome():
+                self._adopt(known, stop)
+
+    def _start_solve(
+        self, audio: Audio, state: State
+    ) -> tuple[int, Pending[Knowledge | None]] | None:
+        estimate, idle = self.known.estimate, self._schedule.is_idle(self.position)
+        if not (urge := self._urge(state)):
+            if estimate and idle:
+                self._skip_audio()
+            return None
+        job = Job(audio, self.request, self.position, Purpose.CLOSE if idle else Purpose.STEP)
+        samples = round(OPEN_S * self._rate)
+        if estimate:
+            model = estimate.committed or estimate.model
+            samples = self.position - model.start + _SAMPLES_A_TAP * model.guess.size
+        work = partial(examine, job, self.known, self._trouble(), urge)
+        return self.position, self._timing.solver.start(work, self.position, samples)
+
+    def _urge(self, state: State) -> Urge | None:
+        """Why to look at the audio now, if there is a reason."""
+        schedule, estimate, now = self._schedule, self.known.estimate, self.position
+        if schedule.is_due(now, estimate):
+            return Urge.DUE
+        if not (state.raised and estimate and schedule.may_examine(now)):
+            return None
+        changed = state is State.CHANGED and schedule.is_affordable(now)
+        return Urge.CHANGE if changed or state is State.WRONG else Urge.SLIP
+
+    def _keep_in_time(self) -> None:
+        """Drift may have taken the first lags out of a fixed latency's reach."""
+        if (moved := self._predictor.in_time(self.alignment, self.position)) != self.alignment:
+            self._predictor.move(moved)
+            self.bank.expect(self.bank.weights)
+            self.bank.inflate_covariance(_DOUBT_MOVED)
 
     def _skip_audio(self) -> None:
         """Leave out of the next solve all that came before this tick."""
         assert self.known.estimate
         self.known = replace(self.known, estimate=self.known.estimate.resuming(self._tick_start))
 
-    def _is_urgent(self, job: Job, state: State) -> bool:
-        """Whether the error shows something that should not wait for the next solve."""
-        estimate = self.known.estimate
-        if not state.raised:
-            return False
-        if not (
-            estimate and self._schedule.may_examine(self.position) and shows_time(job, estimate)
-        ):
-            return False
-        if state is State.WRONG or (
-            state is State.CHANGED and self._schedule.is_affordable(self.position)
-        ):
-            return True
-        trouble = self._trouble()
-        slip = trouble and slip_for(job, estimate, trouble)
-        return bool(slip and abs(slip.samples) > 0.5)
-
-    def _adopt(self, known: Knowledge) -> None:
+    def _adopt(self, known: Knowledge, stop: int) -> None:
+        """Put to use what has been found in the audio up to `stop`."""
         if known.estimate:
             self.unsteadiness = self.unsteadiness_of(known.estimate)
         before, self.known, estimate = self.known, known, known.estimate
-        powers, since = self._since(self._schedule.solved_at), self._schedule.solved_at
+        since, self._adopted_at = self._adopted_at, self.position
+        powers = self._since(since)
         if estimate and (before.estimate is None or known.start != before.start):
             self._schedule = Schedule(self._rate, self.position, known.start)
         fitted = estimate.error_since(since) if estimate and estimate.shows_time else np.inf
-        self._schedule.solved(self.position, hurry=powers.error > _TAUGHT * fitted * (estimate.optimism**0.5 if estimate else 1))
+        noise = fitted * estimate.optimism**0.5 if estimate else fitted
+        self._schedule.solved(stop, hurry=powers.error > _TAUGHT * noise)
         if estimate is None:
             self._trouble_since = None
             if not known.previous:
-                self.bank.set_taps(np.zeros((self._loudspeakers, self.bank.taps), np.float32), ())
+                self.bank.set_taps(np.zeros((self.bank.inputs, self.bank.taps), np.float32), ())
             return
         if known.events[-1:] != before.events[-1:]:
             self._trouble_since, self._lately = None, 0 * self._lately
@@ -246,9 +286,12 @@ class Auto:
 
     def _install(self, estimate: Estimate, powers: Powers | None) -> None:
         """Predict with an estimate. Trackers that did better than the last one keep their taps."""
-        old, new, self._pending = self.alignment, _alignment(estimate), None
-        self._dc = self.bank.microphone_dc
-        self._bank.follow(new)
+        old, new, self._waiting = (
+            self.alignment,
+            self._predictor.alignment_for(estimate, self.position),
+            None,
+        )
+        self._predictor.move(new)
         bank, taps = self.bank, estimate.cut(estimate.taps, new.lags)
         bank.expect(taps)
         if powers is None or new.lags != old.lags:
@@ -274,7 +317,3 @@ def _improvement(old: Estimate | None, new: Estimate) -> float:
         return 1.0
     shared = range(max(old.model.start, new.model.start), min(old.stop, new.stop))
     return min((new.left_of(shared) + TINY) / (old.left_of(shared) + TINY), 1.0)
-
-
-def _alignment(estimate: Estimate) -> Alignment:
-    return Alignment(estimate.model.clock.current, estimate.shown)

@@ -85,6 +85,10 @@ class Estimate:
         """After the penalty, with a row for each loudspeaker."""
         return np.array([path.penalised.taps for path in self.paths])
 
+    def make_ready(self) -> None:
+        """Work out now, on this thread, what predicting with it will ask for."""
+        _ = self.taps, self.fit.error
+
     @property
     def peak(self) -> int:
         """The lag of the loudest path's largest tap."""

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from ..algorithms import AUTO
 from ..dsp.arrays import Samples
 from ..dsp.resampler import resampled
+from ..dsp.signals import power_of_two, stretch
 from ..dsp.transform import rfft
 from ..errors import InputError
 from ..filters import features
@@ -34,11 +35,13 @@ from .alignment.sweep import find_sweep
 from .arguments import checked_rows, converted
 from .diagnosis.levels import Levels
 from .estimators.factory import Filter, stand_in
+from .estimators.kalman import hop_for
 from .estimators.starting_taps import checked_paths
 from .microphone import HOLD_BACK_S, Microphone
-from .pipeline import Setup
 from .result import Event, Output, Paths, Result
+from .solver_thread import SolverThread
 from .solving.job import LONGEST_SWEEP_S, OPEN_S, Request
+from .stream_setup import Setup, Timing
 
 EARLIEST_S = -0.5
 """The earliest delay that a stream is searched at. The latest is the setting `max_delay`."""
@@ -49,6 +52,10 @@ _RISE_S = 0.3
 _HISTORY_S = 60.0
 # The most audio that is taken in before it is processed.
 _PIECE_S = 1.0
+# A fixed latency is one hop, and the rest lets the taps begin before lag 0.
+_LATENCY_S = 0.016
+# On an even schedule a hop is about this long at the most, so that the taps move 20 times a second.
+_EVEN_HOP_S = 0.032
 
 
 class Identifier:
@@ -58,6 +65,9 @@ class Identifier:
     `FilterSettings`, such as `feature`, `mu` and `compare`. A filter that diverges raises
     `DivergenceError`, or with `show_divergence` stops and says so in its result. An algorithm may
     be a class of the caller's own. `initial` is a `Result`, a `Response` or taps to start from.
+
+    With `even`, solves run on a thread beside the audio, so that no call takes long.
+    `fixed_latency` adds to that: each call returns as many samples as it is given.
 
     Nothing depends on how the audio is cut into blocks. One thread may use it at a time.
     """
@@ -70,6 +80,8 @@ class Identifier:
         *,
         loudspeakers: int = 1,
         microphones: int = 1,
+        fixed_latency: bool = False,
+        even: bool = False,
         initial: Any = None,
         show_divergence: bool = False,
         **options: Any,
@@ -82,7 +94,9 @@ class Identifier:
         self.microphones = whole_number("microphones", microphones, 1, MAX_MICROPHONES)
         self._initial = checked_paths(initial, self.samplerate, (microphones, loudspeakers))
         self._features: dict[str, features.Feature] = {}
-        self._setup = Setup(FilterSettings(), Request(None, range(0)), None, show_divergence)
+        self.latency = int(_LATENCY_S * self.samplerate) if fixed_latency else None
+        """With `fixed_latency`, the samples by which the residual trails the microphone."""
+        self.even, self._show_divergence = even or fixed_latency, show_divergence
         self._begin(converted({"taps": taps, "algorithm": algorithm, **options}, self.samplerate))
 
     def _begin(self, settings: FilterSettings) -> None:
@@ -90,9 +104,17 @@ class Identifier:
         self._history = History(self.samplerate, self._samples(_HISTORY_S), *shape)
         self._levels, self._ended = Levels(*shape), False
         self._dropouts: list[Event] = []
-        self._returned = self._due = self._scanned = 0
+        self._returned, self._due, self._scanned = -(self.latency or 0), 0, 0
         self._sweep_check_at = self._samples(_HISTORY_S / 2)
         self._offset: int | None = None
+        hop = (
+            hop_for(0, self.samplerate)
+            if self.latency
+            else power_of_two(self._samples(_EVEN_HOP_S))
+        )
+        self._solver = SolverThread(self._history, self.even)
+        timing = Timing(self._solver, hop if self.even else None, self.latency)
+        self._setup = Setup(settings, Request(None, range(0)), None, timing, self._show_divergence)
         self._microphones = [
             Microphone(self._history, channel, self._setup, taps)
             for channel, taps in enumerate(self._initial)
@@ -122,7 +144,6 @@ class Identifier:
     def restarted(self) -> "Identifier":
         """A new stream with the same settings."""
         stream = copy(self)
-        stream._setup = replace(self._setup, frozen=False)
         stream._begin(self.settings)
         return stream
 
@@ -202,13 +223,18 @@ class Identifier:
         for at in range(0, x.shape[1], piece):
             self._history.append(Block(x[:, at : at + piece], d[:, at : at + piece]))
             if self._history.end >= self._due:
-                outputs.append(self._catch_up(Microphone.advance))
+                self._catch_up(Microphone.advance)
+            if (stop := self._ready()) > self._returned:
+                outputs.append(self._take(stop))
         return Output.joined(outputs) if outputs else self._nothing
 
     def flush_all(self) -> Output:
         """As `flush`, with every algorithm's residual."""
-        ended, self._ended = self._ended, True
-        return self._nothing if ended else self._catch_up(Microphone.finish)
+        if not self._ended:
+            self._ended = True
+            self._catch_up(Microphone.finish)
+            self._solver.close()
+        return self._take(self.frames) if self.frames > self._returned else self._nothing
 
     def results(self, *, quick: bool = False) -> tuple[Result, ...]:
         """The first path's result for each algorithm."""
@@ -266,19 +292,28 @@ class Identifier:
         sides = history.references, history.microphones
         self._levels.add(*(side.read(slice(None), start, history.end) for side in sides))
 
-    def _catch_up(self, step: Callable[[Microphone], None]) -> Output:
-        """Let every microphone take this step, and give what all of them have made final."""
+    def _catch_up(self, step: Callable[[Microphone], None]) -> None:
+        """Let every microphone take this step, and note when there will be more to do."""
         self._scan()
         self._hold_sweep()
         for one in self._microphones:
             step(one)
-        self._history.shared.clear()
+        self._solver.end_round()
         self._due = min(one.due for one in self._microphones)
-        start, stop = self._returned, min(one.final for one in self._microphones)
-        if stop == start:
-            return self._nothing
-        self._returned, d = stop, self._history.microphones.read(slice(None), start, stop)
-        return Output(d.copy(), np.array([one.take(stop) for one in self._microphones]))
+
+    def _ready(self) -> int:
+        """The sample up to which the residual is to be returned."""
+        if self.latency:
+            return self._history.end - self.latency
+        return min(one.final for one in self._microphones)
+
+    def _take(self, stop: int) -> Output:
+        start, self._returned = self._returned, stop
+        d = self._history.microphones.read(slice(None), start, stop).copy()
+        residuals = np.array([one.take(max(stop, 0)) for one in self._microphones])
+        if start < 0:  # A fixed latency begins with silence.
+            residuals = stretch(residuals, start, stop)
+        return Output(d, residuals)
 
     def _hold_sweep(self) -> None:
         """Before the start of a slow sweep would leave the history, make room for all of it."""

@@ -1,17 +1,20 @@
 """One microphone of a stream: the search for its paths, and then their pipeline."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..dsp.arrays import Samples
 from ..dsp.signals import significant_dc
 from .alignment.audio import Audio, History
-from .pipeline import Pipeline, Setup
+from .pipeline import Pipeline
 from .schedule import search_wait_s
+from .solver_thread import Pending
 from .solving.feedback import is_electronic
 from .solving.investigation import investigate
 from .solving.job import OPEN_S, Job, Knowledge, Purpose
+from .stream_setup import Setup
 
 HOLD_BACK_S = 2.0
 """The most audio that waits for the path to be found, so as to be gone over again."""
@@ -31,13 +34,18 @@ class Microphone:
         self._setup, self._initial, self._unfound = setup, initial, Knowledge(0)
         self._look_at, self._position = self._audio.samples(search_wait_s(0)), 0
         self._waiting: list[Samples] = []
+        self._looking: Pending[tuple[Audio, Knowledge]] | None = None
 
     @property
     def due(self) -> int:
         """How much audio must have arrived before there is more to do."""
-        return self.pipeline.due if self.pipeline else self._look_at
+        if self.pipeline:
+            return self.pipeline.due
+        return 0 if self._setup.timing.even else self._look_at
 
     def configure(self, setup: Setup) -> None:
+        if setup.request != self._setup.request:
+            self._looking, self._look_at = None, max(self._look_at, self._audio.history.end)
         old, self._setup = self._setup.settings.algorithms, setup
         # An algorithm that is new has had no part in the residuals that are waiting.
         rows = [old.index(name) if name in old else 0 for name in setup.settings.algorithms]
@@ -47,18 +55,27 @@ class Microphone:
 
     def advance(self) -> None:
         """Do all that the audio so far allows."""
-        while not self.pipeline and self._look_at <= self._audio.history.end:
-            self._look(self._look_at, Purpose.STEP)
-            if not self.pipeline:
-                self._pass_through(self._look_at - self._audio.samples(HOLD_BACK_S))
+        end, even = self._audio.history.end, self._setup.timing.even
+        while (
+            not self.pipeline
+            and (now := self._looking.due if self._looking else self._look_at) <= end
+        ):
+            self._looking = self._looking or self._start_look(now, Purpose.STEP)
+            if self._looking.due == now:
+                self._pass_through(now if even else 0)
+                self._end_look(self._looking, now)
+                if not self.pipeline:
+                    self._pass_through(now - self._audio.samples(HOLD_BACK_S))
         if self.pipeline:
             self._collect(self.pipeline.advance())
+        elif even:
+            self._pass_through(end)
 
     def finish(self) -> None:
         """Make the rest of the residual final."""
         end = self._audio.history.end
         if not self.pipeline:
-            self._look(end, Purpose.RESULT)
+            self._end_look(self._start_look(end, Purpose.RESULT), end)
         if self.pipeline:
             self._collect(self.pipeline.advance() + self.pipeline.finish())
         self._pass_through(end)
@@ -71,22 +88,24 @@ class Microphone:
         self._waiting = [whole[:, count:]] if stop < self.final else []
         return whole[:, :count]
 
-    def _look(self, now: int, purpose: Purpose) -> None:
-        audio, request = self._audio.until(now), self._setup.request
+    def _start_look(self, now: int, purpose: Purpose) -> Pending[tuple[Audio, Knowledge]]:
+        audio = self._audio.until(now)
         self._look_at = now + audio.samples(search_wait_s(now / audio.samplerate))
-        oldest = now - audio.samples(2 * OPEN_S) - request.delays.stop
-        played = audio.history.references.read(slice(None), max(oldest, 0), now)
-        if not played.any():
-            return
-        recent = played[:, -audio.samples(HOLD_BACK_S) :]
-        audio = replace(audio, reference_dc=tuple(map(significant_dc, recent)))
-        found = investigate(Job(audio, request, now, purpose), self._unfound)
-        self._unfound = Knowledge(0, tried=found.tried)
-        # A loop takes longer to show than its amplifier, which would cancel the talker meanwhile.
         can_wait = self._look_at <= audio.samples(HOLD_BACK_S) and purpose is Purpose.STEP
-        if found.estimate and not (can_wait and is_electronic(audio, found.estimate, now)):
-            self._position = start = min(found.estimate.model.start, self.final)
-            self.pipeline = Pipeline(audio, replace(found, start=start), self._setup)
+        work = partial(
+            _look, Job(audio, self._setup.request, now, purpose), self._unfound, can_wait
+        )
+        samples = min(now, audio.samples(OPEN_S)) * audio.loudspeakers
+        return self._setup.timing.solver.start(work, now, samples)
+
+    def _end_look(self, look: Pending[tuple[Audio, Knowledge]], now: int) -> None:
+        (audio, found), self._looking = look.outcome(), None
+        self._unfound, self._look_at = Knowledge(0, tried=found.tried), max(self._look_at, now)
+        if found.estimate:
+            first = min(found.estimate.model.start, self.final)
+            self._position = self.final if self._setup.timing.even else first
+            found = replace(found, start=first)
+            self.pipeline = Pipeline(audio, found, self._setup, self._position)
             if self._initial is not None:
                 self.pipeline.start_from(self._initial)
 
@@ -104,3 +123,20 @@ class Microphone:
             if self._position > self.final:
                 self._waiting.append(part[:, self.final - self._position :])
                 self.final = self._position
+
+
+def _look(job: Job, unfound: Knowledge, can_wait: bool) -> tuple[Audio, Knowledge]:
+    """The audio with its reference's DC offsets, and any path that it holds."""
+    oldest = job.ago(2 * OPEN_S) - job.request.delays.stop
+    played = job.audio.history.references.read(slice(None), max(oldest, 0), job.stop)
+    if not played.any():
+        return job.audio, unfound
+    recent = played[:, -job.audio.samples(HOLD_BACK_S) :]
+    audio = replace(job.audio, reference_dc=tuple(map(significant_dc, recent)))
+    found = investigate(replace(job, audio=audio), unfound)
+    if found.estimate:
+        # A loop takes longer to show than its amplifier, which would cancel the talker meanwhile.
+        if can_wait and is_electronic(audio, found.estimate, job.stop):
+            return audio, replace(found, estimate=None)
+        found.estimate.make_ready()
+    return audio, found

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..algorithms import AUTO
+from ..dsp.arrays import Samples
 from ..dsp.signals import TINY, stretch
 from ..settings import FilterSettings
 from .diagnosis import uncertainty
@@ -60,6 +61,12 @@ class _Heard:
         if self.quick:
             return (Inspection(),) * len(self.estimate.paths)
         return self.pipeline.inspection(self.known, self.estimate, self.end)
+
+    @cached_property
+    def tracked(self) -> Samples | None:
+        """Between solves, the trackers move the taps that are shown."""
+        present = self.quick and self.estimate is self.known.estimate
+        return self.pipeline.auto.tracked() if present else None
 
     @cached_property
     def readings(self) -> dict[str, Reading]:
@@ -132,7 +139,8 @@ def _path(
         else view_of(estimate, row, rate, asked, zero)
     )
     shown, reading = view.lags, heard.readings[AUTO.name]
-    taps, offset = on_whole_lags(view.taps, shown, clock, now)
+    moving = view.taps if heard.tracked is None else view.taps + heard.tracked[row]
+    taps, offset = on_whole_lags(moving, shown, clock, now)
     position = view.position if view.taps.any() else pipeline.arrivals[row] - shown.start
     # The meter hears each frequency of a single sweep only before it has been learned.
     coherence = (

@@ -1,13 +1,11 @@
 """One alignment feeding every algorithm, from the moment that a microphone's path is found."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..algorithms import AUTO
 from ..dsp.arrays import Samples
-from ..filters.features import Feature
-from ..settings import FilterSettings
 from .alignment.audio import Audio, lead
 from .auto import Auto
 from .diagnosis.meter import Meter
@@ -16,39 +14,30 @@ from .estimate import Estimate
 from .estimators.sample_wise import SampleWise
 from .estimators.starting_taps import placed
 from .inspection import Inspection, inspect
-from .solving.job import Knowledge, Request
+from .solver_thread import Pending
+from .solving.job import Knowledge
+from .stream_setup import Setup
 from .view import LastViews, view_of
 
 # A path that has not been heard for this long is inspected, before its audio leaves the history.
 _UNHEARD_S = 10.0
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What holds for every microphone."""
-
-    settings: FilterSettings
-    request: Request
-    feature: Feature | None
-    show_divergence: bool
-    frozen: bool = False
-
-
 class Pipeline:
     """Runs `auto`, which steers the alignment, and beside it the filters that were asked for."""
 
-    def __init__(self, audio: Audio, found: Knowledge, setup: Setup) -> None:
-        """The path was `found` in this audio, which is gone over again from the start of that."""
+    def __init__(self, audio: Audio, found: Knowledge, setup: Setup, start: int) -> None:
+        """The path was `found` in this audio. Predictions begin at `start`, which may lie in it."""
         assert found.estimate
         self._found_in, self._setup = audio, setup
-        self.auto = Auto(audio, setup.request, found.start, found)
+        self.auto = Auto(audio, setup, start, found)
         self.filters: dict[str, SampleWise] = {}
         self.meters: dict[str, Meter] = {}
-        self.timeline = TimelineLog(audio.samplerate, audio.loudspeakers, found.start)
+        self.timeline = TimelineLog(audio.samplerate, audio.loudspeakers, start)
         self.last_views = LastViews()
         self.arrivals = [float(path.peak) for path in found.estimate.paths]
         """The lag of each path's strongest arrival at the last reset, which zeros cannot show."""
-        self._inspected: tuple[int, tuple[Inspection, ...]] | None = None
+        self._inspected: tuple[int, Pending[tuple[Inspection, ...]]] | None = None
         self._microphone_dc = self.auto.bank.significant_dc()
         self.configure(setup)
 
@@ -139,7 +128,7 @@ class Pipeline:
         """Of each path as it was last heard, once `end` samples have come in."""
         heard = self._heard(known, estimate)
         if self._inspected and self._inspected[0] == heard.stop:
-            return self._inspected[1]
+            return self._inspected[1].outcome()
         return inspect(self.audio_until(end), estimate, heard)
 
     def _heard(self, known: Knowledge, estimate: Estimate) -> range:
@@ -149,9 +138,11 @@ class Pipeline:
     def _inspect_if_unheard(self) -> None:
         known, now = self.auto.known, self.auto.position
         if estimate := known.estimate or known.previous:
-            stop = self._heard(known, estimate).stop
-            if now - stop > self._found_in.samples(_UNHEARD_S):
-                self._inspected = stop, self.inspection(known, estimate, now)
+            heard = self._heard(known, estimate)
+            done = self._inspected and self._inspected[0] == heard.stop
+            if not done and now - heard.stop > self._found_in.samples(_UNHEARD_S):
+                work = partial(inspect, self.audio_until(now), estimate, heard)
+                self._inspected = heard.stop, self._setup.timing.solver.start(work, now, 0)
 
     def _lead(self) -> int:
         alignment = self.auto.alignment

@@ -36,9 +36,10 @@ class Schedule:
             self._age_s += min(active_s, (now - self.solved_at) / self._rate)
             self._active_at = now
 
-    def solved(self, now: int, hurry: bool) -> None:
-        self.solved_at = now
-        self._due_age_s = (LEAST_GROWTH if hurry else _GROWTH) * self._age_s
+    def solved(self, at: int, hurry: bool) -> None:
+        """A solve of the audio up to the sample `at` has been put to use."""
+        self.solved_at, age_s = at, self._age_s - max(self._active_at - at, 0) / self._rate
+        self._due_age_s = (LEAST_GROWTH if hurry else _GROWTH) * age_s
 
     def is_idle(self, now: int) -> bool:
         """Whether the reference has been off for so long that nothing more can come of it."""

@@ -1,7 +1,9 @@
 """How much echo one algorithm removes, over the last seconds with an active reference."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,7 +21,7 @@ SPAN_S = 3.0
 """At most this much audio counts, and never the first half, in which the filter converged."""
 
 _KEEP_S = 8.0
-# After a pause this long the reading is put by, before its audio leaves the buffer.
+# After a pause this long what counts is put by, before it leaves the buffer.
 _PAUSE_S = 1.0
 
 
@@ -43,7 +45,7 @@ class Meter:
         self.active_samples = 0
         self.active_until = start
         """The end of the last tick with an active reference."""
-        self._paused: Reading | None = None
+        self._paused: Callable[[], Reading] | None = None
         self._stale: tuple[int, Reading] | None = None
 
     def tick(self, active: bool) -> None:
@@ -56,16 +58,16 @@ class Meter:
         elif (
             self._active and not self._paused and end - self._active[-1][1] > _PAUSE_S * self._rate
         ):
-            self._paused = self._read()
+            self._paused = cache(partial(self._reading, *self._kept()))
         self._tick_start = end
 
     def read(self, quick: bool) -> Reading:
         """With `quick`, a reading from a moment ago will do."""
         end = self.residual.end
         if self._paused or not quick:
-            return self._paused or self._read()
+            return self._paused() if self._paused else self._reading(*self._kept())
         if not self._stale or end - self._stale[0] > min(0.4 * self._rate, (end - self._born) / 8):
-            self._stale = end, self._read()
+            self._stale = end, self._reading(*self._kept())
         return self._stale[1]
 
     def energies(self, start: int) -> Samples:
@@ -91,11 +93,14 @@ class Meter:
                 wanted -= stop - start
         return spans[::-1]
 
-    def _read(self) -> Reading:
-        spans = self._spans()
-        if not spans:
+    def _kept(self) -> tuple[Samples, Samples]:
+        """Copies of the microphone and the residual, as far as they count."""
+        d, e = zip(*(self._both(*span) for span in self._spans() or [(0, 0)]), strict=True)
+        return np.concatenate(d), np.concatenate(e)
+
+    def _reading(self, d: Samples, e: Samples) -> Reading:
+        if not len(d):
             return Reading(0.0, 0.0, 0 * frequencies(self._rate))
-        d, e = map(np.concatenate, zip(*(self._both(*span) for span in spans), strict=True))
         most = np.float32(1e6) * np.abs(d).max()  # A diverging filter must not overflow the sums.
         e = np.clip(e, -most, most, out=e)
         d -= mean(d)

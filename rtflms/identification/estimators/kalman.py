@@ -47,11 +47,19 @@ class KalmanBank:
     resting = False
     """While True only the steady filter runs, at a fraction of the cost."""
 
-    def __init__(self, taps: int, samplerate: int, microphone_dc: float, inputs: int = 1) -> None:
+    def __init__(
+        self,
+        taps: int,
+        samplerate: int,
+        microphone_dc: float,
+        inputs: int = 1,
+        longest_hop: int | None = None,
+    ) -> None:
         self.taps, self.inputs = taps, inputs
         self.log = np.zeros((0, COLUMNS), np.float32)
         """The mean powers of each hop of the last block."""
-        self.hop = hop = hop_for(inputs * taps, samplerate)
+        usual = hop_for(inputs * taps, samplerate)
+        self.hop = hop = longest_hop if longest_hop and longest_hop < usual else usual
         self._depth = -(-taps // hop)
         partitions, bins = inputs * self._depth, hop + 1
         seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S, _GUARD_S])
@@ -140,8 +148,20 @@ class KalmanBank:
 
     def taps_of(self, m: int) -> Samples:
         """One filter's taps, with a row for each input."""
-        w = self._state.w[0 if self.resting else m]
-        return irfft(w[:, 0] + 1j * w[:, 1])[:, : self.hop].reshape(self.inputs, -1)[:, : self.taps]
+        return self._taps(self._state.w[0 if self.resting else m])
+
+    def taps_in_use(self) -> Samples:
+        """The steady filter's, moved towards the trackers' as far as the prediction is."""
+        w = self._state.w[0]
+        for m in () if self.resting else range(1, FILTERS):
+            shares = np.repeat(self._state.blend[m - 1, 0], BAND_BINS)
+            w = w + np.append(shares, np.float32(0)) * (self._state.w[m] - w)
+        return self._taps(w)
+
+    def _taps(self, w: Samples) -> Samples:
+        spectra = np.empty(w.shape[::2], np.complex64)
+        spectra.real, spectra.imag = w[:, 0], w[:, 1]
+        return irfft(spectra)[:, : self.hop].reshape(self.inputs, -1)[:, : self.taps]
 
     def process(self, x: Samples, d: Samples) -> Samples:
         """The residual of the blended prediction."""

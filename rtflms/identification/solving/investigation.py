@@ -5,6 +5,7 @@ same path at another lag, another path, and none. The simplest that does as well
 """
 
 from dataclasses import replace
+from enum import Enum
 
 import numpy as np
 
@@ -28,6 +29,27 @@ _FAINT_WAIT = 0.5
 _SAME_PATH = 0.01
 
 
+class Urge(Enum):
+    DUE = "the schedule asks for a solve"
+    CHANGE = "the error shows a change, which should not wait for that"
+    SLIP = "the error is raised, which should not wait if a slip explains it"
+
+
+def examine(job: Job, known: Knowledge, trouble: Trouble | None, urge: Urge) -> Knowledge | None:
+    """What is known now, with the taps ready for use, or None if it can wait after all."""
+    if urge is not Urge.DUE and known.estimate:
+        if not _shows_time(job, known.estimate):
+            return None
+        if urge is Urge.SLIP:
+            slip = trouble and slips.slip_for(job, known.estimate, trouble)
+            if not (slip and abs(slip.samples) > 0.5):
+                return None
+    known = investigate(job, known, trouble)
+    if known.estimate:
+        known.estimate.make_ready()
+    return known
+
+
 def investigate(job: Job, known: Knowledge, trouble: Trouble | None = None) -> Knowledge:
     """All that is known once the job's audio has been taken in."""
     if known.estimate and known.estimate.amplifier:
@@ -38,7 +60,7 @@ def investigate(job: Job, known: Knowledge, trouble: Trouble | None = None) -> K
     return Knowledge(known.start, loop, sure=True) if loop else known
 
 
-def shows_time(job: Job, estimate: Estimate) -> bool:
+def _shows_time(job: Job, estimate: Estimate) -> bool:
     """Whether the reference can show trouble. A sweep may have begun again since the solve."""
     if estimate.shows_time:
         return True
@@ -57,7 +79,7 @@ def _open_loop(job: Job, known: Knowledge, trouble: Trouble | None) -> Knowledge
             return known
     known = slips.remeasured(job, known, old)
     old = known.estimate or old
-    slip = slips.slip_for(job, old, trouble) if trouble and shows_time(job, old) else None
+    slip = slips.slip_for(job, old, trouble) if trouble and _shows_time(job, old) else None
     # A fit can follow a sweep through any slip, so it must not be given the chance.
     if trouble and slip and slips.is_certain(job, old, slip):
         return slips.reopened(job, known, old, trouble.start, slip)

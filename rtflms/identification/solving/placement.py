@@ -48,7 +48,11 @@ def located(
         floor = TapNoise(noise.variance, own.precision, own.ridge, own.prior).with_bias
         evidence.append(extent.over_noise(taps, floor, frame))
         inside = extent.support(taps, floor, evidence[-1], frame)
-        if noise is not own and np.average(noise.variance > _HIDDEN * own.variance, weights=own.precision) > _HIDDEN_SHARE:
+        if (
+            noise is not own
+            and np.average(noise.variance > _HIDDEN * own.variance, weights=own.precision)
+            > _HIDDEN_SHARE
+        ):
             alone_scores = extent.over_noise(taps, own.with_bias, frame)
             evidence[-1], inside = (
                 np.maximum(evidence[-1], alone_scores.clip(max=1)),
@@ -136,7 +140,14 @@ def _map(
 ) -> list[LagMap]:
     model = solved.model
     return map_lags(
-        job.audio.until(job.stop), model.clock, e, weights, model.start, reach, model.window, coincident
+        job.audio.until(job.stop),
+        model.clock,
+        e,
+        weights,
+        model.start,
+        reach,
+        model.window,
+        coincident,
     )
 
 
