@@ -101,6 +101,15 @@ class FilterSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         Meta(ge=0.1, le=10),
         _about("Longest delay", "The latest echo to look for; files are searched at any lag", "s"),
     ] = 1.0
+    memory: Annotated[
+        Annotated[float, Meta(ge=1, le=86_400)] | None,
+        _about(
+            "Memory",
+            "How long auto remembers; when not given, until the path changes. "
+            "Longer than the run averages all of it",
+            "s",
+        ),
+    ] = None
     feature: Annotated[
         str,
         _about(

@@ -22,8 +22,9 @@ from .estimators.protocol import Alignment
 from .predictor import Predictor
 from .schedule import Schedule
 from .solver_thread import Pending
+from .solving.forgetting import find_change
 from .solving.investigation import Urge, examine, investigate
-from .solving.job import OPEN_S, TICK_S, Job, Knowledge, Purpose, Request, Trouble
+from .solving.job import OPEN_S, TICK_S, BandChange, Job, Knowledge, Purpose, Request, Trouble
 from .stream_setup import Setup
 
 # The reference is active at this share of its loudest tick, -40 dB, or when its echo is removed.
@@ -72,8 +73,9 @@ class Auto:
         self.bank.expect(like.cut(like.taps, self.alignment.lags))
         self.bank.inflate_covariance(1.0)
         self._usual, self._lately = Usual(like.fit.noise), np.zeros(COLUMNS)
-        self._schedule = Schedule(self._rate, now, self.known.start)
+        self._schedule = Schedule(self._rate, now, self.known.start, self.request.memory)
         self._solving: tuple[int, Pending[Knowledge | None]] | None = None
+        self._checking: Pending[BandChange | None] | None = None
         self._adopted_at = now
         self._trouble_since: int | None = None
         self._state, self._was_wrong = State.QUIET, False
@@ -109,8 +111,8 @@ class Auto:
             self._restart(like, self.position)
 
     def resize(self, request: Request) -> None:
-        """Take another length at once, from the taps that are known."""
-        self.request, self._solving = request, None
+        """Take another length or memory at once, from the taps that are known."""
+        self.request, self._solving, self._schedule.memory = request, None, request.memory
         estimate, previous = (
             e and e.showing(request.taps) for e in (self.known.estimate, self.known.previous)
         )
@@ -150,7 +152,7 @@ class Auto:
         elif not self._waiting and not self.frozen:
             self._learn(audio, state)
         else:
-            self._solving = None
+            self._solving = self._checking = None
             if (
                 self.known.estimate
                 and self.position - self.known.estimate.stop > OPEN_S * self._rate
@@ -212,17 +214,33 @@ class Auto:
         return Trouble(start, self._usual.error(powers), min(powers.trackers))
 
     def _learn(self, audio: Audio, state: State) -> None:
-        self._solving = self._solving or self._start_solve(audio, state)
+        self._solving = self._solving or self._start_solve(audio, state, self._check(audio))
         if self._solving and self.position >= self._solving[1].due:
             (stop, solve), self._solving = self._solving, None
             if known := solve.outcome():
                 self._adopt(known, stop)
 
+    def _check(self, audio: Audio) -> BandChange | None:
+        """What the last check of the bands has found, once it is due."""
+        estimate, now = self.known.estimate, self.position
+        if (
+            estimate
+            and self.known.sure
+            and not self._checking
+            and self._schedule.may_check(now, estimate)
+        ):
+            work = partial(find_change, Job(audio, self.request, now), estimate)
+            self._checking = self._timing.solver.start(work, now, estimate.fit.taps.size)
+        if not self._checking or now < self._checking.due:
+            return None
+        check, self._checking = self._checking, None
+        return check.outcome()
+
     def _start_solve(
-        self, audio: Audio, state: State
+        self, audio: Audio, state: State, change: BandChange | None
     ) -> tuple[int, Pending[Knowledge | None]] | None:
         estimate, idle = self.known.estimate, self._schedule.is_idle(self.position)
-        if not (urge := self._urge(state)):
+        if not (urge := Urge.DUE if change else self._urge(state)):
             if estimate and idle:
                 self._skip_audio()
             return None
@@ -231,7 +249,7 @@ class Auto:
         if estimate:
             model = estimate.committed or estimate.model
             samples = self.position - model.start + _SAMPLES_A_TAP * model.guess.size
-        work = partial(examine, job, self.known, self._trouble(), urge)
+        work = partial(examine, job, self.known, self._trouble(), urge, change)
         return self.position, self._timing.solver.start(work, self.position, samples)
 
     def _urge(self, state: State) -> Urge | None:
@@ -260,11 +278,11 @@ class Auto:
         """Put to use what has been found in the audio up to `stop`."""
         if known.estimate:
             self.unsteadiness = self.unsteadiness_of(known.estimate)
-        before, self.known, estimate = self.known, known, known.estimate
+        before, self.known, estimate, self._checking = self.known, known, known.estimate, None
         since, self._adopted_at = self._adopted_at, self.position
         powers = self._since(since)
         if estimate and (before.estimate is None or known.start != before.start):
-            self._schedule = Schedule(self._rate, self.position, known.start)
+            self._schedule = Schedule(self._rate, self.position, known.start, self.request.memory)
         fitted = estimate.error_since(since) if estimate and estimate.shows_time else np.inf
         noise = fitted * estimate.optimism**0.5 if estimate else fitted
         self._schedule.solved(stop, hurry=powers.error > _TAUGHT * noise)

@@ -79,6 +79,8 @@ class Estimate:
     """For one pass of a sweep, by row and bin: how many times other sound has raised the noise."""
     slip_error: Samples | None = None
     """For one with a slip, by bin: the squared relative error that mending it has left."""
+    brief: bool = False
+    """Whether the memory is so short that what is committed must never be opened again."""
 
     @cached_property
     def taps(self) -> Samples:
@@ -113,7 +115,9 @@ class Estimate:
         model, least = self.model, _LEAST_OPEN_FRAMES * self.frame
         enough = least // 4 if self.settled and model.clock.exact else least
         if self.committed and (
-            stop - self.committed.start >= enough or self.stop - model.start > 4 * least
+            self.brief
+            or stop - self.committed.start >= enough
+            or self.stop - model.start > 4 * least
         ):
             model = self.committed
         return replace(model, guess=self.taps, last_error=self.fit.error).moved(self.wanted)

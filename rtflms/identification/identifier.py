@@ -152,7 +152,8 @@ class Identifier:
         settings, _ = self._checked(settings)
         self._history.reserve(self._samples(_HISTORY_S / 2) + 6 * (settings.taps or 0))
         latest = self._samples(settings.max_delay + _RISE_S)
-        request = Request(settings.taps, range(self._samples(EARLIEST_S - 0.05), latest))
+        memory = self._samples(settings.memory) if settings.memory else None
+        request = Request(settings.taps, range(self._samples(EARLIEST_S - 0.05), latest), memory)
         self._change(settings=settings, request=request, feature=self._feature(settings))
         empty = np.zeros((self.microphones, len(settings.algorithms), 0), np.float32)
         self._nothing = Output(empty[:, 0], empty)

@@ -1,11 +1,10 @@
 """The Kalman bank on the path: where it sits, and how it changes over to new taps."""
 
+from copy import copy
 from dataclasses import replace
 
-import numpy as np
-
 from ..dsp.arrays import Samples
-from ..dsp.signals import filtered, hann_window
+from ..dsp.signals import hann_window, stretch
 from .alignment.audio import Audio, lead
 from .estimate import Estimate
 from .estimators.kalman import KalmanBank
@@ -25,7 +24,7 @@ class Predictor:
         """The microphone has this DC offset, and the first hop begins at the sample `at`."""
         self._shape, self._timing, self._dc = (audio.samplerate, audio.loudspeakers), timing, dc
         self._aligned = Aligned(self._new_bank, self.alignment_for(estimate, at))
-        self._fading: tuple[Alignment, Samples] | None = None
+        self._fading: Aligned[KalmanBank] | None = None
 
     @property
     def bank(self) -> KalmanBank:
@@ -52,19 +51,20 @@ class Predictor:
 
     def move(self, alignment: Alignment) -> None:
         """Go there, before the taps change. On an even schedule the next hop is a crossfade."""
-        if self._timing.even and not self._fading:
-            self._fading = self.alignment, self.bank.taps_in_use()
-        self._dc = self.bank.microphone_dc
+        old, self._dc = copy(self._aligned), self.bank.microphone_dc
         self._aligned.follow(alignment)
+        if self._timing.even and not self._fading:
+            old.estimator = self.bank.copy() if old.estimator is self.bank else old.estimator
+            self._fading, old.estimator.frozen = old, True
 
     def run(self, audio: Audio, start: int, stop: int) -> Samples:
         """The residual of whole hops."""
-        d, hop = audio.microphone(start, stop), self.bank.hop
+        d = audio.microphone(start, stop)
         residual = self._aligned.process(audio, start, d, self.bank.history_length)
-        if self._fading:
-            (old, taps), self._fading = self._fading, None
-            x = audio.references(old.clock, start - old.lags[-1], start + hop - old.lags.start)
-            before = d[:hop] - filtered(x, taps) * np.float32(np.ptp(d[:hop]) > 0)
+        if old := self._fading:
+            self._fading, hop = None, min(self.bank.hop, old.estimator.hop)
+            heard = stretch(d[:hop], 0, old.estimator.hop)
+            before = old.process(audio, start, heard, old.estimator.history_length)[:hop]
             residual[:hop] += hann_window(2 * hop)[hop:] * (before - residual[:hop])
         return residual
 

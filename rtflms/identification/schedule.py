@@ -1,5 +1,7 @@
 """When the slow work is due. It comes less often as the estimate gets older and surer."""
 
+import numpy as np
+
 from .estimate import Estimate
 from .solving.job import LEAST_GROWTH, OPEN_S, TICK_S
 
@@ -10,6 +12,10 @@ _GROWTH, _MOST_WAIT_S = 3.0, 4.0
 _SWEEP_WAIT, _SWEEP_WAIT_S = 0.25, 1.0
 # A moving path is solved again after this share of the open audio, which bounds the cost.
 _AFFORDABLE = 0.2
+# The bands are checked for a change this often, once the estimate is that old.
+_CHECK_S = 1.5
+# With a memory that is set, a solve comes after this share of it.
+_MEMORY_WAIT = 0.25
 # A search comes after this share of the time so far, and within this long.
 _SEARCH_WAIT, _MOST_SEARCH_WAIT_S = 0.5, 0.5
 
@@ -22,12 +28,13 @@ def search_wait_s(seconds: float) -> float:
 class Schedule:
     """For the path whose audio begins at the sample `start`."""
 
-    def __init__(self, samplerate: int, now: int, start: int) -> None:
+    def __init__(self, samplerate: int, now: int, start: int, memory: int | None = None) -> None:
+        self.memory = memory
         self._rate, self._start = samplerate, start
         self._age_s = (now - start) / samplerate
         self._due_age_s = LEAST_GROWTH * self._age_s
         self._first_look = round(1.5 * TICK_S * samplerate)
-        self.solved_at = self._active_at = self._examine_at = now
+        self.solved_at = self._active_at = self._examine_at = self._checked_at = now
         self._trouble_at = now - self._first_look
 
     def tick(self, now: int, active_s: float) -> None:
@@ -59,10 +66,20 @@ class Schedule:
         if now < self._trouble_at + self._first_look:  # A fit would spoil the evidence.
             return False
         wait_s = OPEN_S if estimate.settled else _MOST_WAIT_S
+        wait_s = min(wait_s, _MEMORY_WAIT * (self.memory or np.inf) / self._rate)
         if not estimate.shows_time:
             wait_s = max(_SWEEP_WAIT_S, _SWEEP_WAIT * (now - estimate.model.start) / self._rate)
         grown = self._age_s >= max(self._due_age_s, TICK_S)
         return grown or (waited_s >= wait_s and self._active_at > self.solved_at)
+
+    def may_check(self, now: int, estimate: Estimate) -> bool:
+        """Whether the bands are due for a check. If so, it counts as made."""
+        if self.memory or estimate.sweep or estimate.amplifier or self._active_at < now:
+            return False
+        if now - self._checked_at < _CHECK_S * self._rate:
+            return False
+        self._checked_at = now
+        return True
 
     def is_affordable(self, now: int) -> bool:
         return now - self.solved_at >= _AFFORDABLE * min(self._age_s, OPEN_S) * self._rate

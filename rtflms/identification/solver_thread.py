@@ -10,8 +10,8 @@ from .alignment.audio import History
 T = TypeVar("T")
 
 # A job is allowed this long, and this much more for each sample that it works on. That is about
-# five times what a laptop needs. The most is well within the time for which a view of audio holds.
-_LEAST_S, _SAMPLE_S, _MOST_S = 0.06, 0.8e-6, 2.5
+# twice the most that a laptop needs. The most is well within the time for which a view of audio holds.
+_LEAST_S, _SAMPLE_S, _MOST_S = 0.15, 2e-6, 2.5
 
 
 @dataclass(frozen=True)

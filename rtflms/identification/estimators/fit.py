@@ -55,6 +55,12 @@ class Memory:
         spectra = (regridded(v, bins) for v in (self.information, self.scatter))
         return Memory(taps, 0 * taps, *spectra, self.energies)  # type: ignore[call-arg]
 
+    def faded(self, kept: Samples) -> "Memory":
+        """With this share of its weight, at each frequency or at all."""
+        information, scatter = kept * self.information, kept**2 * self.scatter
+        energies = float(kept.mean()) * self.energies
+        return Memory(self.taps, kept.min() * self.gradient, information, scatter, energies)
+
     def gradient_at(self, w: Samples) -> Samples:
         if not self.energies.any():
             return self.gradient

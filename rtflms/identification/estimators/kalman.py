@@ -1,5 +1,6 @@
 """The filters that run at every hop: the steady estimate, and two that follow a moving path."""
 
+import copy
 from collections.abc import Iterable
 
 import numpy as np
@@ -82,6 +83,11 @@ class KalmanBank:
         self._last_hop = np.zeros((inputs, hop), np.float32)
         self.set_blend_threshold(disturbed=False)
         self.expect(np.zeros((inputs, taps), np.float32))
+
+    def copy(self) -> "KalmanBank":
+        twin = copy.copy(self)
+        twin._state = State(*(array.copy() for array in self._state))
+        return twin
 
     @property
     def microphone_dc(self) -> float:

@@ -18,7 +18,8 @@ from ..result import EventKind
 from . import slips
 from .acquisition import SURE_S, acquire, is_trusted, rechecked
 from .feedback import find_feedback, follow_feedback
-from .job import BETTER, OPEN_S, RECENT_S, TICK_S, Job, Knowledge, Purpose, Trouble
+from .forgetting import after_change
+from .job import BETTER, OPEN_S, RECENT_S, TICK_S, BandChange, Job, Knowledge, Purpose, Trouble
 from .refinement import refine
 
 # Silence must do this much better than the old path. A talker hides some of the difference.
@@ -35,7 +36,9 @@ class Urge(Enum):
     SLIP = "the error is raised, which should not wait if a slip explains it"
 
 
-def examine(job: Job, known: Knowledge, trouble: Trouble | None, urge: Urge) -> Knowledge | None:
+def examine(
+    job: Job, known: Knowledge, trouble: Trouble | None, urge: Urge, change: BandChange | None
+) -> Knowledge | None:
     """What is known now, with the taps ready for use, or None if it can wait after all."""
     if urge is not Urge.DUE and known.estimate:
         if not _shows_time(job, known.estimate):
@@ -44,7 +47,9 @@ def examine(job: Job, known: Knowledge, trouble: Trouble | None, urge: Urge) -> 
             slip = trouble and slips.slip_for(job, known.estimate, trouble)
             if not (slip and abs(slip.samples) > 0.5):
                 return None
-    known = investigate(job, known, trouble)
+    before, known = known, investigate(job, known, trouble) if trouble or not change else known
+    if change and before.estimate and known.events == before.events:
+        known = after_change(job, before, before.estimate, change)
     if known.estimate:
         known.estimate.make_ready()
     return known
@@ -112,6 +117,8 @@ def _explain(
         if heard > _SILENCE_BETTER * left:
             return None
         fresh = None
+    if fresh and job.stop - known.start < (job.request.memory or 0):
+        return None  # The user has asked for the mean of both.
     onset = _onset(job, start)
     before = refine(Job(job.audio, job.request, onset), old.onward(onset)) or old
     ended = Knowledge(start, None, False, before, known.events)

@@ -5,6 +5,7 @@ from enum import Enum
 
 import numpy as np
 
+from ...dsp.arrays import Samples
 from ..alignment.audio import Audio
 from ..alignment.clock_map import ClockMap
 from ..estimate import Estimate
@@ -33,6 +34,8 @@ class Request:
     taps: int | None
     delays: range
     """The lags at which a path is sought, behind the reference itself."""
+    memory: int | None = None
+    """For how many samples the estimate remembers, or None for as long as the path stays."""
 
     def delays_on(self, clock: ClockMap, at: int) -> range:
         """The same behind the aligned reference."""
@@ -80,6 +83,15 @@ class Trouble:
     """The power of the error since then, had nothing happened."""
     tracked: float = np.inf
     """That of the better tracker's."""
+
+
+@dataclass(frozen=True)
+class BandChange:
+    """Some bands have had another gain since before the sample `start`."""
+
+    start: int
+    misfit: Samples
+    """By bin, the error that it has brought, over the noise."""
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,8 @@ def refine(job: Job, model: Model) -> Estimate | None:
         replace(path, thorough=len(path.lags) < 2 * path.frame and path.lags.stop < window.stop)
         for path in estimate.paths
     )
-    return replace(estimate, paths=paths, committed=_committed(job, solved, estimate))
+    brief = (job.request.memory or np.inf) < job.audio.samples(OPEN_S)
+    return replace(estimate, paths=paths, brief=brief, committed=_committed(job, solved, estimate))
 
 
 def _committed(job: Job, solved: Solution, estimate: Estimate) -> Model | None:
@@ -73,12 +74,20 @@ def _committed(job: Job, solved: Solution, estimate: Estimate) -> Model | None:
         and samples >= _SETTLED_SAMPLES * model.guess.size / (1 + model.remembers)
     )
     keep = max(job.audio.samples(OPEN_S), 2 * model.guess.size)
+    span = max(job.request.memory or np.inf, 2 * solved.sweep.period if solved.sweep else 0)
+    keep = round(min(keep, max(span / 3, extent.SAMPLES_PER_TAP * model.guess.size)))
     if settled or job.purpose is Purpose.CLOSE:
         keep = 0
     elif samples < (job.audio.samples(LONGEST_SWEEP_S) if solved.single_pass else 1.5 * keep):
         return None
     blocks = -(-(samples - keep) // block)
     memory = commit(solved.operator, solved.d, solved.fit, estimate.colours, blocks)
+    if span < np.inf:
+        # A pause pushes out no more than it has brought.
+        brought = 1 - solved.fit.memory.energies[0] / memory.energies[0]
+        memory = memory.faded(
+            np.array(np.exp(-min(2 * blocks * block / span, 2 * brought)), np.float32)
+        )
     error = min(solved.fit.error * solved.optimism**0.5, model.settled_error * AS_BEFORE or np.inf)
     start = min(model.start + blocks * block, estimate.stop)
     return replace(model, start=start, memory=memory, settled_error=error * settled)

@@ -1,0 +1,49 @@
+"""A change of gain in some bands, as when an equaliser is turned.
+
+It may raise the error too little to see. But in its bands the error is then a multiple of the
+prediction, which no noise or talker is.
+"""
+
+import numpy as np
+
+from ...dsp.arrays import Samples
+from ...dsp.signals import TINY, centred, frames, hann_window, power
+from ...dsp.spectrogram import band_grid
+from ...dsp.transform import rfft
+
+# The least change that counts, in nepers: 0.7 dB.
+_LEAST_CHANGE = 0.08
+# It must explain this many times what the taps' own error may, and what chance would.
+_OVER_ERROR, _OVER_CHANCE = 4.0, 15.0
+# It must also explain this share of the band's error, which distortion or a moving path would not.
+_EXPLAINED = 0.25
+
+
+def band_misfit(y: Samples, d: Samples, unsure: Samples, frame: int) -> Samples | None:
+    """By bin, the error that a change has brought, over the noise. None if no band has changed.
+
+    `y` predicts the microphone `d`, and by bin `unsure` of its power may be the taps' own error.
+    Both halves of the audio must show the change, so that it came before the second.
+    """
+    bands, half = band_grid(frame), len(d) // 2
+    signals = centred(np.array([y[:half], y[-half:], d[:half], d[-half:]]))
+    predicted, heard = np.split(rfft(frames(signals, frame, frame) * hann_window(frame)), 2)
+    left = heard - predicted
+    own, errors = power(predicted), power(left)
+    echo, error, cross, chance, known = (
+        np.add.reduceat(cells, bands.starts, axis=-1).sum(axis=1, dtype=complex)
+        for cells in (own, errors, left * predicted.conj(), own * errors, own * unsure)
+    )
+    gains = cross / (echo + TINY)
+    explained = abs(gains * cross)
+    changes = np.log(abs(1 + gains) + TINY)
+    shown = (
+        (abs(changes) > _LEAST_CHANGE)
+        & (explained > np.maximum(_OVER_ERROR * known.real, _EXPLAINED * error.real))
+        & (abs(cross) ** 2 > _OVER_CHANCE * chance.real)
+    )
+    if not (shown.all(axis=0) & (changes[0] * changes[1] > 0)).any():
+        return None
+    by_chance = (chance / (echo + TINY)).real
+    ratios = np.maximum(explained - 2 * by_chance, 0) / (error.real - explained + TINY)
+    return bands.spread(ratios[1].clip(0)).astype(np.float32)
