@@ -10,7 +10,7 @@ from .alignment.audio import History
 T = TypeVar("T")
 
 # A job is allowed this long, and this much more for each sample that it works on. That is about
-# twice the most that a laptop needs. The most is well within the time for which a view of audio holds.
+# twice what a laptop needs. The most is well within the time for which a view of audio holds.
 _LEAST_S, _SAMPLE_S, _MOST_S = 0.15, 2e-6, 2.5
 
 

@@ -86,7 +86,7 @@ class KalmanBank:
 
     def copy(self) -> "KalmanBank":
         twin = copy.copy(self)
-        twin._state = State(*(array.copy() for array in self._state))
+        twin._state = copy.deepcopy(self._state)
         return twin
 
     @property

@@ -34,7 +34,7 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
 
 
 def after_change(job: Job, known: Knowledge, old: Estimate, change: BandChange) -> Knowledge:
-    """The path from the latest audio, and from the earlier only as far as each band is as it was."""
+    """The path from the latest audio, and from the earlier as far as each band is as it was."""
     start, onset = change.start, change.start - job.audio.samples(RECENT_S / 2)
     if not old.settled:
         closing = replace(job, stop=min(old.stop, onset), purpose=Purpose.CLOSE)
