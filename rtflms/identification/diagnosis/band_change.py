@@ -6,7 +6,7 @@ prediction, which no noise or talker is.
 
 import numpy as np
 
-from ...dsp.arrays import Samples
+from ...dsp.arrays import Samples, Spectra
 from ...dsp.signals import TINY, centred, frames, hann_window, power
 from ...dsp.spectrogram import band_grid
 from ...dsp.transform import rfft
@@ -19,8 +19,10 @@ _OVER_ERROR, _OVER_CHANCE = 4.0, 15.0
 _EXPLAINED = 0.25
 
 
-def band_misfit(y: Samples, d: Samples, unsure: Samples, frame: int) -> Samples | None:
-    """By bin, the error that a change has brought, over the noise. None if no band has changed.
+def changed_bands(
+    y: Samples, d: Samples, unsure: Samples, frame: int
+) -> tuple[Spectra, Samples] | None:
+    """By bin: the change's gain, and the error that it has brought over the noise. Or None.
 
     `y` predicts the microphone `d`, and by bin `unsure` of its power may be the taps' own error.
     Both halves of the audio must show the change, so that it came before the second.
@@ -45,5 +47,8 @@ def band_misfit(y: Samples, d: Samples, unsure: Samples, frame: int) -> Samples 
     if not (shown.all(axis=0) & (changes[0] * changes[1] > 0)).any():
         return None
     by_chance = (chance / (echo + TINY)).real
-    ratios = np.maximum(explained - 2 * by_chance, 0) / (error.real - explained + TINY)
-    return bands.spread(ratios[1].clip(0)).astype(np.float32)
+    beyond_chance = np.maximum(explained - 2 * by_chance, 0)[1]
+    misfit = (beyond_chance / (error.real - explained + TINY)[1]).clip(0)
+    gain = 1 + gains[1] * beyond_chance / (explained[1] + TINY)
+    smooth = np.interp(np.arange(frame // 2 + 1), bands.starts + bands.widths / 2, gain)
+    return smooth.astype(np.complex64), bands.spread(misfit).astype(np.float32)

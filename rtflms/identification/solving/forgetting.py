@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...dsp.signals import TINY, energy, filtered, power, regridded
-from ...dsp.transform import fast_size, rfft
-from ..diagnosis.band_change import band_misfit
+from ...dsp.arrays import Samples, Spectra
+from ...dsp.signals import TINY, energy, filtered, power, regridded, stretch
+from ...dsp.transform import fast_size, irfft, rfft
+from ..diagnosis.band_change import changed_bands
 from ..estimate import Estimate
 from .job import RECENT_S, BandChange, Job, Knowledge, Purpose
 from .refinement import refine
@@ -29,8 +30,8 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     ]
     unsure = regridded((played * errors).sum(axis=0), bins) * np.float32(len(window) / x.shape[1])
     echo = regridded(power(rfft(y, size)), bins) / np.float32(len(y))
-    misfit = band_misfit(y, d, unsure / (echo + np.float32(TINY)), estimate.frame)
-    return None if misfit is None else BandChange((start + stop) // 2, misfit)
+    found = changed_bands(y, d, unsure / (echo + np.float32(TINY)), estimate.frame)
+    return found and BandChange((start + stop) // 2, *found)
 
 
 def after_change(job: Job, known: Knowledge, old: Estimate, change: BandChange) -> Knowledge:
@@ -43,9 +44,17 @@ def after_change(job: Job, known: Knowledge, old: Estimate, change: BandChange) 
     # A Kalman filter's step: the change adds its size to the variance of the taps.
     ages = (old.stop - known.start) / model.guess.size
     kept = 1 / (1 + regridded(change.misfit, model.memory.information.shape[2]) * np.float32(ages))
-    new = refine(job, replace(model, memory=model.memory.faded(kept), settled_error=0.0))
+    taps = _equalised(model.memory.taps, change.gain)
+    memory = replace(model.memory.faded(kept), taps=taps)
+    new = refine(job, replace(model, guess=taps, memory=memory, settled_error=0.0))
     if new is None:
         return known
     gain_db = float(10 * np.log10((energy(new.taps) + TINY) / (energy(old.taps) + TINY)))
     event = job.event(onset, "path-change", gain_db)
     return replace(known, start=start, estimate=new).noting(event)
+
+
+def _equalised(taps: Samples, gain: Spectra) -> Samples:
+    half = len(gain) - 1
+    response, padded = np.roll(irfft(gain), half), stretch(taps, 1 - half, taps.shape[1] + half)
+    return np.array([filtered(row, response) for row in padded])

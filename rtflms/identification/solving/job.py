@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from ...dsp.arrays import Samples
+from ...dsp.arrays import Samples, Spectra
 from ..alignment.audio import Audio
 from ..alignment.clock_map import ClockMap
 from ..estimate import Estimate
@@ -90,6 +90,8 @@ class BandChange:
     """Some bands have had another gain since before the sample `start`."""
 
     start: int
+    gain: Spectra
+    """By bin."""
     misfit: Samples
     """By bin, the error that it has brought, over the noise."""
 
