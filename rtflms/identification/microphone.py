@@ -65,7 +65,7 @@ class Microphone:
                 self._pass_through(now if even else 0)
                 self._end_look(self._looking, now)
                 if not self.pipeline:
-                    self._pass_through(now - self._audio.samples(HOLD_BACK_S))
+                    self._pass_through(self._look_at - self._audio.samples(HOLD_BACK_S))
         if self.pipeline:
             self._collect(self.pipeline.advance())
         elif even:

@@ -29,6 +29,7 @@ def changed_bands(
     """
     bands, half = band_grid(frame), len(d) // 2
     signals = centred(np.array([y[:half], y[-half:], d[:half], d[-half:]]))
+    signals /= abs(signals).max()  # Products of powers would overflow.
     predicted, heard = np.split(rfft(frames(signals, frame, frame) * hann_window(frame)), 2)
     left = heard - predicted
     own, errors = power(predicted), power(left)

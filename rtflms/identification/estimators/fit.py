@@ -20,10 +20,11 @@ PRIOR_WIDTH = 4.0
 ROUNDING = 1e-11
 """An error this far under the signal, -110 dB, may be single precision's own."""
 
-# Single precision cannot tell two loudspeakers apart by less than this share of their power.
-_DISTINCT = np.float32(1e-5)
-# A frequency this far under the reference's mean, -70 dB, holds only what the others leak.
-_DEEPEST = np.float32(1e-7)
+# Single precision cannot tell two loudspeakers apart by less than this share of their power at a
+# frequency, -50 dB, nor by less than the second share of their mean power.
+_DISTINCT, _DISTINCT_MEAN = np.float32(1e-5), np.float32(1e-6)
+# A frequency this far under the reference's mean, -80 dB, holds only what the others leak.
+_DEEPEST = np.float32(1e-8)
 # Leakage is measured over this many bins to either side, and may be this many times as much.
 _LEAKAGE_BINS, _LEAKAGE = 16, 1.5
 
@@ -144,13 +145,11 @@ def commit(
     """The memory that also holds the first `blocks` blocks of a fit's audio."""
     past, information = fit.memory, fit.information
     samples = blocks * operator.block
-    gradient: Samples
+    weights = fit.weights * (np.arange(operator.blocks) < blocks)
     if blocks < operator.blocks:
-        weights = fit.weights * (np.arange(operator.blocks) < blocks)
         information = operator.information(weights, _grid(operator.taps))
-        gradient = past.gradient_at(fit.taps) + operator.correlate(fit.residual, Weights(weights))
-    else:  # At the solution, all the audio together just balances the ridge.
-        gradient = toeplitz_rows(fit.taps, fit.ridge)
+    # It also holds what the solve had left to gain, which the next one can then take.
+    gradient = past.gradient_at(fit.taps) + operator.correlate(fit.residual, Weights(weights))
     return Memory(
         fit.taps,
         gradient,
@@ -168,7 +167,8 @@ def loading(information: Samples, memory: Memory) -> Samples:
     """The least ridge at each frequency, however little noise there is."""
     played = diagonal(information) + diagonal(memory.information)
     total = played.sum(axis=0)
-    return _DISTINCT * (total - played.max(axis=0)) + _DEEPEST * total.mean()
+    others = total - played.max(axis=0)
+    return _DISTINCT * others + _DISTINCT_MEAN * others.mean() + _DEEPEST * total.mean()
 
 
 def _less_leakage(factors: Factors, information: Samples, ridge: Samples) -> Factors:

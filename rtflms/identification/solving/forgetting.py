@@ -20,7 +20,7 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     start, bins = stop - audio.samples(RECENT_S), estimate.frame // 2 + 1
     x = audio.references(clock, start - window[-1], stop - window.start)
     y, d = filtered(x, estimate.taps), audio.microphone(start, stop)
-    if not (d != d[0]).any():
+    if not ((d != d[0]).any() and y.any()):
         return None
     # A note that is new has its own error, so both are weighted by the spectrum just played.
     size = fast_size(x.shape[1])
@@ -30,7 +30,7 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     ]
     unsure = regridded((played * errors).sum(axis=0), bins) * np.float32(len(window) / x.shape[1])
     echo = regridded(power(rfft(y, size)), bins) / np.float32(len(y))
-    found = changed_bands(y, d, unsure / (echo + np.float32(TINY)), estimate.frame)
+    found = changed_bands(y, d, unsure / (echo + unsure + np.float32(TINY)), estimate.frame)
     return found and BandChange((start + stop) // 2, *found)
 
 
