@@ -211,6 +211,8 @@ class Auto:
             return None
         start = max(start, self.position - round(OPEN_S * self._rate / 2))
         powers = self._since(start)
+        if powers.reference <= _ACTIVE * self._loudest:  # A decay alone can show no other path.
+            return None
         return Trouble(start, self._usual.error(powers), min(powers.trackers))
 
     def _learn(self, audio: Audio, state: State) -> None:

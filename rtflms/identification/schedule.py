@@ -74,7 +74,7 @@ class Schedule:
 
     def may_check(self, now: int, estimate: Estimate) -> bool:
         """Whether the bands are due for a check. If so, it counts as made."""
-        if self.memory or estimate.sweep or estimate.amplifier or self._active_at < now:
+        if self.memory or not estimate.settled or self._active_at < now:
             return False
         if now - self._checked_at < _CHECK_S * self._rate:
             return False

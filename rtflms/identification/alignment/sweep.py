@@ -132,4 +132,5 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
         counts[loudspeaker] += (bins >= octaves[one].min()) & (bins <= octaves[one].max())
     # The first and the last pass may be cut short, so the longest gives the period.
     period = float(np.diff(at[np.r_[0, jumps, -1]]).max() * size) if len(passes) > 1 else np.inf
+    period = float(np.diff(at[jumps]).mean() * size) if len(passes) > 3 else period
     return Sweep(top, hz, octave_s, counts.max(axis=0) > 1, period)

@@ -66,7 +66,7 @@ def solve(
         return None
     now = problem.residual(guess, listen=bool(guess.any()))
     noise_powers = now.powers
-    even = once or _is_brief(operator)
+    even = once or len(_loud(operator)) < operator.taps
     if not even:
         now, noise_powers = problem.unweighted_trial(now)
     for done in range(_MOST_ROUNDS):
@@ -210,13 +210,15 @@ class _Problem:
     def divided(self, now: _Residual, ridge: Samples) -> _Residual:
         """After spectral division, which is exact at the band's edges, where steps are slow.
 
-        A sweep's last moment passes for a click until it is learned, so clicks are sought anew.
+        A sweep's last moment passes for a click until it is learned, so it is put back.
         """
-        if len(clicks := np.setdiff1d(now.holes, self._missing)):
+        operator, clicks = self._operator, np.setdiff1d(now.holes, self._missing)
+        late = int(np.argmax(abs(now.taps).max(axis=0))) - operator.taps
+        if len(clicks := clicks[abs(clicks - late - _loud(operator).stop) < operator.block]):
             whole = now.cleaned
             whole.flat[clicks] = self._d.flat[clicks] - self._d.mean()
-            now = self.residual(self._operator.divide(whole, ridge))
-        return self.residual(self._operator.divide(now.cleaned, ridge))
+            now = self.residual(operator.divide(whole, ridge))
+        return self.residual(operator.divide(now.cleaned, ridge))
 
     def against_harmonics(
         self, top: float, information: Samples, d: Samples, weights: Samples
@@ -266,11 +268,11 @@ def heard_blocks(d: Samples) -> NDArray[np.bool_]:
     return (d != d[:, :1]).any(axis=1)
 
 
-def _is_brief(operator: ConvolutionOperator) -> bool:
-    """Whether all that is within 40 dB of the reference's peak is over before the taps are."""
+def _loud(operator: ConvolutionOperator) -> range:
+    """The samples of the reference that hold all that is within 40 dB of its peak."""
     sizes = abs(operator.x).max(axis=0)
     loud = sizes > 0.01 * sizes.max()
-    return bool(len(loud) - np.argmax(loud[::-1]) - np.argmax(loud) < operator.taps)
+    return range(int(np.argmax(loud)), len(loud) - int(np.argmax(loud[::-1])))
 
 
 def _powers(e: Samples) -> Samples:

@@ -12,6 +12,10 @@ from ..estimate import Estimate
 from .job import RECENT_S, BandChange, Job, Knowledge, Purpose
 from .refinement import refine
 
+# A loudspeaker that distorts has another gain once the echo's power is further than this factor
+# from the usual.
+_USUAL_LEVEL = 2.0
+
 
 def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     """In the latest audio."""
@@ -20,7 +24,8 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     start, bins = stop - audio.samples(RECENT_S), estimate.frame // 2 + 1
     x = audio.references(clock, start - window[-1], stop - window.start)
     y, d = filtered(x, estimate.taps), audio.microphone(start, stop)
-    if not ((d != d[0]).any() and y.any()):
+    levels = np.array([half.var() for half in np.array_split(y, 2)]) / estimate.fit.microphone
+    if not ((d != d[0]).any() and 1 / _USUAL_LEVEL < levels.min() <= levels.max() < _USUAL_LEVEL):
         return None
     # A note that is new has its own error, so both are weighted by the spectrum just played.
     size = fast_size(x.shape[1])

@@ -80,11 +80,11 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     maps, colours = [], np.tile(fit.colour, (len(fit.taps), 1))
     supported = solved.supported_taps * (LEAST_GROWTH if job.interim and not solved.sweep else 1)
     longest = min(job.audio.samples(extent.LONGEST_S), supported)
-    wanted = window
     young = job.interim and not solved.sweep and longest < _ROOM * len(window)
-    if young and (missing := _missing_taps(solved)):
+    missing = 0 if solved.sweep else _missing_taps(solved, young)
+    wanted = range(window.start, window.stop + missing)
+    if young and missing:
         colours *= np.float32(solved.optimism)
-        wanted = extent.limited(range(window.start, window.stop + missing), window, longest)
     elif not solved.as_before:
         maps = _map(job, solved, fit.residual, weights, reach, coincident=not solved.sweep)
         colours = np.array(
@@ -105,10 +105,10 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
             _grown(job, solved, row, maps[row], scores[row], path, reach)
             for row, path in enumerate(estimate.paths)
         )
-        wanted = extent.limited(extent.hull(*grown), window, longest)
+        wanted = extent.hull(wanted, *grown)
     return replace(
         estimate,
-        wanted=wanted,
+        wanted=extent.limited(wanted, window, longest),
         sweep=solved.sweep,
         optimism=solved.optimism,
         interference=raised,
@@ -116,13 +116,16 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     ).showing(job.request.taps)
 
 
-def _missing_taps(solved: Solution) -> int:
-    """How far a path that plainly overflows the window goes on, at the rate of its decay."""
+def _missing_taps(solved: Solution, young: bool) -> int:
+    """How far a path that plainly overflows the window goes on, at the rate of its decay.
+
+    Unless the audio is `young`, the decay must be plain too, as distortion fills every lag alike.
+    """
     fit, part, missing = solved.fit, solved.operator.taps // 5, 0.0
     for taps, noise in zip(fit.taps, fit.noise_alone(fit.colour), strict=True):
         chance = solved.optimism * part * noise.per_tap + TINY
         before, last = (energy(taps[len(taps) - k * part :][:part]) / chance for k in (2, 1))
-        if last > _PLAIN:
+        if last > _PLAIN and (young or before > _PLAIN * last):
             parts = np.log(_PLAIN * last) / np.log(max(before / last, 1 + 1e-3))
             missing = max(missing, part * parts)
     return round(missing)

@@ -41,6 +41,10 @@ def refine(job: Job, model: Model) -> Estimate | None:
             # Taps that are many for their audio hide the tail in their noise.
             young = job.interim and solved.supported_taps < _RESIZE**2 * len(window)
             wanted = range(max(tight.start, window.start), window.stop) if young else tight
+        if solved.sweep and len(window) > solved.sweep.period:  # Its two ends are the same lags.
+            window = wanted = window[: int(solved.supported_taps)]
+            model = model.moved(window)
+            continue
         now = wanted
         if len(wanted) > max(solved.supported_taps, len(window)):
             now = extent.limited(wanted, window, solved.supported_taps)
