@@ -167,7 +167,9 @@ class Auto:
         if self.frozen or not self._schedule.is_open():
             return self.known
         job = Job(audio, self.request, stop, Purpose.RESULT)
-        return investigate(job, self.known, self._trouble())
+        estimate = self.known.estimate
+        change = find_change(job, estimate) if estimate and self.known.sure else None
+        return investigate(job, self.known, self._trouble(), change)
 
     def unsteadiness_of(self, estimate: Estimate) -> float:
         """A later fit may leave less of the same audio, as when it has found the drift."""
@@ -225,12 +227,7 @@ class Auto:
     def _check(self, audio: Audio) -> BandChange | None:
         """What the last check of the bands has found, once it is due."""
         estimate, now = self.known.estimate, self.position
-        if (
-            estimate
-            and self.known.sure
-            and not self._checking
-            and self._schedule.may_check(now, estimate)
-        ):
+        if estimate and self.known.sure and not self._checking and self._schedule.may_check(now):
             work = partial(find_change, Job(audio, self.request, now), estimate)
             self._checking = self._timing.solver.start(work, now, estimate.fit.taps.size)
         if not self._checking or now < self._checking.due:

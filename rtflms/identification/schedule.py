@@ -12,7 +12,7 @@ _GROWTH, _MOST_WAIT_S = 3.0, 4.0
 _SWEEP_WAIT, _SWEEP_WAIT_S = 0.25, 1.0
 # A moving path is solved again after this share of the open audio, which bounds the cost.
 _AFFORDABLE = 0.2
-# The bands are checked for a change this often, once the estimate is that old.
+# The bands are checked for a change this often.
 _CHECK_S = 1.5
 # With a memory that is set, a solve comes after this share of it.
 _MEMORY_WAIT = 0.25
@@ -72,11 +72,9 @@ class Schedule:
         grown = self._age_s >= max(self._due_age_s, TICK_S)
         return grown or (waited_s >= wait_s and self._active_at > self.solved_at)
 
-    def may_check(self, now: int, estimate: Estimate) -> bool:
+    def may_check(self, now: int) -> bool:
         """Whether the bands are due for a check. If so, it counts as made."""
-        if self.memory or not estimate.settled or self._active_at < now:
-            return False
-        if now - self._checked_at < _CHECK_S * self._rate:
+        if self._active_at < now or now - self._checked_at < _CHECK_S * self._rate:
             return False
         self._checked_at = now
         return True

@@ -112,7 +112,7 @@ def test_a_folder_s_table_has_a_row_for_each_path(command, echo_files):
 
 
 def test_a_recording_of_a_scene_replays_to_the_same_taps(command):
-    scene = "--path", "stereo-room", "--samplerate", 4000, "--seconds", 4
+    scene = "--path", "stereo-room", "--samplerate", 4000, "--seconds", 4, "--compare", "nlms"
     run = command("simulate", "--headless", *scene, "--record", "a.wav", "--out", "run", "--json")
     assert max(path["misalignment_db"] for path in run.json["paths"]) < -20
     assert soundfile.info("a.wav").channels == 4

@@ -176,3 +176,17 @@ def test_yesterday_s_paths_remove_the_echo_from_the_start(rng):
 def test_wrong_shapes_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call(np.zeros((100, 2)))
+
+
+@pytest.mark.parametrize("loudspeakers", [1, 2])
+def test_a_bit_exact_loopback_has_nothing_in_the_bands_that_were_not_played(rng, loudspeakers):
+    x = signal.resample(noise(rng, 3, loudspeakers), 9 * RATE).astype(np.float32)
+    x[:RATE] *= np.linspace(0, 1, RATE)[:, None]
+    found = identify_paths(x, np.pad(x, ((LAG, 0), (0, 0)))[: len(x)], 3 * RATE)
+    for (microphone, loudspeaker), result in found.items():
+        played, empty = (
+            abs(result.response.at(RATE * np.linspace(*band)))
+            for band in ((0.02, 0.45), (0.6, 1.5))
+        )
+        assert played == pytest.approx(float(microphone == loudspeaker), abs=0.01)
+        assert empty.max() < 0.1

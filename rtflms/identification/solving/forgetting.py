@@ -19,6 +19,8 @@ _USUAL_LEVEL = 2.0
 
 def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     """In the latest audio."""
+    if job.request.memory or estimate.sweep or estimate.amplifier:
+        return None
     audio, clock, window = job.audio, estimate.model.clock, estimate.model.window
     stop = audio.reachable(clock, estimate.peak, job.stop)
     start, bins = stop - audio.samples(RECENT_S), estimate.frame // 2 + 1

@@ -47,16 +47,21 @@ def examine(
             slip = trouble and slips.slip_for(job, known.estimate, trouble)
             if not (slip and abs(slip.samples) > 0.5):
                 return None
-    before, known = known, investigate(job, known, trouble) if trouble or not change else known
-    if change and before.estimate and known.events == before.events:
-        known = after_change(job, before, before.estimate, change)
+    known = investigate(job, known, trouble, change)
     if known.estimate:
         known.estimate.make_ready()
     return known
 
 
-def investigate(job: Job, known: Knowledge, trouble: Trouble | None = None) -> Knowledge:
+def investigate(
+    job: Job, known: Knowledge, trouble: Trouble | None = None, change: BandChange | None = None
+) -> Knowledge:
     """All that is known once the job's audio has been taken in."""
+    if change and known.estimate:
+        # A slip or a whole new path also changes the bands' gains, and comes first.
+        explained = investigate(job, known, trouble) if trouble else known
+        unexplained = explained.events == known.events
+        return after_change(job, known, known.estimate, change) if unexplained else explained
     if known.estimate and known.estimate.amplifier:
         loop = follow_feedback(job, known.estimate)
         return replace(known, estimate=loop) if loop else _find(job, Knowledge(known.start))
