@@ -19,7 +19,7 @@ from .stimulus import FALL_SECONDS, RISE_SECONDS, Stimulus
 
 # Indices into the state. These are fixed before the stream starts:
 _RING, _TABLE, _TABLE_ROWS, _TABLE_FRAMES, _RISE_FRAMES, _FALL_FRAMES, _SETTLED_FRAME = range(7)
-_INPUTS, _OUTPUTS, _FEEDS, _COLUMNS, _WIDTH = range(7, 12)
+_INPUTS, _OUTPUTS, _FEEDS, _COLUMNS, _WIDTH, _MARKS, _MARK_FRAMES = range(7, 14)
 # These are written by Python:
 _WANTED_GAIN, _END_FRAME, _BREAK_FRAME = range(16, 19)
 # And these by the callback alone:
@@ -67,6 +67,7 @@ class Callback:
         state[_RING] = ring.header.ctypes.data
         state[_TABLE] = stimulus.table.ctypes.data
         state[_TABLE_ROWS], state[_TABLE_FRAMES] = stimulus.table.shape
+        state[_MARKS], state[_MARK_FRAMES] = stimulus.marks.ctypes.data, stimulus.marks.shape[1]
         state[_RISE_FRAMES] = RISE_SECONDS * samplerate
         state[_FALL_FRAMES] = FALL_SECONDS * samplerate
         state[_SETTLED_FRAME] = _SETTLING_SECONDS * samplerate
@@ -117,11 +118,16 @@ def _play(state: NDArray[np.int64], goal: int, out: NDArray[np.float32]) -> None
     table = carray(pointer(state[_TABLE]), (state[_TABLE_ROWS], state[_TABLE_FRAMES]), np.float32)
     feeds, length = carray(pointer(state[_FEEDS]), (state[_OUTPUTS],), np.int64), table.shape[1]
     position, step = state[_FRAMES] % length, state[_STEP]
+    marks = carray(pointer(state[_MARKS]), (state[_TABLE_ROWS], state[_MARK_FRAMES]), np.float32)
     for n in range(len(out)):
+        frame = state[_FRAMES] + n
         # Every channel is written, since the driver's buffer arrives uninitialised.
         for channel in range(len(feeds)):
             row = feeds[channel]
-            out[n, channel] = 0 if row == _SILENT else table[row, position] * (gain / _UNIT_GAIN)
+            sample = np.float32(0) if row == _SILENT else table[row, position]
+            if row != _SILENT and frame < marks.shape[1]:
+                sample += marks[row, frame]
+            out[n, channel] = sample * (gain / _UNIT_GAIN)
         gain += min(max(goal - gain, -step), step)
         position = position + 1 if position + 1 < length else 0
     state[_GAIN] = gain

@@ -3,7 +3,7 @@
 A row has an RMS of 1. For sweeps in turn, that is while it plays.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,11 @@ _PINK_CORNER_HZ = 20.0
 # Bending the one sample in 2,000 that passes the knee keeps the crest factor under 12 dB. A hard
 # limit would pile them up at one value, which looks like an overloaded input.
 _NOISE_KNEE, _NOISE_CREST = 3.5, 4.0
+# A timing mark is over before the sweep reaches 20 Hz. The level is still rising then, which keeps
+# a mark with this RMS under the sweep's own peak.
+_MARK_SECONDS, _MARK_RMS = 0.4, 0.5
+# It keeps clear of the sweep under it, so that the two can be parted.
+_MARK_LOWEST_HZ = 150.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,15 @@ class Stimulus:
 
     table: NDArray[np.float32]
     peak: float
+    marks: NDArray[np.float32] = field(default_factory=lambda: np.zeros((1, 0), np.float32))
+    """Added to the rows at the very start, and never again."""
+
+    def played(self, start: int, frames: int) -> NDArray[np.float32]:
+        """A copy of this many samples of each row."""
+        samples = looped(self.table, start, frames)
+        marks = self.marks[:, max(start, 0) : max(start + frames, 0)]
+        samples[:, max(-start, 0) :][:, : marks.shape[1]] += marks
+        return samples
 
     @property
     def loudest_dbfs(self) -> float:
@@ -53,16 +67,17 @@ def make_stimulus(settings: Settings, samplerate: int, loudspeakers: int = 1) ->
 
     Each loudspeaker has noise of its own, or its turn at the sweep.
     """
-    period = shortest_period(settings, samplerate)
+    period, rng = shortest_period(settings, samplerate), np.random.default_rng(settings.seed)
     if settings.stimulus == "none":
         return _with_peak(np.zeros((loudspeakers, period), np.float32))
     if settings.stimulus == "sweep":
         sweep = _sweep(period, samplerate)
         if loudspeakers > 1:
             fade_edges(sweep, samplerate)
-        return _with_peak(np.kron(np.eye(loudspeakers, dtype=np.float32), sweep))
+        turns = _with_peak(np.kron(np.eye(loudspeakers, dtype=np.float32), sweep))
+        return replace(turns, marks=_marks(loudspeakers, samplerate, rng))
     frames = _power_of_two(max(period, _NOISE_PERIOD_SECONDS * samplerate))
-    pink, rng = settings.stimulus == "pink", np.random.default_rng(settings.seed)
+    pink = settings.stimulus == "pink"
     return _with_peak(
         np.stack([_noise(frames, samplerate, pink, rng) for _ in range(loudspeakers)])
     )
@@ -114,19 +129,33 @@ def _pink_power(frames: int, samplerate: int) -> NDArray[np.float64]:
 
 
 def _noise(
-    frames: int, samplerate: int, pink: bool, rng: np.random.Generator
+    frames: int, samplerate: int, pink: bool, rng: np.random.Generator, lowest_hz: float = 0.0
 ) -> NDArray[np.float32]:
     noise = rng.standard_normal(frames + 2, np.float32)
     if pink:
         # Read in pairs, white noise is also the spectrum of white noise.
         spectrum = noise.view(np.complex64)
         spectrum *= np.sqrt(_pink_power(frames, samplerate), dtype=np.float32)
+        spectrum[: round(lowest_hz * frames / samplerate)] = 0
         noise = np.fft.irfft(spectrum).astype(np.float32, copy=False)
     noise = _to_unit_rms(noise[:frames])
     high = np.abs(noise) > _NOISE_KNEE
     excess, room = np.abs(noise[high]) - _NOISE_KNEE, _NOISE_CREST - _NOISE_KNEE
     noise[high] = np.copysign(_NOISE_KNEE + room * excess / (room + excess), noise[high])
     return noise
+
+
+def _marks(loudspeakers: int, samplerate: int, rng: np.random.Generator) -> NDArray[np.float32]:
+    """A burst of pink noise for each. With it, one pass of a sweep has every frequency twice.
+
+    No other pass needs one, and there it would lie in the echo of the pass before.
+    """
+    frames = 2 * round(_MARK_SECONDS * samplerate / 2)
+    marks = np.stack(
+        [_noise(frames, samplerate, True, rng, _MARK_LOWEST_HZ) for _ in range(loudspeakers)]
+    )
+    fade_edges(marks, samplerate)
+    return marks * np.float32(_MARK_RMS)
 
 
 def _sweep(frames: int, samplerate: int) -> NDArray[np.float32]:

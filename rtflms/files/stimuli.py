@@ -13,7 +13,6 @@ from ..audio.stimulus import (
     SHORTEST_PERIOD_SECONDS,
     Stimulus,
     fade_edges,
-    looped,
     make_stimulus,
     shortest_period,
     stimulus_from,
@@ -120,7 +119,7 @@ def save_stimulus(settings: Settings, file: Path) -> str:
         )
     stimulus = load_stimulus(settings, rate, signals)
     frames = np.zeros((round(seconds * rate), width), np.float32)
-    frames.T[np.array(outputs) - 1] = looped(stimulus.table, 0, len(frames))
+    frames.T[np.array(outputs) - 1] = stimulus.played(0, len(frames))
     frames *= np.float32(stimulus.gain(settings.level))
     for ramp_s, end in ((RISE_SECONDS, frames), (FALL_SECONDS, frames[::-1])):
         ramp = np.linspace(0, 1, round(ramp_s * rate), dtype=np.float32)

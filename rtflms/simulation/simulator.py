@@ -166,7 +166,7 @@ class Simulator:
         return make_talker(self.samplerate, rng)
 
     def _played(self, start: int, frames: int) -> NDArray[np.float32]:
-        samples = looped(self._stimulus.table, start, frames)
+        samples = self._stimulus.played(start, frames)
         if start >= self._gain_frames[-1]:
             samples *= self._gains[-1]
         else:

@@ -63,6 +63,17 @@ def test_no_level_peaks_above_the_ceiling(name):
     assert -1.001 < 20 * np.log10(np.abs(played).max()) <= -1
 
 
+def test_the_timing_marks_are_played_once():
+    stimulus = make_stimulus(Settings(stimulus="sweep"), RATE, 2)
+    driver = Driver(stimulus, Routing(1, 3, (0,), (), ((0,), (2,))))
+    played = np.concatenate([driver.run(frames) for frames in (7, 3000, 1000, 9 * RATE)])
+    rise = 0.1 * np.minimum(np.arange(len(played)) / RATE, 1)
+    assert np.allclose(played.T[[0, 2]], stimulus.played(0, len(played)) * rise, atol=1e-6)
+    assert played[: RATE // 2, 2].any()
+    assert not played[8 * RATE :, 2].any()
+    assert not played[:, 1].any()
+
+
 def test_capture_ends_on_the_frame_and_the_stimulus_then_fades():
     driver = Driver(frames=RATE + 7)
     driver.run(RATE + 100)

@@ -6,8 +6,8 @@ from scipy import signal
 
 from benchmarks import scenes
 from benchmarks.scenes import db, echo, heard, noise_under, room
-from rtflms import Response, identify
-from rtflms.audio.stimulus import make_stimulus
+from rtflms import Response, identify, identify_paths
+from rtflms.audio.stimulus import looped, make_stimulus
 from rtflms.identification.alignment.drift import Correction
 from rtflms.identification.alignment.sweep_slip import find_sweep_slip
 from rtflms.identification.solving.solution import Solution
@@ -23,9 +23,14 @@ def one_pass(seconds, rate=RATE, top=0.45):
     return np.pad(0.1 * x * signal.windows.tukey(len(t), 0.02 / seconds), (0, rate // 2))
 
 
-def our_sweep(seconds):
-    table, count = make_stimulus(Settings(stimulus="sweep"), RATE).table, seconds * RATE
-    return 0.1 * np.resize(table, count) * np.minimum(np.arange(count) / RATE, 1)
+def our_sweep(seconds, marked=True, loudspeakers=1):
+    stimulus, count = make_stimulus(Settings(stimulus="sweep"), RATE, loudspeakers), seconds * RATE
+    rows = stimulus.played(0, count) if marked else looped(stimulus.table, 0, count)
+    return np.squeeze(0.1 * rows * np.minimum(np.arange(count) / RATE, 1))
+
+
+def distorted(x):
+    return x + 0.4 * signal.resample_poly(signal.resample_poly(x, 4, 1) ** 2, 1, 4)
 
 
 def errors(result, path, lag, hz=HZ):
@@ -45,8 +50,41 @@ def losing(rng, x, path, at, samples):
     return y + noise_under(rng, y, 45)
 
 
-def test_our_sweep_shows_drift_in_its_second_pass(rng):
-    x, path, ppm = our_sweep(7), room(rng, 0.1, RATE), rng.uniform(20, 120) * rng.choice([-1, 1])
+@pytest.mark.parametrize("seconds", [4, 5])
+def test_our_sweep_shows_drift_in_one_pass_of_a_distorting_loudspeaker(rng, seconds):
+    x, path = np.pad(our_sweep(seconds), (0, RATE // 2)), room(rng, 0.2, RATE)
+    ppm = rng.uniform(20, 300) * rng.choice([-1, 1])
+    y = scenes.drifting(echo(distorted(x), path, LAG), ppm)
+    result = identify(x, y + noise_under(rng, y, 45), RATE)
+    assert result.drift_ppm == pytest.approx(ppm, abs=1)
+    assert codes(result) == {"drift", "distortion"}
+    truth, found = (abs(h.at(HZ)) for h in (Response(path, RATE, 0), result.response))
+    assert db(truth, truth - found) > 40
+
+
+def test_loudspeakers_in_turn_show_drift_in_one_round(rng):
+    x = np.pad(our_sweep(8, loudspeakers=2), ((0, 0), (0, RATE // 2)))
+    y = scenes.drifting(sum(echo(row, room(rng, 0.1, RATE), LAG) for row in x), 70)
+    for _, result in identify_paths(x.T, y + noise_under(rng, y, 45), RATE).items():
+        assert result.drift_ppm == pytest.approx(70, abs=1)
+
+
+def test_the_timing_mark_lets_in_no_talk_and_leaves_the_harmonics(rng):
+    path, sound = room(rng, 0.5, RATE), 1e-4 * rng.standard_normal(9 * RATE // 2)
+    sound[: RATE // 2] += 0.01 * np.diff(rng.standard_normal(RATE // 2 + 2), 2)
+    marked, plain = (
+        identify(x, echo(distorted(x), path, LAG) + sound, RATE)
+        for x in (np.pad(our_sweep(4, marked), (0, RATE // 2)) for marked in (True, False))
+    )
+    assert (marked.drift_ppm, marked.drift_measured, plain.drift_measured) == (0, True, False)
+    assert db(errors(marked, path, LAG)[1], errors(plain, path, LAG)[1]) < 3
+    ours, theirs = (one.harmonics.level_db[2] for one in (marked, plain))
+    assert np.nanmedian(abs(ours - theirs)) < 0.1
+
+
+def test_a_sweep_with_no_mark_shows_drift_in_its_second_pass(rng):
+    x, path = our_sweep(7, marked=False), room(rng, 0.1, RATE)
+    ppm = rng.uniform(20, 120) * rng.choice([-1, 1])
     y = scenes.drifting(echo(x, path, LAG), ppm)
     assert identify(x, y + noise_under(rng, y, 45), RATE).drift_ppm == pytest.approx(ppm, abs=1)
 
@@ -60,12 +98,19 @@ def test_our_sweep_is_mended_after_a_lost_block(rng, passes):
     )
     result = identify(x, losing(rng, x, path, at, samples), RATE)
     (jump,) = result.events
-    if passes:
-        assert (jump.kind, jump.size) == ("delay-jump", -samples)
-        assert jump.seconds == pytest.approx(at / RATE, abs=0.1)
-    else:  # It shows only as the sweep comes again, and may then look like another path.
-        assert jump.kind in ("delay-jump", "path-change")
+    assert (jump.kind, jump.size) == ("delay-jump", -samples)
+    assert jump.seconds == pytest.approx(at / RATE, abs=0.1)
     assert db(*errors(result, path, LAG - samples)[:2]) > 45
+
+
+def test_a_block_lost_in_one_pass_of_our_sweep_is_sized_and_spoils_only_its_band(rng):
+    x, path = np.pad(our_sweep(4), (0, RATE // 2)), room(rng, 0.1, RATE)
+    result = identify(x, losing(rng, x, path, round(rng.uniform(2.6, 3) * RATE), 64), RATE)
+    assert [(event.kind, event.size) for event in result.events] == [("delay-jump", -64)]
+    truth, error, stated = errors(result, path, LAG - 64, HZ[(HZ < 200) | (HZ > 1500)])
+    assert db(truth, error) > 30
+    assert db(truth, stated) > 30
+    assert db(*errors(result, path, LAG - 64)[1:]) < 3
 
 
 def test_a_block_lost_in_a_single_sweep_is_named_and_its_band_marked(rng):
@@ -92,7 +137,7 @@ def test_a_break_is_a_slip_only_with_band_enough_to_time_it(rng, cycles, found):
 
 
 def test_drift_that_shows_only_at_the_end_is_no_moving_path(rng, monkeypatch):
-    x, correction = our_sweep(11), Solution.correction
+    x, correction = our_sweep(11, marked=False), Solution.correction
 
     def late(solved):
         ended = solved.model.start + len(solved.d) > len(x) - RATE // 10
@@ -108,8 +153,7 @@ def test_drift_that_shows_only_at_the_end_is_no_moving_path(rng, monkeypatch):
 @pytest.mark.parametrize("seconds", [4, 9])
 def test_a_distorting_loudspeaker_leaves_our_sweep_clean(rng, seconds):
     x, path = np.pad(our_sweep(seconds), (0, RATE // 2)), room(rng, 0.3, RATE)
-    squares = signal.resample_poly(signal.resample_poly(x, 4, 1) ** 2, 1, 4)
-    result = identify(x, heard(rng, x + 0.4 * squares, path, LAG, 55), RATE)
+    result = identify(x, heard(rng, distorted(x), path, LAG, 55), RATE)
     assert codes(result) == {"distortion"}
     assert db(*errors(result, path, LAG)[:2]) > 50
 

@@ -23,6 +23,8 @@ class ClockMap:
     """Each one's sample and size, oldest first. The line includes them all."""
     slope_error: float = math.inf
     """The standard error of the slope."""
+    marked: bool = False
+    """Whether timing marks have measured the slope."""
 
     def lag(self, at: float) -> float:
         """The lag at one moment, on today's line."""

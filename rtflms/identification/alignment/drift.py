@@ -25,10 +25,11 @@ from .clock_map import ClockMap
 from .sweep import Sweep
 
 MOST_DRIFT = 1100e-6
+SIGNIFICANT = 13.0
+"""A rise of a log-likelihood that is beyond chance: five standard errors."""
 
-# Drift is corrected when it raises J by this much, which is five standard errors, and moves the
-# lag by this many samples. Resampling cuts the top of the band, so it needs a reason.
-_SIGNIFICANT, _LEAST_SAMPLES = 13.0, 0.02
+# Drift must also move the lag by this many samples, since resampling cuts the top of the band.
+_LEAST_SAMPLES = 0.02
 # Audio with over this many times the known error, such as a last decay, cannot show a new slope.
 _COMPARABLE = 5
 # No cell counts as cleaner than this, so that rounding error is never taken for drift.
@@ -188,6 +189,11 @@ def lateness(cross: NDArray[np.complexfloating], late: float = 0.0) -> float:
     return late
 
 
+def is_drift(slope: float, error: float, samples: int) -> bool:
+    """Whether a slope with this standard error is worth correcting over so many samples."""
+    return max(np.sqrt(2 * SIGNIFICANT) * error, _LEAST_SAMPLES / samples) < abs(slope) < MOST_DRIFT
+
+
 def correct_drift(
     y: Samples,
     e: Samples,
@@ -215,10 +221,10 @@ def correct_drift(
     if remembered and clock.slope:
         # Real clocks wander, so what was known counts as half as precise.
         before = 2 * clock.slope_error
-        changed = likelihood.value(best) > _SIGNIFICANT and error < _COMPARABLE * before
+        changed = likelihood.value(best) > SIGNIFICANT and error < _COMPARABLE * before
         share = 1.0 if changed else 1 / (1 + (error / before) ** 2)
         best, late, error = share * best, share * likelihood.lateness(best), min(error, before)
-    elif drifts and likelihood.value(best) - likelihood.value(still) > _SIGNIFICANT:
+    elif drifts and likelihood.value(best) - likelihood.value(still) > SIGNIFICANT:
         late = likelihood.lateness(best)
     elif clock.slope:
         return Correction(clock.through(at, round(clock.lag(at)), 0.0), np.inf)

@@ -106,11 +106,13 @@ def map_lags(
     reach: range,
     fitted: range = range(0),
     coincident: bool = False,
+    marks_end: int = 0,
 ) -> list[LagMap]:
     """For each loudspeaker, map the blocks `e` from the sample `start` on, over `reach` and beyond.
 
     With `coincident`, noise counts for more at the lags where it comes with the reference, as
     distortion does. That needs a reference that repeats: after a sweep, so does all of the echo.
+    The reference is left out up to the sample `marks_end`.
     """
     beyond, stop, block = audio.samples(_BEYOND_S), start + e.size, e.shape[1]
     # Lags at which the two signals do not overlap show nothing.
@@ -131,7 +133,7 @@ def map_lags(
     del weighted  # It is as long as the audio.
     line = ClockMap(clock.origin, clock.slope, clock.slips)
     divisors = (
-        audio.of(row).shared(_Divisor.of, line, played, stop, block)
+        audio.of(row).shared(_Divisor.of, line, played, stop, block, marks_end)
         for row in range(audio.loudspeakers)
     )
     return [_divided(divisor, heard, own, weights, lags, fitted) for divisor in divisors]
@@ -150,13 +152,17 @@ class _Divisor:
     shares: Samples
 
     @classmethod
-    def of(cls, audio: Audio, clock: ClockMap, played: range, stop: int, block: int) -> "_Divisor":
+    def of(
+        cls, audio: Audio, clock: ClockMap, played: range, stop: int, block: int, marks_end: int
+    ) -> "_Divisor":
         x, size = centred(audio.reference(clock, played.start, played.stop)), fast_size(len(played))
         # Cut off sharply, both signals would end in a click, and the two clicks would match.
         end = max(audio.known.stop + round(clock.lag(stop)) - played.start, block)
         fading = x[end - block : end]
         fading *= hann_window(2 * block)[block:][: len(fading)]
         x[end:] = 0
+        if marks_end:
+            x *= np.clip((np.arange(len(x)) + played.start - marks_end) / (4 * block), 0, 1)
         shares, reference = _shares(x, block), rfft(x, size)
         spectrum = smoothed(power(reference), round(_SMOOTHING * size / (4 * block)))
         usual = np.float32(mean(spectrum) + TINY)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, frames, hann_window, power, quantile
+from ...dsp.signals import TINY, frames, hann_window, power, quantile, stretch
 from ...dsp.spectrogram import istft, stft
 from ...dsp.transform import rfft
 from .lag_map import LagMap
@@ -34,6 +34,10 @@ _NO_HARMONICS_S = 1000.0
 _JUDGED_FRAMES = 100
 # A new pass begins where the tone jumps back by this many octaves.
 _JUMP_OCTAVES = 1.0
+# A frame is broadband if this share of it lies apart from its peak, and from the bins that leak.
+_BROAD, _LEAKED_BINS = 0.01, 3
+# What is played with a mark in this many of the lowest bins is the sweep.
+_UNDER_MARK_BINS = 2
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class Sweep:
     """For each bin of the frames, whether one loudspeaker plays that frequency more than once."""
     period: float = np.inf
     """In samples, if another pass has begun, on any loudspeaker."""
+    again: int = 0
+    """The sample at which a loudspeaker begins its second pass, if one has."""
+    marks_end: int = 0
+    """The sample by which any broadband sound before it is over. That serves as a timing mark."""
 
     @property
     def repeats(self) -> bool:
@@ -72,6 +80,16 @@ def linear_cells(
     hz = (lags.bands.starts + 0.5) * (samplerate / 2 / lags.block)
     share = (lags.lags[:, None] - peak) / (sweep.harmonic_lag_s(hz) * samplerate)
     return share < (_HARMONIC_RISING if sweep.rising else _HARMONIC_FALLING)
+
+
+def parted(x: Samples, marks_end: int, size: int) -> tuple[Samples, Samples]:
+    """The timing marks and the rest, each as long as `x`. The sweep has begun below the marks."""
+    frames_before, bins = 2 * marks_end // size, np.arange(size // 2 + 1, dtype=np.float32)
+    cells = stft(x[..., : marks_end + 2 * size], size)
+    cells[..., frames_before + 2 :, :] = 0
+    cells *= (bins / _UNDER_MARK_BINS - 1).clip(0, 1)
+    marks = stretch(istft(cells, x.shape[-1]), 0, x.shape[-1])
+    return marks, x - marks
 
 
 def heard_part(taps: Samples, x: Samples, size: int) -> Samples:
@@ -109,9 +127,12 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     if not _KURTOSIS[0] < kurtosis < _KURTOSIS[1]:
         return None
     cells = power(rfft(rows[playing, at] * hann_window(size)))[:, 1:]
-    seconds = at * size / samplerate
     cells /= cells.sum(axis=1, keepdims=True) + np.float32(TINY)
     scale = np.log2(np.arange(1, size // 2 + 1, dtype=np.float32))
+    marks = _marked_frames(cells)
+    marks_end = int(at[marks - 1]) * size if marks else 0
+    cells, playing, at = cells[marks:], playing[marks:], at[marks:]
+    seconds = at * size / samplerate
     octaves, squared = (np.einsum("ij,j->i", cells, scale**k) for k in (1, 2))
     if quantile(squared - octaves**2, 0.5) > _WIDEST_OCTAVES**2:
         return None
@@ -127,10 +148,21 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     heard = np.flatnonzero(at < x.shape[-1] / size - _FRAMES_TO_PASS)
     passes = [one for one in np.split(heard, jumps) if len(one) > 4]
     counts = np.zeros((len(rows), len(bins)), int)
+    again = 0
     for one in passes:
         loudspeaker = np.bincount(playing[one]).argmax()
+        again = again or int(at[one[0]] * size * counts[loudspeaker].any())
         counts[loudspeaker] += (bins >= octaves[one].min()) & (bins <= octaves[one].max())
     # The first and the last pass may be cut short, so the longest gives the period.
     period = float(np.diff(at[np.r_[0, jumps, -1]]).max() * size) if len(passes) > 1 else np.inf
     period = float(np.diff(at[jumps]).mean() * size) if len(passes) > 3 else period
-    return Sweep(top, hz, octave_s, counts.max(axis=0) > 1, period)
+    return Sweep(top, hz, octave_s, counts.max(axis=0) > 1, period, again, marks_end)
+
+
+def _marked_frames(cells: Samples) -> int:
+    """How many frames come before the first lasting tone, if they hold broadband sound."""
+    bins, pitch = np.arange(cells.shape[1]), cells.argmax(axis=1)[:, None]
+    broad = np.einsum("ij,ij->i", cells, abs(bins - pitch) > pitch // 2 + _LEAKED_BINS) > _BROAD
+    tone = np.flatnonzero(frames(~broad, _FRAMES_TO_PASS + 1, 1).all(axis=1))
+    first = int(tone[0]) if len(tone) else 0
+    return first + 1 if broad[:first].sum() > _FRAMES_TO_PASS else 0

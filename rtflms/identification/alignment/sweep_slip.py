@@ -12,6 +12,7 @@ from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, hann_window, power, smoothed, stretch
+from ...dsp.spectrogram import stft
 from ...dsp.transform import fast_size, rfft
 
 # A click has this many times the power of the frames around it: six sigma. The loudest few count.
@@ -30,6 +31,8 @@ _ARRIVED = 0.4
 _LEAST_STEP = 0.38
 # The size of a slip is good to about this phase at its frequency, in radians.
 _PHASE_ERROR = 3.0
+# A decay is averaged over this many bins to either side.
+_LEAKED_BINS = 2
 
 
 class _Arrival(NamedTuple):
@@ -43,7 +46,7 @@ def find_sweep_slip(
 ) -> tuple[int, int] | None:
     """Its place in the residual `e` and its size, in samples. `x` is the sweep as it arrives."""
     spectrum = rfft(taps, fast_size(2 * len(taps) + 4 * frame))
-    for at in _clicks(e, frame):
+    for at in clicks(e, frame):
         if (cycles := _frequency(x, at, frame)) and _is_break(e, at, cycles, rising):
             low, high = (_arrival(spectrum, cycles, side) for side in (-1, 1))
             step = high.sample - low.sample
@@ -52,13 +55,28 @@ def find_sweep_slip(
     return None
 
 
-def slip_error(x: Samples, at: int, frame: int, rising: bool) -> Samples:
-    """By bin, the squared relative error that is left after mending a slip at this sample."""
+def size_error(x: Samples, at: int, frame: int, rising: bool) -> Samples:
+    """By bin, the squared relative error from sizing a slip at this sample by its break alone."""
     ratios = np.linspace(0, 0.5, frame // 2 + 1, dtype=np.float32) / (_frequency(x, at, frame) or 1)
     return np.minimum((_PHASE_ERROR * ratios) ** 2, 2) * ((ratios < 1) == rising)
 
 
-def _clicks(e: Samples, frame: int) -> Iterator[int]:
+def ringing_error(x: Samples, taps: Samples, at: int, samples: float, frame: int) -> Samples:
+    """By bin, the same from the echo that rang across it, which may or may not have slipped too.
+
+    `taps` begin at the strongest arrival.
+    """
+    played, rings = (power(stft(v, frame, hann_window(frame))) for v in (x, taps))
+    to_come = np.cumsum(smoothed(rings, _LEAKED_BINS)[::-1], axis=0)[::-1]
+    before = played[: max(2 * at // frame + 3, 0)][::-1]
+    # The two frames after the slip, and the two before it, hold the break itself.
+    to_come = np.concatenate([to_come[[0] * 3], to_come])[: len(before)] / (to_come[0] + TINY)
+    share = (before[: len(to_come)] * to_come).sum(axis=0) / (played.sum(axis=0) + TINY)
+    return share * np.minimum(np.linspace(0, np.pi * samples, len(share)) ** 2, 4)
+
+
+def clicks(e: Samples, frame: int) -> Iterator[int]:
+    """The samples at which a residual steps, loudest first."""
     steps = np.diff(e) ** 2
     steps *= steps > _CLICK * smoothed(steps, frame)
     for _ in range(_MOST_CLICKS):

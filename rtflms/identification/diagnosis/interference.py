@@ -43,14 +43,17 @@ def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) ->
     ahead = (high > _AHEAD[0] * low + _LEAKED_BINS) & (high < _AHEAD[1] * low - _LEAKED_BINS)
     # In the bass that leaves hardly a bin, so those just past the harmonics join in.
     ahead |= (pitch < _PAST) & (abs(bins - _PAST * (pitch + 2)) < _PAST)
-    ahead &= played.max(axis=1, keepdims=True) > _PLAYING * played.max()
+    # Silence may lie at any offset, which is in the lowest bin.
+    ahead &= (played.max(axis=1, keepdims=True) > _PLAYING * played.max()) & (pitch > 0)
     second = (abs(bins - 2 * pitch) <= 0.2 * pitch + _LEAKED_BINS) & rising
     excess = np.maximum(left - _CHANCE * np.median(left[:: len(left) // 256 + 1], axis=0), 0)
     level, harmonic = (
         np.einsum("ij,ij->i", excess, part) / np.maximum(part.sum(axis=1), 1)
         for part in (ahead, second)
     )
-    level *= level > _RUNG_DOWN * harmonic
+    # Once the harmonic has left the band, it rings on from the level that it last had.
+    within = np.arange(len(level)) * (_AHEAD[0] * 2 * pitch[:, 0] < len(bins))
+    level *= level > _RUNG_DOWN * harmonic[np.maximum.accumulate(within)]
     around = np.array(
         [stretch(level, k, k + len(level)) for k in range(-_LASTING_FRAMES, _LASTING_FRAMES + 1)]
     )

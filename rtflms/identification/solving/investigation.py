@@ -15,7 +15,7 @@ from ..alignment.slip import Slip
 from ..alignment.sweep import find_sweep
 from ..estimate import Estimate
 from ..result import EventKind
-from . import slips
+from . import first_pass, slips
 from .acquisition import SURE_S, acquire, is_trusted, rechecked
 from .feedback import find_feedback, follow_feedback
 from .forgetting import after_change
@@ -28,6 +28,8 @@ _SILENCE_BETTER = 0.8
 _FAINT_WAIT = 0.5
 # An echo that has come back is the old one if its taps leave no more than this share, -20 dB.
 _SAME_PATH = 0.01
+# A reference is off at this share of its usual power, -40 dB.
+_SILENT = 1e-4
 
 
 class Urge(Enum):
@@ -65,19 +67,24 @@ def investigate(
     if known.estimate and known.estimate.amplifier:
         loop = follow_feedback(job, known.estimate)
         return replace(known, estimate=loop) if loop else _find(job, Knowledge(known.start))
-    known = slips.mended(job, _open_loop(job, known, trouble))
+    known = first_pass.left_behind(job, known)
+    known = first_pass.timed(job, _open_loop(job, known, trouble))
     loop = known.estimate and find_feedback(job, known.estimate, known.start)
     return Knowledge(known.start, loop, sure=True) if loop else known
 
 
 def _shows_time(job: Job, estimate: Estimate) -> bool:
-    """Whether the reference can show trouble. A sweep may have begun again since the solve."""
-    if estimate.shows_time:
+    """Whether the reference can show trouble.
+
+    Since the solve a sweep may have begun again, or have followed its timing mark.
+    """
+    young = estimate.stop - estimate.model.start < job.audio.samples(SURE_S)
+    if estimate.shows_time and (estimate.model.remembers or not young):
         return True
     start = max(estimate.model.start, job.ago(OPEN_S))
     x = job.audio.references(ClockMap(), start - estimate.peak, job.stop - estimate.peak)
     sweep = find_sweep(x, estimate.frame, job.audio.samplerate)
-    return bool(sweep and sweep.repeats)
+    return sweep.repeats if sweep else estimate.shows_time
 
 
 def _open_loop(job: Job, known: Knowledge, trouble: Trouble | None) -> Knowledge:
@@ -119,7 +126,7 @@ def _explain(
         return None
     fresh = acquire(job, old.model.clock, start)
     if not (fresh and fresh.error_since(start) * fresh.optimism < BETTER * left):
-        if heard > _SILENCE_BETTER * left:
+        if heard > _SILENCE_BETTER * left or _is_silent(job, old, start):
             return None
         fresh = None
     if fresh and job.stop - known.start < (job.request.memory or 0):
@@ -132,6 +139,12 @@ def _explain(
     # A new path may take a while to show. Until then the microphone's level tells which it is.
     kind: EventKind = "echo-stopped" if heard < BETTER**2 * left else "path-change"
     return ended.noting(job.event(onset, kind))
+
+
+def _is_silent(job: Job, old: Estimate, start: int) -> bool:
+    """Whether only a decay has been due since `start`. Taps that ring too long prove nothing."""
+    x = job.audio.references(old.model.clock, start - old.peak, job.stop - old.peak)
+    return bool(x.var(axis=1).sum() * old.fit.squared_gain < _SILENT * old.fit.microphone)
 
 
 def _harm(old: Estimate, new: Estimate) -> float:

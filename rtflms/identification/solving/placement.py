@@ -11,7 +11,7 @@ from ..alignment import extent
 from ..alignment.delay_estimator import strongest_arrival
 from ..alignment.lag_map import LagMap, map_lags
 from ..alignment.sweep import linear_cells
-from ..alignment.sweep_slip import slip_error
+from ..alignment.sweep_slip import ringing_error, size_error
 from ..diagnosis.interference import interference
 from ..estimate import Estimate, Model
 from ..estimators.fit import ROUNDING, Fit
@@ -70,13 +70,11 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     fit, window, stop = solved.fit, model.window, model.start + len(solved.d)
     further = range(window.start, window.stop + len(window) // 2)
     reach = extent.hull(job.request.delays_on(model.clock, stop), further)
-    weights, other, raised, unsure = fit.weights, None, None, None
+    weights, other, raised = fit.weights, None, None
     if sweep := solved.single_pass:
         x, e = solved.arriving.sum(axis=0), fit.residual.reshape(-1)[: len(solved.d)]
         other = interference(x, e, solved.frame, window.stop - solved.peak, sweep.rising)
         weights = weights / (1 + weights * other.by_block)
-        for at, _ in model.clock.slips:
-            unsure = slip_error(x, at + solved.peak - model.start, solved.frame, sweep.rising)
     maps, colours = [], np.tile(fit.colour, (len(fit.taps), 1))
     supported = solved.supported_taps * (LEAST_GROWTH if job.interim and not solved.sweep else 1)
     longest = min(job.audio.samples(extent.LONGEST_S), supported)
@@ -100,7 +98,9 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
         colours = colours * raised
 
     estimate, scores = located(model, fit, stop, colours)
-    if maps and fit.error > ROUNDING * fit.microphone:
+    # In the lowest bins a sweep's speed cannot be read, and so neither where its harmonics lie.
+    unresolved = job.interim and solved.sweep and solved.sweep.top * solved.frame / 2 < _LEAKED_BINS
+    if maps and fit.error > ROUNDING * fit.microphone and not unresolved:
         grown = (
             _grown(job, solved, row, maps[row], scores[row], path, reach)
             for row, path in enumerate(estimate.paths)
@@ -112,7 +112,7 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
         sweep=solved.sweep,
         optimism=solved.optimism,
         interference=raised,
-        slip_error=unsure,
+        slip_error=_slip_error(solved),
     ).showing(job.request.taps)
 
 
@@ -131,6 +131,18 @@ def _missing_taps(solved: Solution, young: bool) -> int:
     return round(missing)
 
 
+def _slip_error(solved: Solution) -> Samples | None:
+    """By bin, the squared relative error that slips have left in a sweep's first pass."""
+    model, frame, errors = solved.model, solved.frame, []
+    for played_at, samples in solved.first_slips:
+        at, taps = played_at + solved.peak - model.start, solved.fit.taps
+        rows = zip(solved.arriving, taps[:, solved.peak - model.window.start :], strict=True)
+        errors += [ringing_error(x, w, at, samples, frame) for x, w in rows]
+        if solved.sweep and not model.clock.marked:
+            errors.append(size_error(solved.arriving.sum(axis=0), at, frame, solved.sweep.rising))
+    return np.max(errors, axis=0) if errors else None
+
+
 def _at_edge(fit: Fit, bins: int) -> NDArray[np.bool_]:
     """The bins at the ends of a sweep's band. A map has little there but what others leak."""
     gains = np.pad(regridded(1 / fit.precision, bins), ((0, 0), (_LEAKED_BINS,) * 2), "edge")
@@ -141,7 +153,8 @@ def _at_edge(fit: Fit, bins: int) -> NDArray[np.bool_]:
 def _map(
     job: Job, solved: Solution, e: Samples, weights: Samples, reach: range, coincident: bool
 ) -> list[LagMap]:
-    model = solved.model
+    model, marked = solved.model, solved.sweep.marks_end if solved.sweep else 0
+    marks_end = marked and model.start - model.window[-1] + marked
     return map_lags(
         job.audio.until(job.stop),
         model.clock,
@@ -151,6 +164,7 @@ def _map(
         reach,
         model.window,
         coincident,
+        marks_end,
     )
 
 

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from ...dsp.signals import filtered
 from ..alignment import extent
 from ..alignment.slip import Slip, find_slip, slip_time
-from ..alignment.sweep_slip import find_sweep_slip
 from ..estimate import Estimate, Model
 from .job import BETTER, RECENT_S, Job, Knowledge, Trouble
 from .refinement import refine
@@ -53,7 +51,7 @@ def reopened(job: Job, known: Knowledge, old: Estimate, start: int, slip: Slip) 
         known = known.noting(job.event(at, "delay-jump", slip.samples))
         clock = model.clock.slipped(at - old.peak, slip.samples, model.start - model.window.stop)
         model = replace(model, clock=clock)
-        if old.sweep and at - known.start < _FIRST_PASS * old.sweep.period:
+        if old.sweep and not clock.marked and at - known.start < _FIRST_PASS * old.sweep.period:
             # It may lie anywhere in the first pass, and the taps have taken it up.
             known, window = replace(known, start=start), extent.with_margins(old.lags)
             model = Model.blank(len(old.paths), clock.current, window, start)
@@ -65,7 +63,7 @@ def reopened(job: Job, known: Knowledge, old: Estimate, start: int, slip: Slip) 
 def remeasured(job: Job, known: Knowledge, old: Estimate) -> Knowledge:
     """With the size of a sweep's last slip measured again, since its bass times it poorly."""
     clock, recent = old.model.clock, job.ago(RECENT_S)
-    if not (old.sweep and old.shows_time and clock.slips):
+    if not (old.sweep and old.shows_time and clock.slips and old.slip_error is None):
         return known
     if not old.model.start < clock.slips[-1][0] < recent - old.model.window.stop:
         return known
@@ -75,30 +73,6 @@ def remeasured(job: Job, known: Knowledge, old: Estimate) -> Knowledge:
     model = replace(old.model, clock=clock.amended(slip.samples))
     known = known.revising(replace(known.events[-1], size=model.clock.slips[-1][1]))
     return replace(known, estimate=replace(old, model=model, committed=None))
-
-
-def mended(job: Job, known: Knowledge) -> Knowledge:
-    """With a slip taken out of one pass of a sweep, where no prediction could have shown it."""
-    estimate, audio = known.estimate, job.audio
-    if job.interim or not (estimate and estimate.sweep) or estimate.shows_time:
-        return known
-    model, window, rising = estimate.model, estimate.model.window, estimate.sweep.rising
-    x = audio.references(model.clock, model.start - window[-1], estimate.stop - window.start)
-    e = audio.microphone(model.start, estimate.stop) - filtered(x, estimate.fit.taps)
-    breaks = (
-        find_sweep_slip(
-            played[window[-1] - path.peak :], e, path.penalised.taps, path.frame, rising
-        )
-        for played, path in zip(x, estimate.paths, strict=True)
-        if path.heard
-    )
-    if not (found := next(filter(None, breaks), None)):
-        return known
-    at, samples = model.start + found[0], found[1]
-    clock = model.clock.slipped(at - estimate.peak, samples, 0)
-    both = range(window.start - max(samples, 0), window.stop - min(samples, 0))
-    estimate = refine(job, replace(model.moved(both), clock=clock))
-    return replace(known, estimate=estimate).noting(job.event(at, "delay-jump", samples))
 
 
 def _measured(job: Job, estimate: Estimate, start: int, stop: int) -> Slip:

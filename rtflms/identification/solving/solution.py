@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import mean
+from ...dsp.signals import filtered, mean
 from ..alignment import extent
 from ..alignment.audio import Audio
 from ..alignment.clock_map import ClockMap
 from ..alignment.drift import Correction, correct_drift
 from ..alignment.lag_map import block_size
-from ..alignment.sweep import Sweep, find_sweep, heard_part
+from ..alignment.sweep import Sweep, find_sweep, heard_part, parted
 from ..estimate import Model
 from ..estimators.convolution_operator import ConvolutionOperator
 from ..estimators.fit import Fit
@@ -25,6 +25,8 @@ AS_BEFORE = 1.15
 
 # A path rings until this share of its energy is left, -50 dB.
 _RINGING = 1e-5
+
+Slips = list[tuple[int, float]]
 
 
 def open_audio(audio: Audio, model: Model, stop: int) -> tuple[ConvolutionOperator, Samples]:
@@ -57,8 +59,17 @@ class Solution:
             return None
         operator, d = open_audio(audio, model, stop)
         sweep = find_sweep(operator.x[:, : operator.x.shape[1] - loudest], frame, audio.samplerate)
-        if sweep and sweep.repeats and model.clock.slips:
-            d = _bridged(d, operator.predict(model.guess).reshape(-1), model)
+        if sweep and sweep.marks_end:
+            # They would add next to nothing to a fit, but talk and harmonics as their late echo.
+            marks, swept = parted(operator.x, sweep.marks_end, frame)
+            operator = ConvolutionOperator(swept, operator.taps, operator.blocks, operator.block)
+            d = d - filtered(marks, model.guess)[: len(d)]
+        if (
+            sweep
+            and sweep.repeats
+            and (later := {*model.clock.slips} - {*_first_slips(model, sweep)})
+        ):
+            d = _bridged(d, operator.predict(model.guess).reshape(-1), model, sorted(later))
         fit = solve(operator, d, model.guess, model.memory, sweep, job.interim)
         if fit and sweep and not (sweep.repeats or model.remembers):
             met = zip(fit.taps, operator.x[:, operator.taps - 1 :][:, : len(d)], strict=True)
@@ -77,6 +88,11 @@ class Solution:
     def single_pass(self) -> Sweep | None:
         """The sweep, if none of it has come twice."""
         return self.sweep if self.sweep and not self.sweep.repeats else None
+
+    @property
+    def first_slips(self) -> Slips:
+        """Those in the first pass of a sweep, where no earlier one could bridge them."""
+        return _first_slips(self.model, self.sweep) if self.sweep else []
 
     @property
     def arriving(self) -> Samples:
@@ -103,9 +119,12 @@ class Solution:
     def correction(self) -> Correction:
         """The clock that explains the residual best."""
         fit, model = self.fit, self.model
+        founded = model.remembers or model.clock.marked
         if self.single_pass:
-            unfounded = model.clock.slope and not model.remembers
+            unfounded = model.clock.slope and not founded
             return Correction(ClockMap(), np.inf) if unfounded else Correction(model.clock)
+        if model.clock.marked and self.first_slips:
+            return Correction(model.clock)
         steady = model.clock.is_known and fit.error < AS_BEFORE * model.last_error
         if model.clock.exact and (self.as_before or (steady and not self.sweep)):
             return Correction(model.clock)
@@ -116,10 +135,16 @@ class Solution:
         y = (self.operator.predict(taps) * heard).reshape(-1)[: len(self.d)]
         e = (fit.residual + fit.predicted * heard).reshape(-1)[: len(y)] - y
         start = model.start - self.peak
-        return correct_drift(y, e, 2 * self.frame, self.sweep, model.clock, start, model.remembers)
+        return correct_drift(y, e, 2 * self.frame, self.sweep, model.clock, start, founded)
 
 
-def _bridged(d: Samples, predicted: Samples, model: Model) -> Samples:
+def _first_slips(model: Model, sweep: Sweep) -> Slips:
+    first = model.start - model.window[-1]
+    end = first + sweep.again if sweep.again else np.inf
+    return [slip for slip in model.clock.slips if first < slip[0] < end and not model.remembers]
+
+
+def _bridged(d: Samples, predicted: Samples, model: Model, slips: Slips) -> Samples:
     """The microphone, with its prediction in place of it while the path rings across a slip.
 
     What it holds then depends on which side slipped. A fit would take a sweep's misfit for path.
@@ -127,7 +152,7 @@ def _bridged(d: Samples, predicted: Samples, model: Model) -> Samples:
     energies = np.cumsum((model.guess**2).sum(axis=0), dtype=float)
     first, last = np.searchsorted(energies, energies[-1] * np.array([_RINGING, 1 - _RINGING]))
     d, predicted = d.copy(), predicted[: len(d)] + np.float32(mean(d))
-    for at, samples in model.clock.slips:
+    for at, samples in slips:
         ends = at + model.window.start - model.start + np.array([first, last])
         ringing = slice(*np.maximum(ends + round(abs(samples)) * np.array([-1, 1]), 0))
         d[ringing] = predicted[ringing]
