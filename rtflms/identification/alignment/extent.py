@@ -23,8 +23,9 @@ _ABOVE, _EMPTY = 2.0, 0.4
 _RUN = 6.0
 # A path goes on under the noise. So the filter is longer, at each end, by these shares of it.
 _EARLY_MARGIN, _LATE_MARGIN = 1 / 16, 1 / 4
-# A window begins too late if its first frame has this share of the evidence of its loudest. It ends
-# too soon if a band holds this share of the frames from there to its end.
+# A window begins too late if its first frame has this share of the evidence of its loudest, and
+# ends too soon if its last whole frame still has that share of the bands. A band is joined to the
+# path if it holds the second share of the frames from there on.
 _BEGUN, _JOINED = 0.25, 0.7
 # A band decays if its evidence falls by this much from the middle third of it to the last.
 _FALLING = 0.5
@@ -156,6 +157,7 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     # bands at once, and is not joined to the path.
     edge = inside[: min(peak, 2) + 1].min(axis=0)
     begun = edge.clip(0).sum() > _BEGUN * inside[peak].clip(0).sum()
+    unfinished = (inside[peak + 2 : -2][-1:] > _RUN / 3).sum() > _BEGUN * held[peak].sum()
     early = begun & (edge > _RUN / 2)
     margin = max(len(held) - 3 - int(_LATE_MARGIN / 2 * len(held)), peak)
     late = np.max(held[margin:], axis=0)
@@ -170,7 +172,7 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     if wider.stop > stop:
         stop = min(roomy.stop, stop + 2 * max(frame, len(window)))
     # In a narrow band the last taps make up for what is cut off, and leave little to see beyond.
-    elif (inside[peak:-1, 1:] > _RUN).all(axis=0).any():
+    elif (inside[peak:-1, 1:] > _RUN).all(axis=0).any() or unfinished:
         stop += max(frame, len(window) // 2)
     # A decay that has nearly reached the noise is too faint for the map.
     elif margin > peak + _FEW_FRAMES and _is_falling(inside[peak:-1, late]):

@@ -23,6 +23,9 @@ _RAISED, _SPOILT = 10.0, 0.03
 _OWN_SHARE = 0.25
 # A frequency with under this share of the mean power, -50 dB, may hold only leakage.
 _PLAYED = 1e-5
+# The cut ends of the audio give every frequency up to this share of one sample's information, and
+# that says next to nothing of the taps.
+_LEAKED = 0.5
 # Only the audio band matters, up to where converters begin to cut it off.
 _LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
 _LEAST_GAP_OCTAVES = 1 / 3
@@ -30,6 +33,8 @@ _LEAST_GAP_OCTAVES = 1 / 3
 _UNSEEN = 0.01
 # A decay is cut at about twice its noise, both before and after its peak.
 _CUT = 6.0
+# Noise seldom has this many times its mean power in a third of an octave.
+_CHANCE = 4.0
 # The resampler that follows drift is flat up to this share of the sample rate.
 _RESAMPLED = 0.455
 
@@ -67,15 +72,24 @@ def squared_error(estimate: Estimate, row: int, samplerate: int) -> Samples:
     # less the band stands above its noise, the more frames' worth of noise that is.
     clear = (power(cells) * gains).max(axis=0) / one.noise_alone.in_frames(size, sine_window)
     kept = (gains.sum(axis=0) + 1) * (1 + _CUT / np.log(np.e + smoothed(clear, 1)))
-    taps = np.minimum(kept * (size / 2), 2 * len(one.taps)) * min(one.penalised.over_bands, 1)
+    taps = np.minimum(kept * (size / 2), 2 * len(one.taps))
     noise = on_frequencies(variance * regridded(taps, len(variance)), samplerate)
+    if one.penalised.over_bands is not None:
+        noise *= on_frequencies(one.penalised.over_bands, samplerate)
+    # Whatever the penalty has taken away beyond the noise was path.
+    taken = _octave_mean(squared_gain(one.taps - one.penalised.taps, samplerate))
+    had = _octave_mean(on_frequencies(one.noise_alone.with_bias.variance, samplerate))
+    noise += np.maximum(taken - _CHANCE * len(one.taps) * had, 0)
 
-    lost = np.minimum(one.noise.ridge / one.noise.precision, 1)
+    fit, precision = estimate.fit, one.noise.precision
+    samples = fit.samples + fit.memory.energies[1] / (fit.microphone + TINY)
+    leaked = np.minimum(np.float32(_LEAKED * precision.mean() / samples) / precision, 1) ** 2
+    lost = np.minimum(one.noise.ridge / precision + leaked, 1)
     if not estimate.model.clock.exact:
         lost[round(2 * _RESAMPLED * len(lost)) :] = 1
     shown = on_frequencies((1 - lost) ** 2, samplerate)
     seen = _octave_mean(squared_gain(one.penalised.taps, samplerate))
-    path = (seen + _UNSEEN * estimate.fit.squared_gain) / (_octave_mean(shown) + _UNSEEN)
+    path = (seen + _UNSEEN * fit.squared_gain) / (_octave_mean(shown) + _UNSEEN)
     if estimate.slip_error is not None:
         noise += on_frequencies(estimate.slip_error, samplerate) * seen
     return noise + on_frequencies(lost**2, samplerate) * path

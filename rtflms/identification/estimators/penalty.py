@@ -8,11 +8,12 @@ unbiased estimate of its error, whose divergence term is measured with one fixed
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, energy, power, regridded, smoothed
+from ...dsp.arrays import Samples, Spectra
+from ...dsp.signals import TINY, energy, power, quantile, regridded, smoothed
 from ...dsp.spectrogram import frame_size
 from ...dsp.transform import fast_size, irfft, rfft
 from ...filters import features
@@ -46,6 +47,10 @@ _NUDGE = 0.3
 # A step that moves a frequency by this many times its noise has taken some of the path. That is
 # judged over this many bins to either side.
 _MOST_CHANGE, _CHANGE_BINS = 4.0, 8
+# What a step lets through is judged in about this many bands.
+_BANDS = 64
+# No frequency counts for more noise than this share of them have.
+_USUAL = 0.85
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,16 @@ class Penalised:
     feature: str | None
     risk: float
     """Their expected error, over that of the taps before it."""
-    over_bands: float = 1.0
-    """The same over the error after `shrink_bands`, in the longest frames."""
+    over_bands: Samples | None = None
+    """By frequency, the same over the error after `shrink_bands` in the longest frames."""
+
+
+class _Trial(NamedTuple):
+    taps: Samples
+    feature: str | None
+    risk: float
+    kept: Samples
+    """By frequency, how much of the probe the step let through."""
 
 
 @lru_cache(maxsize=2)
@@ -105,15 +118,33 @@ def _candidates(z: Samples, noise: Samples, size: int) -> Iterator[tuple[str | N
             yield str(feature), partial(shrink_feature, rows=_stencil(feature), alpha=alpha)
 
 
-def _risk(change: Samples, kept: Samples, noise: Samples) -> float:
-    """Stein's estimate of a step's error, over the error with no step.
+def _emphasis(tap_noise: TapNoise) -> Samples:
+    """By frequency, how much an error counts.
 
-    The step moved the taps by `change`, and of the probe `noise` it let `kept` through.
+    The edge of an excited band can hold most of the noise, and is too narrow to choose a step by.
+    Beyond that edge the taps hold nothing of the path to lose.
     """
-    chance = energy(noise) + TINY
-    freedom = float(np.einsum("i,i", noise, kept)) / chance
+    usual = np.float32(quantile(tap_noise.variance, _USUAL) + TINY)
+    return usual / np.maximum(tap_noise.with_bias.variance, usual)
+
+
+def _tried(feature: str | None, w: Samples, moves: Spectra, probe: Spectra) -> _Trial:
+    """With Stein's estimate of a step's error, over the error with no step.
+
+    `moves` has the spectra of how it changed the taps, and of what it let through of the `probe`.
+    """
+    chance, kept = power(probe).sum() + TINY, (moves[1] * probe.conj()).real
+    freedom, change = float(kept.sum() / chance), float(power(moves[0]).sum() / chance)
     # The estimate is itself noisy, and the error cannot be far under the noise that was kept.
-    return max(energy(change) / chance + 2 * freedom - 1, 0.7 * freedom, 1e-3)
+    return _Trial(w, feature, max(change + 2 * freedom - 1, 0.7 * freedom, 1e-3), kept)
+
+
+def _over(one: _Trial, other: _Trial) -> Samples:
+    """By frequency, one step's error over another's. A step may gain in some bands only."""
+    reach = max(_CHANGE_BINS, len(one.kept) // (2 * _BANDS))
+    own, others = smoothed(np.array([one.kept, other.kept]), reach).clip(0)
+    least = min(one.risk / other.risk, 1)
+    return (own / np.maximum(others, own + np.float32(TINY))).clip(least)
 
 
 def _limited(w: Samples, z: Samples, tap_noise: TapNoise) -> Samples:
@@ -138,18 +169,23 @@ def penalise(z: Samples, tap_noise: TapNoise, size: int, thorough: bool) -> Pena
         return Penalised(
             _limited(shrink_bands(z[None], tap_noise, size)[0], z, tap_noise), None, 1.0
         )
-    noise = irfft(_probe(length) * np.sqrt(regridded(tap_noise.variance, length // 2 + 1)))[
-        : len(z)
-    ]
+    variance = regridded(tap_noise.variance, length // 2 + 1)
+    noise = irfft(_probe(length) * np.sqrt(variance))[: len(z)]
     noise *= np.float32(np.sqrt(len(z) * tap_noise.per_tap / energy(noise)))
+    emphasis = np.sqrt(regridded(_emphasis(tap_noise), len(variance)))
+    emphasis /= np.float32(np.sqrt(energy(noise)) + TINY)
+    emphasis[[0, -1]] *= np.sqrt(0.5)  # These two bins have no mirror image.
+    probe = rfft(noise, length) * emphasis
     pair, tried = np.array([z, z + np.float32(_NUDGE) * noise]), []
     for feature, step in _candidates(z, noise, size):
         w, nudged = (
             _limited(*rows, tap_noise) for rows in zip(step(pair, tap_noise), pair, strict=True)
         )
-        tried.append(Penalised(w, feature, _risk(w - z, (nudged - w) / np.float32(_NUDGE), noise)))
+        moves = rfft(np.array([w - z, (nudged - w) / np.float32(_NUDGE)]), length) * emphasis
+        tried.append(_tried(feature, w, moves, probe))
     learned = [one for one in tried if one.feature == LEARNED]
     fixed = (one for one in tried if one.feature != LEARNED)
     best = min(fixed, key=lambda one: one.risk / (_SPARSER if one.feature else 1))
     best = next((one for one in learned if one.risk < _LEARNED_SHARE * best.risk), best)
-    return Penalised(best.taps, best.feature, best.risk, best.risk / tried[0].risk)
+    over_bands = None if best is tried[0] else _over(best, tried[0])
+    return Penalised(best.taps, best.feature, best.risk, over_bands)

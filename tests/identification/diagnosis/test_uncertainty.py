@@ -70,3 +70,11 @@ def test_where_nothing_was_played_the_error_is_as_large_as_the_path(rng):
     bands = identify(x, scenes.heard(rng, x, np.array([0.5]), 300), RATE).bands
     assert bands.uncertainty[within(100, 800)].max() < 0.015
     assert bands.uncertainty[HZ > 1500].min() > 0.25
+
+
+def test_a_band_that_a_clean_reference_never_had_is_not_measured(rng):
+    x = signal.resample_poly(scenes.speech(rng, 5, RATE // 2), 2, 1, window=("kaiser", 14))
+    x = signal.sosfilt(signal.cheby2(16, 130, 2000, fs=RATE, output="sos"), x)
+    bands = identify(x, scenes.heard(rng, x, scenes.room(rng, 0.1, RATE), 200, 75), RATE).bands
+    assert bands.measured[within(200, 1000)].all()
+    assert not bands.measured[within(2500, 4000)].any()

@@ -71,3 +71,9 @@ def test_the_learned_feature_cleans_a_ringing_path(rng, noisy):
     ringing = signal.sosfilt(signal.butter(3, [0.3, 0.34], "band", output="sos"), np.eye(600)[100])
     taps, noise = noisy(ringing, 30)
     assert db(taps - ringing, shrink_learned(taps[None], noise)[0] - ringing) > 4
+
+
+def test_a_feature_is_credited_only_in_the_bands_where_it_gains(rng, noisy):
+    taps, noise = noisy(np.pad(scenes.steps(rng), 200), 30)
+    over_bands = penalise(taps, noise, 512, thorough=True).over_bands
+    assert over_bands[:10].mean() > 2 * np.median(over_bands)
