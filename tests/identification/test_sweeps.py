@@ -187,3 +187,10 @@ def test_taps_before_lag_0_stay_if_they_are_real(rng):
     x, path = one_pass(2), np.r_[0.01, np.zeros(99), 0.5]
     result = identify(x, heard(rng, x, path, -60, 50), RATE)
     assert db(*errors(result, path, -60)[:2]) > 45
+
+
+def test_a_decay_that_outlasts_the_recording_is_in_the_uncertainty(rng):
+    x, path = np.pad(scenes.white(rng, 0.02, RATE), (RATE, RATE)), room(rng, 4, RATE)
+    result = identify(x, heard(rng, x, path, LAG, 50), RATE)
+    assert abs(db(*errors(result, path, LAG)[1:])) < 4
+    assert "interference" not in codes(result)

@@ -157,13 +157,15 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     # bands at once, and is not joined to the path.
     edge = inside[: min(peak, 2) + 1].min(axis=0)
     begun = edge.clip(0).sum() > _BEGUN * inside[peak].clip(0).sum()
-    unfinished = (inside[peak + 2 : -2][-1:] > _RUN / 3).sum() > _BEGUN * held[peak].sum()
     early = begun & (edge > _RUN / 2)
     margin = max(len(held) - 3 - int(_LATE_MARGIN / 2 * len(held)), peak)
     late = np.max(held[margin:], axis=0)
     if late.sum() < held[peak].sum() / 2:
         late &= held[peak : margin + 1].mean(axis=0) > _JOINED
     late[0] = False  # Even-order distortion leaves DC there, and bass shows in the next band too.
+    # A short window has too few frames to show a decay, so its last whole one speaks for it.
+    short, last = margin <= peak + _FEW_FRAMES, inside[peak + 2 : -2][-1:]
+    unfinished = short and (last > _RUN / 3).sum() > _BEGUN * held[peak].sum()
     open_ended = np.where(lags.lags[:, None] < window.start, early, late)
     wider = widened(lags, window, allowed, open_ended)
     roomy, first, stop, frame = with_margins(wider), window.start, window.stop, 2 * lags.block
@@ -175,7 +177,7 @@ def grown(lags: LagMap, window: range, inside: Samples, allowed: NDArray[np.bool
     elif (inside[peak:-1, 1:] > _RUN).all(axis=0).any() or unfinished:
         stop += max(frame, len(window) // 2)
     # A decay that has nearly reached the noise is too faint for the map.
-    elif margin > peak + _FEW_FRAMES and _is_falling(inside[peak:-1, late]):
+    elif not short and _is_falling(inside[peak:-1, late]):
         stop = with_margins(window).stop
     return range(first, stop)
 

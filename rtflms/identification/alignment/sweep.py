@@ -66,6 +66,11 @@ class Sweep:
     def rising(self) -> bool:
         return bool(self.octave_s[0] > 0)
 
+    @property
+    def glides(self) -> bool:
+        """False for a burst."""
+        return bool(self.octave_s[0] != _NO_HARMONICS_S)
+
     def harmonic_lag_s(self, hz: Samples) -> Samples:
         """Where the second harmonic lies at these frequencies, from the path's own lag."""
         return -np.interp(hz / np.sqrt(2), self.hz, self.octave_s)

@@ -157,7 +157,9 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
             "microphone-leads",
             (
                 f"The microphone leads the reference by {-1000 * result.delay / rate:.2f} ms. "
-                "The two may be swapped, or their recordings did not start together."
+                "The two may be swapped, or their recordings did not start together. If the "
+                "reference is this microphone amplified, the taps show only the amplifier: open "
+                "the loop and play noise."
             ),
         )
     if evidence.amplifier:

@@ -24,8 +24,8 @@ _OWN_SHARE = 0.25
 # A frequency with under this share of the mean power, -50 dB, may hold only leakage.
 _PLAYED = 1e-5
 # The cut ends of the audio give every frequency up to this share of one sample's information, and
-# that says next to nothing of the taps.
-_LEAKED = 0.5
+# that says next to nothing of the taps. Audio is cut about this often as it goes into the memory.
+_LEAKED, _CUT_EVERY_S = 0.5, 8.0
 # Only the audio band matters, up to where converters begin to cut it off.
 _LOWEST_HZ, _HIGHEST_HZ, _HIGHEST_SHARE = 40.0, 20_000.0, 0.45
 _LEAST_GAP_OCTAVES = 1 / 3
@@ -33,6 +33,8 @@ _LEAST_GAP_OCTAVES = 1 / 3
 _UNSEEN = 0.01
 # A decay is cut at about twice its noise, both before and after its peak.
 _CUT = 6.0
+# A decay goes on as in the last two of this many parts, each with at most this share of the last.
+_PARTS, _SLOWEST = 8, 0.8
 # Noise seldom has this many times its mean power in a third of an octave.
 _CHANCE = 4.0
 # The resampler that follows drift is flat up to this share of the sample rate.
@@ -74,15 +76,17 @@ def squared_error(estimate: Estimate, row: int, samplerate: int) -> Samples:
     kept = (gains.sum(axis=0) + 1) * (1 + _CUT / np.log(np.e + smoothed(clear, 1)))
     taps = np.minimum(kept * (size / 2), 2 * len(one.taps))
     noise = on_frequencies(variance * regridded(taps, len(variance)), samplerate)
-    if one.penalised.over_bands is not None:
+    # In a closed loop much of the error is bias, which no feature removes.
+    if one.penalised.over_bands is not None and not estimate.amplifier:
         noise *= on_frequencies(one.penalised.over_bands, samplerate)
+    noise += _octave_mean(on_frequencies(_beyond(power(cells) * gains), samplerate))
     # Whatever the penalty has taken away beyond the noise was path.
     taken = _octave_mean(squared_gain(one.taps - one.penalised.taps, samplerate))
     had = _octave_mean(on_frequencies(one.noise_alone.with_bias.variance, samplerate))
     noise += np.maximum(taken - _CHANCE * len(one.taps) * had, 0)
 
     fit, precision = estimate.fit, one.noise.precision
-    samples = fit.samples + fit.memory.energies[1] / (fit.microphone + TINY)
+    samples = max(fit.samples, estimate.model.remembers * _CUT_EVERY_S * samplerate)
     leaked = np.minimum(np.float32(_LEAKED * precision.mean() / samples) / precision, 1) ** 2
     lost = np.minimum(one.noise.ridge / precision + leaked, 1)
     if not estimate.model.clock.exact:
@@ -93,6 +97,16 @@ def squared_error(estimate: Estimate, row: int, samplerate: int) -> Samples:
     if estimate.slip_error is not None:
         noise += on_frequencies(estimate.slip_error, samplerate) * seen
     return noise + on_frequencies(lost**2, samplerate) * path
+
+
+def _beyond(levels: Samples) -> Samples:
+    """By bin, the squared gain of a decay that goes on past these frames."""
+    part = (len(levels) - 2) // _PARTS
+    if part < 2:
+        return np.zeros(2, np.float32)
+    before, last = (levels[-2 - k * part :][:part].sum(axis=0) for k in (2, 1))
+    ratio = min(float(last.sum() / (before.sum() + TINY)), _SLOWEST)
+    return last * np.float32(ratio / (1 - ratio))
 
 
 def disturbed(

@@ -66,7 +66,7 @@ def solve(
         return None
     now = problem.residual(guess, listen=bool(guess.any()))
     noise_powers = now.powers
-    even = once or len(_loud(operator)) < operator.taps
+    even = once or len(_loud(operator.x)) < operator.taps
     if not even:
         now, noise_powers = problem.unweighted_trial(now)
     for done in range(_MOST_ROUNDS):
@@ -213,8 +213,8 @@ class _Problem:
         A sweep's last moment passes for a click until it is learned, so it is put back.
         """
         operator, clicks = self._operator, np.setdiff1d(now.holes, self._missing)
-        late = int(np.argmax(abs(now.taps).max(axis=0))) - operator.taps
-        if len(clicks := clicks[abs(clicks - late - _loud(operator).stop) < operator.block]):
+        ends = abs(now.taps).argmax(axis=1) - operator.taps + [_loud(x).stop for x in operator.x]
+        if len(clicks := clicks[abs(clicks - ends[:, None]).min(axis=0) < operator.block]):
             whole = now.cleaned
             whole.flat[clicks] = self._d.flat[clicks] - self._d.mean()
             now = self.residual(operator.divide(whole, ridge))
@@ -268,9 +268,9 @@ def heard_blocks(d: Samples) -> NDArray[np.bool_]:
     return (d != d[:, :1]).any(axis=1)
 
 
-def _loud(operator: ConvolutionOperator) -> range:
+def _loud(x: Samples) -> range:
     """The samples of the reference that hold all that is within 40 dB of its peak."""
-    sizes = abs(operator.x).max(axis=0)
+    sizes = abs(np.atleast_2d(x)).max(axis=0)
     loud = sizes > 0.01 * sizes.max()
     return range(int(np.argmax(loud)), len(loud) - int(np.argmax(loud[::-1])))
 

@@ -71,7 +71,7 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
     further = range(window.start, window.stop + len(window) // 2)
     reach = extent.hull(job.request.delays_on(model.clock, stop), further)
     weights, other, raised = fit.weights, None, None
-    if sweep := solved.single_pass:
+    if (sweep := solved.single_pass) and sweep.glides:
         x, e = solved.arriving.sum(axis=0), fit.residual.reshape(-1)[: len(solved.d)]
         other = interference(x, e, solved.frame, window.stop - solved.peak, sweep.rising)
         weights = weights / (1 + weights * other.by_block)
