@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
@@ -36,13 +37,16 @@ class Setting:
     """Above 1, it also takes a list of up to so many different values of that type."""
 
 
+_type_info = cache(inspect.type_info)
+
+
 class _Choices(inspect.LiteralType):
     """Names from a list that can grow while the program runs, so that msgspec cannot check them."""
 
 
 def describe(struct_type: type[msgspec.Struct]) -> list[Setting]:
     """Every field of a struct whose fields are described as those of `Settings` are."""
-    info = inspect.type_info(struct_type)
+    info = _type_info(struct_type)
     assert isinstance(info, inspect.StructType)
     settings = []
     for field in info.fields:
@@ -58,7 +62,7 @@ def describe(struct_type: type[msgspec.Struct]) -> list[Setting]:
 def convert(values: dict[str, Any], struct_type: type[S], prefix: str = "") -> S:
     """The values as a struct, or an InputError that starts with `prefix` and names the key."""
     try:
-        tidied = _tidy(values, inspect.type_info(struct_type), "")
+        tidied = _tidy(values, _type_info(struct_type), "")
     except InputError as error:
         raise InputError(f"{prefix}{error}") from None
     try:

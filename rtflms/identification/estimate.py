@@ -49,7 +49,8 @@ class Model:
             return self
         first, stop = window.start - self.window.start, window.stop - self.window.start
         guess, memory = stretch(self.guess, first, stop), self.memory.moved(first, stop)
-        return replace(self, window=window, guess=guess, memory=memory, settled_error=0.0)
+        settled_error = self.settled_error * (first >= 0 and stop <= len(self.window))
+        return replace(self, window=window, guess=guess, memory=memory, settled_error=settled_error)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ It may raise the error too little to see. But in its bands the error is then a m
 prediction, which no noise or talker is.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...dsp.arrays import Samples, Spectra
@@ -20,12 +22,12 @@ _EXPLAINED = 0.25
 
 
 def changed_bands(
-    y: Samples, d: Samples, unsure: Samples, frame: int
+    y: Samples, d: Samples, unsure: Callable[[], Samples], frame: int
 ) -> tuple[Spectra, Samples] | None:
     """By bin: the change's gain, and the error that it has brought over the noise. Or None.
 
-    `y` predicts the microphone `d`, and by bin `unsure` of its power may be the taps' own error.
-    Both halves of the audio must show the change, so that it came before the second.
+    `y` predicts the microphone `d`. `unsure` gives, by bin, the share of its power that may be the
+    taps' own error. Both halves of the audio must show the change, so it came before the second.
     """
     bands, half = band_grid(frame), len(d) // 2
     signals = centred(np.array([y[:half], y[-half:], d[:half], d[-half:]]))
@@ -33,23 +35,28 @@ def changed_bands(
     predicted, heard = np.split(rfft(frames(signals, frame, frame) * hann_window(frame)), 2)
     left = heard - predicted
     own, errors = power(predicted), power(left)
-    echo, error, cross, chance, known = (
-        np.add.reduceat(cells, bands.starts, axis=-1).sum(axis=1, dtype=complex)
-        for cells in (own, errors, left * predicted.conj(), own * errors, own * unsure)
-    )
+
+    def sums(cells: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(cells.sum(axis=1), bands.starts, axis=-1)
+
+    echo, error, chance = (sums(cells).astype(float) for cells in (own, errors, own * errors))
+    cross = sums(left * predicted.conj()).astype(complex)
     gains = cross / (echo + TINY)
-    explained = abs(gains * cross)
-    changes = np.log(abs(1 + gains) + TINY)
+    explained, changes = abs(gains * cross), np.log(abs(1 + gains) + TINY)
     shown = (
         (abs(changes) > _LEAST_CHANGE)
-        & (explained > np.maximum(_OVER_ERROR * known.real, _EXPLAINED * error.real))
-        & (abs(cross) ** 2 > _OVER_CHANCE * chance.real)
-    )
-    if not (shown.all(axis=0) & (changes[0] * changes[1] > 0)).any():
+        & (explained > _EXPLAINED * error)
+        & (abs(cross) ** 2 > _OVER_CHANCE * chance)
+        & (changes[0] * changes[1] > 0)
+    ).all(axis=0)
+    if (
+        not shown.any()
+        or not (shown & (explained > _OVER_ERROR * sums(own * unsure())).all(0)).any()
+    ):
         return None
-    by_chance = (chance / (echo + TINY)).real
+    by_chance = chance / (echo + TINY)
     beyond_chance = np.maximum(explained - 2 * by_chance, 0)[1]
-    misfit = (beyond_chance / (error.real - explained + TINY)[1]).clip(0)
+    misfit = (beyond_chance / (error - explained + TINY)[1]).clip(0)
     gain = 1 + gains[1] * beyond_chance / (explained[1] + TINY)
     smooth = np.interp(np.arange(frame // 2 + 1), bands.starts + bands.widths / 2, gain)
     return smooth.astype(np.complex64), bands.spread(misfit).astype(np.float32)

@@ -1,7 +1,7 @@
 """What the filters' errors say of the steady estimate, as a pure function of their powers."""
 
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 # The error is disturbed at this many times the usual. The prediction is wrong, which no talker
 # can make it, when the error has this many times the microphone's power.
@@ -29,8 +29,7 @@ class State(Enum):
         return self in (State.DISTURBED, State.CHANGED, State.WRONG)
 
 
-@dataclass(frozen=True)
-class Powers:
+class Powers(NamedTuple):
     """Mean powers over a stretch of audio."""
 
     reference: float
@@ -48,8 +47,7 @@ class Powers:
         return cls(reference, microphone, predicted, output, error, tuple(trackers))
 
 
-@dataclass(frozen=True)
-class Usual:
+class Usual(NamedTuple):
     """The error to be expected: the noise, and a share of the predicted echo."""
 
     noise: float

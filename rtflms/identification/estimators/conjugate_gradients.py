@@ -29,7 +29,7 @@ def descend(
     most_steps: int,
     tolerance: Callable[[float], float],
 ) -> Samples:
-    """The change of the taps whose `product` is the `gradient`.
+    """The change of the taps whose `product` is the `gradient`, which is left as what remains.
 
     `spectrum` is the spectral matrix of a block-Toeplitz one near the product's, whose inverse is
     the preconditioner. Steps end once what is left to gain is under the `tolerance` of the gain.
@@ -44,7 +44,8 @@ def descend(
         direction = step + np.float32(promise / last) * direction
         curve = product(direction)
         length = np.float32(promise / (dot(direction, curve) + TINY))
-        change, gradient = change + length * direction, gradient - length * curve
+        change += length * direction
+        gradient -= length * curve
         gained, last = gained + float(length) * promise, promise
     return change
 

@@ -92,6 +92,8 @@ class Fit:
     """The power of the open audio."""
     squared_gain: float
     """The microphone's power over the reference's."""
+    unsolved: Samples | float = 0.0
+    """The gradient that the solve has left, which a later one can take."""
 
     @cached_property
     def error(self) -> float:
@@ -145,11 +147,13 @@ def commit(
     """The memory that also holds the first `blocks` blocks of a fit's audio."""
     past, information = fit.memory, fit.information
     samples = blocks * operator.block
-    weights = fit.weights * (np.arange(operator.blocks) < blocks)
+    gradient: Samples
     if blocks < operator.blocks:
+        weights = fit.weights * (np.arange(operator.blocks) < blocks)
         information = operator.information(weights, _grid(operator.taps))
-    # It also holds what the solve had left to gain, which the next one can then take.
-    gradient = past.gradient_at(fit.taps) + operator.correlate(fit.residual, Weights(weights))
+        gradient = past.gradient_at(fit.taps) + operator.correlate(fit.residual, Weights(weights))
+    else:  # At the solution, all the audio together would just balance the ridge.
+        gradient = toeplitz_rows(fit.taps, fit.ridge) + fit.unsolved
     return Memory(
         fit.taps,
         gradient,

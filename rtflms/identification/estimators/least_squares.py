@@ -104,6 +104,7 @@ def solve(
         noise,
         problem.power,
         problem.squared_gain,
+        problem.gradient,
     )
 
 
@@ -146,6 +147,8 @@ class _Problem:
         self._most_steps = _INTERIM_STEPS if interim else _MOST_STEPS
         self._tolerance, self._sweep = _INTERIM_TOLERANCE if interim else _TOLERANCE, sweep
         self._tones: list[Tone] = []
+        self.gradient = memory.gradient
+        """As the last descent has left it."""
         self.heard = heard_blocks(d)
         energies = energies_of(operator.x, d if self.heard.all() else d[self.heard])
         reference, microphone = (energies + memory.energies[:2] + TINY).tolist()
@@ -250,13 +253,13 @@ class _Problem:
         """From the taps that left this residual. Most frequencies have `colour` of its power."""
         w, e, powers, weights = now.taps, now.e, now.powers, Weights(block_weights, now.holes)
         operator, held = self._operator, plus_diagonal(self._memory.information, ridge)
-        gradient = operator.correlate(e, weights) + self._memory.gradient_at(w)
-        gradient -= toeplitz_rows(w, ridge)
+        self.gradient = operator.correlate(e, weights) + self._memory.gradient_at(w)
+        self.gradient -= toeplitz_rows(w, ridge)
         error = float(weights.blocks @ powers) * operator.block
         share = self._tolerance * colour * w.size / (self.heard.sum() * operator.block)
         return w + descend(
             lambda v: operator.normal(v, weights) + toeplitz_product(v, held),
-            gradient,
+            self.gradient,
             held + information,
             self._most_steps,
             lambda gained: share * max(error - gained, 1e-3 * error),

@@ -96,7 +96,5 @@ def _solve(job: Job, model: Model, amplifier: int) -> Estimate | None:
     # Audio that taught little, as with the amplifier off, pushes out no more than it brought.
     taught = float(diagonal(fit.information).sum() / diagonal(memory.information).sum())
     kept = np.float32(np.exp(-min(len(d) / audio.samples(_MEMORY_S), taught)))
-    memory = replace(
-        memory, information=kept * memory.information, scatter=kept**2 * memory.scatter
-    )
+    memory = memory.faded(np.array(kept))
     return replace(estimate, committed=replace(estimate.model, start=stop, memory=memory))

@@ -1,19 +1,20 @@
 """Letting go of old audio in the bands that have changed."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ...dsp.arrays import Samples, Spectra
-from ...dsp.signals import TINY, energy, filtered, power, regridded, stretch
+from ...dsp.signals import TINY, centred, energy, filtered, power, regridded, stretch
 from ...dsp.transform import fast_size, irfft, rfft
 from ..diagnosis.band_change import changed_bands
 from ..estimate import Estimate
 from .job import RECENT_S, BandChange, Job, Knowledge, Purpose
 from .refinement import refine
 
-# A loudspeaker that distorts has another gain once the echo's power is further than this factor
-# from the usual.
+# A loudspeaker that distorts has another gain once the microphone's power is further than this
+# factor from the usual.
 _USUAL_LEVEL = 2.0
 
 
@@ -23,22 +24,30 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
         return None
     audio, clock, window = job.audio, estimate.model.clock, estimate.model.window
     stop = audio.reachable(clock, estimate.peak, job.stop)
-    start, bins = stop - audio.samples(RECENT_S), estimate.frame // 2 + 1
-    x = audio.references(clock, start - window[-1], stop - window.start)
-    y, d = filtered(x, estimate.taps), audio.microphone(start, stop)
-    levels = np.array([half.var() for half in np.array_split(y, 2)]) / estimate.fit.microphone
-    if not ((d != d[0]).any() and 1 / _USUAL_LEVEL < levels.min() <= levels.max() < _USUAL_LEVEL):
+    start = stop - audio.samples(RECENT_S)
+    d, half = audio.microphone(start, stop), (stop - start) // 2
+    levels = [energy(centred(part)) / half for part in (d[:half], d[half:])]
+    if not all(
+        1 / _USUAL_LEVEL < level / (estimate.fit.microphone + TINY) < _USUAL_LEVEL
+        for level in levels
+    ):
         return None
-    # A note that is new has its own error, so both are weighted by the spectrum just played.
-    size = fast_size(x.shape[1])
-    played = power(rfft(x, size))
+    x = audio.references(clock, start - window[-1], stop - window.start)
+    y = filtered(x, estimate.taps)
+    found = changed_bands(y, d, partial(_unsure, estimate, x, y), estimate.frame)
+    return found and BandChange(start + half, *found)
+
+
+def _unsure(estimate: Estimate, x: Samples, y: Samples) -> Samples:
+    """A note that is new has its own error, so both are weighted by the spectrum just played."""
+    size, bins = fast_size(x.shape[1]), estimate.frame // 2 + 1
     errors = [
         regridded(path.noise_alone.with_bias.variance, size // 2 + 1) for path in estimate.paths
     ]
-    unsure = regridded((played * errors).sum(axis=0), bins) * np.float32(len(window) / x.shape[1])
+    error = regridded((power(rfft(x, size)) * errors).sum(axis=0), bins)
+    error *= np.float32(estimate.taps.shape[1] / x.shape[1])
     echo = regridded(power(rfft(y, size)), bins) / np.float32(len(y))
-    found = changed_bands(y, d, unsure / (echo + unsure + np.float32(TINY)), estimate.frame)
-    return found and BandChange((start + stop) // 2, *found)
+    return error / (echo + error + np.float32(TINY))
 
 
 def after_change(job: Job, known: Knowledge, old: Estimate, change: BandChange) -> Knowledge:
