@@ -9,6 +9,7 @@ from uuid import uuid4
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.ccallback import CFunc
+from numba.core.runtime import rtsys
 
 
 class _WriteProbe:
@@ -37,7 +38,10 @@ class _OptionalCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # numba would first load its whole compiler, which takes a quarter of a second. Code
+            # that is already compiled needs only the runtime.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # A damaged pickle can raise nearly anything.
             # Saving reads the index first, so an empty one has to take its place.
             with suppress(OSError):

@@ -13,9 +13,13 @@ from ..files.channels import choose_channels
 from ..files.sidecar import Event, Header, read_sidecar, sidecar_of, with_filter_values
 from ..files.track import Track
 from ..identification import Identifier
+from ..identification.offset import widest_search
 from ..identification.recordings import find_offset
 from ..settings import FILTER_KEYS, Settings, differences
 from .source import AudioSource, Notify, frames_wanted
+
+# In files up to this long, a search of every lag costs less than finding the path.
+_SHORT_S = 60
 
 
 class ReplaySource(AudioSource):
@@ -54,7 +58,10 @@ class ReplaySource(AudioSource):
             closing(Track(files[0], channels[0], rate, None, stopped)) as reference,
             closing(Track(files[-1], channels[1], rate, self._end, stopped)) as microphone,
         ):
-            self.offset, _ = find_offset(probe, reference.read, microphone.read)
+            reads, self.offset = (reference.read, microphone.read), 0
+            # The probe's solves would be made twice, and either of the two can rule out an offset.
+            if self._pair.frames > _SHORT_S * rate or widest_search(*reads, rate, probe.delays):
+                self.offset, _ = find_offset(probe, *reads)
         self._pair.delay_reference(self.offset)
 
     def read(self, most: int) -> Block | Event | None:

@@ -73,7 +73,7 @@ class Auto:
         self.bank.expect(like.cut(like.taps, self.alignment.lags))
         self.bank.inflate_covariance(1.0)
         self._usual, self._lately = Usual(like.fit.noise), np.zeros(COLUMNS)
-        self._schedule = Schedule(self._rate, now, self.known.start, self.request.memory)
+        self._schedule = self._new_schedule(now)
         self._solving: tuple[int, Pending[Knowledge | None]] | None = None
         self._checking: Pending[BandChange | None] | None = None
         self._adopted_at = now
@@ -174,6 +174,9 @@ class Auto:
     def unsteadiness_of(self, estimate: Estimate) -> float:
         """A later fit may leave less of the same audio, as when it has found the drift."""
         return self.unsteadiness * _improvement(self.known.estimate, estimate)
+
+    def _new_schedule(self, now: int) -> Schedule:
+        return Schedule(self._rate, now, self.known.start, self.request.memory, self._timing.even)
 
     def _start_tick(self) -> None:
         hop = self.bank.hop
@@ -281,7 +284,7 @@ class Auto:
         since, self._adopted_at = self._adopted_at, self.position
         powers = self._since(since)
         if estimate and (before.estimate is None or known.start != before.start):
-            self._schedule = Schedule(self._rate, self.position, known.start, self.request.memory)
+            self._schedule = self._new_schedule(self.position)
         fitted = estimate.error_since(since) if estimate and estimate.shows_time else np.inf
         noise = fitted * estimate.optimism**0.5 if estimate else fitted
         self._schedule.solved(stop, hurry=powers.error > _TAUGHT * noise)

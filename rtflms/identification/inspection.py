@@ -48,7 +48,8 @@ def _inspect(audio: Audio, estimate: Estimate, path: PathEstimate, heard: range)
     if stop - start < estimate.frame or not taps.any():
         return Inspection()
     # On the microphone's clock, a period would be no whole number of samples.
-    period = find_period(audio.reference(ClockMap(), start - path.peak, stop - path.peak))
+    played = audio.reference(ClockMap(), start - path.peak, stop - path.peak)
+    period = find_period(played) if estimate.shows_time else None
     lags = _linear_lags(audio, estimate, path.peak, period)
     x = audio.reference(estimate.model.clock, start - lags[-1], stop - lags.start)
     d = _microphone_alone(audio, estimate, start, stop)
