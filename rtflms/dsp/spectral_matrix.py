@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import Samples, Spectra
 from .compiled import kernel
+from .spectrogram import stft_parts
 
 _HALF = np.float32(0.5)
 
@@ -29,6 +30,14 @@ def cross_spectra(cells: Spectra) -> Samples:
     """The sum over frames of conj(X_a) X_b, from cells by signal, frame and bin."""
     out = np.zeros((len(cells), len(cells), cells.shape[2]), np.float32)
     _add_products(cells, out)
+    return out
+
+
+def welch(signals: Samples, size: int) -> Samples:
+    """The same from the signals themselves, in frames of this size."""
+    out = np.zeros((len(signals), len(signals), size // 2 + 1), np.float32)
+    for cells in stft_parts(signals, size):
+        _add_products(cells, out)
     return out
 
 

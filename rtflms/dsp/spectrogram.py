@@ -1,6 +1,7 @@
 """Short-time spectra, and their bins grouped into bands."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,13 +10,16 @@ from numpy.typing import NDArray
 from scipy.fft import next_fast_len
 
 from .arrays import Samples, Spectra
-from .signals import TINY, frames, regridded, sine_window, stretch
+from .compiled import kernel
+from .signals import TINY, hann_window, power, regridded, sine_window
 from .transform import irfft, rfft
 
 Window = Callable[[int], Samples]
 
 _THIRD_OCTAVE = 2 ** (1 / 3)
 _ROUNDING = 1e-14
+# The samples in a part. Eight frames fill the processor's vectors.
+_AT_ONCE = 2**16
 
 
 def frame_size(about: float) -> int:
@@ -23,14 +27,48 @@ def frame_size(about: float) -> int:
     return 8 * int(next_fast_len(max(-(-int(about) // 8), 1), real=True))
 
 
+@kernel
+def _cut(rows: Samples, window: Samples, first: int, out: Samples) -> None:
+    size = len(window)
+    for row in range(len(out)):
+        for frame in range(out.shape[1]):
+            start = (first + frame - 1) * (size // 2)
+            begin, end = max(-start, 0), max(min(rows.shape[1] - start, size), 0)
+            out[row, frame, :begin] = out[row, frame, end:] = 0
+            for n in range(np.uint64(begin), np.uint64(end)):
+                out[row, frame, n] = rows[row, np.uint64(start) + n] * window[n]
+
+
+def _frame_numbers(signals: Samples, size: int) -> range:
+    return range(-(-signals.shape[-1] // (size // 2)) + 1)
+
+
+def _spectra(signals: Samples, window: Samples, chosen: range) -> Spectra:
+    *shape, length = signals.shape
+    rows = np.ascontiguousarray(signals, np.float32).reshape(math.prod(shape), length)
+    cut = np.empty((len(rows), len(chosen), len(window)), np.float32)
+    _cut(rows, window, chosen.start, cut)
+    return rfft(cut.reshape(*shape, len(chosen), -1))
+
+
 def stft(signals: Samples, size: int, window: Samples | None = None) -> Spectra:
     """Half-overlapping frames of a signal, or of each row. Frame k is centred on k * size / 2.
 
     The window is the sine window unless one is given, so that `istft` undoes it.
     """
-    hop, window = size // 2, sine_window(size) if window is None else window
-    padded = stretch(signals, -hop, (-(-signals.shape[-1] // hop) + 1) * hop)
-    return rfft(frames(padded, size, hop) * window)
+    window = sine_window(size) if window is None else window
+    return _spectra(signals, window, _frame_numbers(signals, size))
+
+
+def stft_parts(signals: Samples, size: int, window: Window = sine_window) -> Iterator[Spectra]:
+    """The same a few frames at a time, which stay in the processor's cache."""
+    every, count = _frame_numbers(signals, size), max(_AT_ONCE // size // 8 * 8, 1)
+    return (_spectra(signals, window(size), every[at : at + count]) for at in every[::count])
+
+
+def spectrogram(signal: Samples, size: int) -> Samples:
+    """The power in each frame and bin, under the Hann window."""
+    return np.concatenate([power(part) for part in stft_parts(signal, size, hann_window)])
 
 
 def istft(cells: Spectra, length: int) -> Samples:

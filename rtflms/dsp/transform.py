@@ -16,7 +16,8 @@ from .arrays import Samples, Spectra
 from .compiled import kernel
 
 _FOLD = 64
-_LEAST_FOLDED = 4096
+# Longer rows than the second gain nothing from being taken together, and their plans are costly.
+_LEAST_FOLDED, _MOST_BATCHED = 4096, 32768
 _AXES = np.array([0, 1], np.uint64)
 
 
@@ -82,7 +83,9 @@ def _turns(size: int) -> Spectra:
 
 def _transform(signals: Samples, spectra: Spectra, forward: bool) -> None:
     rows, size = signals.shape
-    batched = rows if size < _LEAST_FOLDED or size % (2 * _FOLD) else rows - rows % 4
+    batched = rows - rows % 4 if size <= _MOST_BATCHED else 0
+    if size < _LEAST_FOLDED or size % (2 * _FOLD):
+        batched = rows
     if batched:
         _batch(signals[:batched], spectra[:batched], _AXES, forward)
     for row in range(batched, rows):

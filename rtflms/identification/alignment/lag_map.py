@@ -13,7 +13,7 @@ from scipy import fft
 
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.signals import TINY, centred, hann_window, mean, power, regridded, smoothed
-from ...dsp.spectrogram import BandGrid, band_grid, cell_power, frame_size, stft
+from ...dsp.spectrogram import BandGrid, band_grid, cell_power, frame_size, spectrogram
 from ...dsp.transform import fast_size, irfft, rfft
 from .audio import Audio
 from .clock_map import ClockMap
@@ -187,7 +187,7 @@ def _divided(
     """`heard` is the conjugate spectrum of what is mapped. `own` is its shares, if they count."""
     block, shares, density = lags.step, divisor.shares, divisor.density
     bands, z = band_grid(2 * block), irfft(divisor.inverse * heard)[lags[-1] - lags[0] :: -1]
-    levels = power(stft(z, 2 * block, hann_window(2 * block))[: len(lags)])
+    levels = spectrogram(z[: (len(lags) + 1) * block], 2 * block)[: len(lags)]
     weights, scale = weights / (weights.max() + np.float32(TINY)), weights.max()
     overlap, total = (_correlated(shares, v[:, None], len(lags)) for v in (weights > 0, weights))
     weight = total / (overlap + TINY)
@@ -217,7 +217,7 @@ def _divided(
 
 def _shares(signal: Samples, block: int) -> Samples:
     """By frame and band: the share of each frequency's energy that comes then."""
-    cells = power(stft(signal, 2 * block, hann_window(2 * block)))
+    cells = spectrogram(signal, 2 * block)
     cells *= 1 / (cells.sum(axis=0) + np.float32(TINY))
     return band_grid(2 * block).mean(cells)
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, hann_window, power, smoothed
-from ...dsp.spectrogram import frame_size, stft
+from ...dsp.signals import TINY, hann_window, smoothed
+from ...dsp.spectrogram import frame_size, spectrogram
 from .uncertainty import on_frequencies
 
 # Frames this long keep mains hum out of the frequencies a few hertz to either side.
@@ -16,9 +16,7 @@ def power_spectra(microphone: Samples, residual: Samples, samplerate: int) -> Sa
     size = frame_size(min(_FRAME_S * samplerate, len(microphone) / 2))
     # The signals fade at their ends, where a cut through hum would spread it.
     fade = np.minimum(hann_window(len(microphone)) * (len(microphone) / size) ** 2 / 2, 1)
-    sums = (
-        power(stft(v * fade, size, hann_window(size))).sum(axis=0) for v in (microphone, residual)
-    )
+    sums = (spectrogram(v * fade, size).sum(axis=0) for v in (microphone, residual))
     return np.array([on_frequencies(smoothed(total, 1), samplerate) / size for total in sums])
 
 

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
 from ...dsp.signals import centred, frames, power, regridded, smoothed, stretch
-from ...dsp.spectral_matrix import cross_spectra
-from ...dsp.spectrogram import stft
+from ...dsp.spectral_matrix import welch
 from ...dsp.transform import fast_size, irfft, rfft
 
 # Longer segments waste less on their overlap, and shorter ones stay in the processor's cache.
@@ -109,9 +108,10 @@ class ConvolutionOperator:
         padded = stretch(weights, -3 * reach - 2, self.blocks + 3 * reach + 2)
         gains = np.sqrt(smoothed(padded, reach))
         ramp = np.arange(self.block, dtype=np.float32) / self.block
-        gain = (gains[:-1, None] + np.diff(gains)[:, None] * ramp).reshape(-1)
+        gain = np.diff(gains)[:, None] * ramp
+        gain += gains[:-1, None]
         first = (3 * reach + 1) * self.block + self.block // 2 - self.taps // 2
-        return cross_spectra(stft(self.x * gain[first:][: self.x.shape[1]], size))
+        return welch(self.x * gain.reshape(-1)[first:][: self.x.shape[1]], size)
 
     def divide(self, y: Samples, ridge: Samples) -> Samples:
         """Taps that predict the outputs `y`, by spectral division with this ridge."""
