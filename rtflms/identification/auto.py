@@ -262,7 +262,10 @@ class Auto:
         if not (state.raised and estimate and schedule.may_examine(now)):
             return None
         changed = state is State.CHANGED and schedule.is_affordable(now)
-        return Urge.CHANGE if changed or state is State.WRONG else Urge.SLIP
+        if changed or state is State.WRONG:
+            return Urge.CHANGE
+        # Young taps are beaten by every new frequency, and the next solve is near.
+        return Urge.SLIP if self.known.sure else None
 
     def _keep_in_time(self) -> None:
         """Drift may have taken the first lags out of a fixed latency's reach."""

@@ -39,7 +39,7 @@ _ALPHAS = (1.5, 6.0)
 _SPARSER = 0.5
 # The learned feature fits some of the noise, so it must leave under this share of the best other's.
 _LEARNED_SHARE = 0.9
-# On longer paths it gained nothing, and its step costs the most.
+# On longer paths it gained nothing, and its step costs the most. They try only one fixed feature.
 _MOST_LEARNED_TAPS = 2560
 _MOST_TRIED, _SCREENED_TAPS = 2, 1024
 # The probe is this fraction of the noise. A finite step also sees the jumps of a hard decision.
@@ -101,7 +101,8 @@ def _promising(z: Samples, noise: Samples, variance: float) -> list[Feature]:
     values, chance = (np.einsum("fj,ji->fi", rows, v[near]) ** 2 for v in (z, noise))
     counts = np.minimum(values / (chance.mean(axis=1, keepdims=True) + TINY), 9).mean(axis=1)
     # Of two features that do about as well, the simpler leaves less noise.
-    ranked = np.argsort(counts[1:] + 0.03 * np.arange(len(_FEATURES)))[:_MOST_TRIED]
+    ranked = np.argsort(counts[1:] + 0.03 * np.arange(len(_FEATURES)))
+    ranked = ranked[: _MOST_TRIED if len(z) <= _MOST_LEARNED_TAPS else 1]
     return [_FEATURES[i] for i in ranked if counts[i + 1] < _SPARSER * counts[0]]
 
 
