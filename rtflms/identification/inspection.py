@@ -19,6 +19,7 @@ from .path_estimate import PathEstimate
 _SPAN_S, _SWEEP_SPAN_S = 3.0, 30.0
 # A period as long as the path must fit into it this many times.
 _PERIODS = 3
+_ROUGHLY_S = 0.1
 # In the time that a sweep takes for so many octaves, lags hold no harmonic: on the side of the
 # second, and on the side of the next pass's.
 _LINEAR_OCTAVES = (-0.5, 4.0)
@@ -47,9 +48,9 @@ def _inspect(audio: Audio, estimate: Estimate, path: PathEstimate, heard: range)
     start, stop = max(heard.start, heard.stop - span), heard.stop
     if stop - start < estimate.frame or not taps.any():
         return Inspection()
-    # On the microphone's clock, a period would be no whole number of samples.
-    played = audio.reference(ClockMap(), start - path.peak, stop - path.peak)
-    period = find_period(played) if estimate.shows_time else None
+    # The delay need be only roughly right, and microphones then share the search.
+    late = path.peak - path.peak % audio.samples(_ROUGHLY_S)
+    period = audio.shared(_period, start - late, stop - late) if estimate.shows_time else None
     lags = _linear_lags(audio, estimate, path.peak, period)
     x = audio.reference(estimate.model.clock, start - lags[-1], stop - lags.start)
     d = _microphone_alone(audio, estimate, start, stop)
@@ -60,6 +61,11 @@ def _inspect(audio: Audio, estimate: Estimate, path: PathEstimate, heard: range)
     short = period and not blurred and outlasts(estimate.cut(taps, path.lags), period)
     found = _harmonics(audio, estimate, path, heard)
     return Inspection(distortion, period if short else None, found)
+
+
+def _period(audio: Audio, start: int, stop: int) -> int | None:
+    # On the microphone's clock, a period would be no whole number of samples.
+    return find_period(audio.reference(ClockMap(), start, stop))
 
 
 def _microphone_alone(audio: Audio, estimate: Estimate, start: int, stop: int) -> Samples:

@@ -18,6 +18,8 @@ T = TypeVar("T")
 _NEGLIGIBLE = np.float32(1e-18)
 # No view is used once more than this much audio has come after it.
 _STALE_S = 4.0
+# For each loudspeaker. Microphones that have little in common would otherwise fill the memory.
+_MOST_SHARED = 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class History:
         self.samplerate = samplerate
         self.references = HistoryBuffer(loudspeakers, keep)
         self.microphones = HistoryBuffer(microphones, keep)
-        self.shared: dict[Hashable, Any] = {}
+        self.shared: dict[Hashable, tuple[Any]] = {}
         """Work on the reference that another microphone may ask for. It may be cleared at will."""
 
     @property
@@ -83,12 +85,14 @@ class Audio:
 
     def shared(self, work: Callable[..., T], *arguments: Hashable) -> T:
         """`work(self, *arguments)`, done once for all microphones. It must read none of them."""
-        kept, key = self.history.shared, (work, self.known, self.reference_dc, self.loudspeaker)
-        if (made := kept.get((key, arguments))) is None:
-            made = work(self, *arguments)
-            if self.channel < self.history.microphones.rows - 1:
-                kept[key, arguments] = made
-        return made
+        kept = self.history.shared
+        key = work, arguments, self.known, self.reference_dc, self.loudspeaker
+        if (made := kept.get(key)) is None:
+            made = (work(self, *arguments),)
+            others = self.channel < self.history.microphones.rows - 1
+            if others and len(kept) < _MOST_SHARED * (1 + self.loudspeakers):
+                kept[key] = made
+        return made[0]
 
     @property
     def samplerate(self) -> int:

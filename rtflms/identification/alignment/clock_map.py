@@ -36,6 +36,11 @@ class ClockMap:
         return not self.slope and self.origin.is_integer()
 
     @property
+    def line(self) -> "ClockMap":
+        """Without how well it is known, in which microphones on one clock differ."""
+        return ClockMap(self.origin, self.slope, self.slips)
+
+    @property
     def is_known(self) -> bool:
         """Whether more audio need not be kept open for the drift's sake."""
         return self.slope_error < _KNOWN

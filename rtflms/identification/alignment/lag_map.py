@@ -131,9 +131,8 @@ def map_lags(
     heard = rfft(weighted, fast_size(len(played)))
     np.conjugate(heard, out=heard)
     del weighted  # It is as long as the audio.
-    line = ClockMap(clock.origin, clock.slope, clock.slips)
     divisors = (
-        audio.of(row).shared(_Divisor.of, line, played, stop, block, marks_end)
+        audio.of(row).shared(_Divisor.of, clock.line, played, stop, block, marks_end)
         for row in range(audio.loudspeakers)
     )
     return [_divided(divisor, heard, own, weights, lags, fitted) for divisor in divisors]

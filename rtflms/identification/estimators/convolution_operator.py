@@ -3,6 +3,7 @@
 The reference and the taps have a row for each loudspeaker, and their echoes add.
 """
 
+from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -82,8 +83,17 @@ class ConvolutionOperator:
         self._overlap, rows = size - hop, -(-blocks // self._per_row)
         padded = stretch(self.x, taps - 1 - self._overlap, taps - 1 + rows * hop)
         self._spectra = rfft(frames(padded, size, hop))
-        self._signals = np.empty((rows, size), np.float32)
-        self._work = np.empty_like(self._spectra[0])
+        self._whole, self._first = (self.x, taps), 0
+        self._even: dict[int, Samples] = {}
+        self._make_room()
+
+    def part(self, first: int, taps: int) -> "ConvolutionOperator":
+        """For this many of the taps from `first` on. It shares all work on the reference."""
+        part = copy(self)
+        part.x = self.x[:, self.taps - first - taps : self.x.shape[1] - first]
+        part.taps, part._first = taps, self._first + first
+        part._make_room()
+        return part
 
     def predict(self, w: Samples) -> Samples:
         """X w, with a row for each block."""
@@ -103,15 +113,11 @@ class ConvolutionOperator:
 
     def information(self, weights: Samples, size: int) -> Samples:
         """The spectral matrix of the block-Toeplitz one nearest to Xᵀ W X, by Welch's method."""
-        # A sample of the reference counts by the mean weight of the outputs that it reaches.
-        reach = -(-self.taps // self.block) // 2
-        padded = stretch(weights, -3 * reach - 2, self.blocks + 3 * reach + 2)
-        gains = np.sqrt(smoothed(padded, reach))
-        ramp = np.arange(self.block, dtype=np.float32) / self.block
-        gain = np.diff(gains)[:, None] * ramp
-        gain += gains[:-1, None]
-        first = (3 * reach + 1) * self.block + self.block // 2 - self.taps // 2
-        return welch(self.x * gain.reshape(-1)[first:][: self.x.shape[1]], size)
+        if weights.min() < weights.max():
+            return _information(self.x, self.taps, weights, self.block, size)
+        if size not in self._even:
+            self._even[size] = _information(*self._whole, np.ones_like(weights), self.block, size)
+        return weights[0] * self._even[size]
 
     def divide(self, y: Samples, ridge: Samples) -> Samples:
         """Taps that predict the outputs `y`, by spectral division with this ridge."""
@@ -124,8 +130,13 @@ class ConvolutionOperator:
         played /= divisor
         return irfft(played)[:, : self.taps]
 
+    def _make_room(self) -> None:
+        self._work = np.empty_like(self._spectra[0])
+        self._signals = np.empty((len(self._work), 2 * self._work.shape[1] - 2), np.float32)
+
     def _convolve(self, w: Samples) -> None:
-        _multiply(self._spectra, rfft(w, self._signals.shape[1]), self._work)
+        padded = stretch(w, -self._first, self._signals.shape[1] - self._first)
+        _multiply(self._spectra, rfft(padded), self._work)
         irfft(self._work, self._signals)
 
     def _correlate(self, weights: Weights) -> Samples:
@@ -137,4 +148,14 @@ class ConvolutionOperator:
         _weigh(self._signals, rows, self.block, self._overlap)
         total = np.zeros(self._spectra.shape[::2], np.complex64)
         _accumulate(rfft(self._signals, out=self._work), self._spectra, total)
-        return irfft(total)[:, : self.taps]
+        return irfft(total)[:, self._first : self._first + self.taps]
+
+
+def _information(x: Samples, taps: int, weights: Samples, block: int, size: int) -> Samples:
+    # A sample of the reference counts by the mean weight of the outputs that it reaches.
+    reach = -(-taps // block) // 2
+    gains = np.sqrt(smoothed(stretch(weights, -3 * reach - 2, len(weights) + 3 * reach + 2), reach))
+    gain = np.diff(gains)[:, None] * (np.arange(block, dtype=np.float32) / block)
+    gain += gains[:-1, None]
+    first = (3 * reach + 1) * block + block // 2 - taps // 2
+    return welch(x * gain.reshape(-1)[first:][: x.shape[1]], size)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import filtered, mean
+from ...dsp.signals import filtered, mean, power_of_two
 from ..alignment import extent
 from ..alignment.audio import Audio
 from ..alignment.clock_map import ClockMap
@@ -25,17 +25,26 @@ AS_BEFORE = 1.15
 
 # A path rings until this share of its energy is left, -50 dB.
 _RINGING = 1e-5
+# The reference is transformed for a window that is widened to whole steps, about this many. So
+# microphones whose windows differ a little can share that work.
+_STEPS = 12
 
 Slips = list[tuple[int, float]]
 
 
 def open_audio(audio: Audio, model: Model, stop: int) -> tuple[ConvolutionOperator, Samples]:
     """The reference as an operator on the model's taps, and the microphone up to `stop`."""
-    window, block = model.window, block_size(audio.samplerate)
-    blocks = -(-(stop - model.start) // block)
-    end = model.start + blocks * block
-    x = audio.references(model.clock, model.start - window[-1], end - window.start)
-    return ConvolutionOperator(x, len(window), blocks, block), audio.microphone(model.start, stop)
+    window, step = model.window, power_of_two(len(model.window) / _STEPS)
+    lags = range(window.start // step * step, -(-window.stop // step) * step)
+    wider = audio.shared(_operator, model.clock.line, lags, range(model.start, stop))
+    return wider.part(window.start - lags.start, len(window)), audio.microphone(model.start, stop)
+
+
+def _operator(audio: Audio, clock: ClockMap, lags: range, heard: range) -> ConvolutionOperator:
+    block = block_size(audio.samplerate)
+    blocks = -(-len(heard) // block)
+    x = audio.references(clock, heard.start - lags[-1], heard.start + blocks * block - lags.start)
+    return ConvolutionOperator(x, len(lags), blocks, block)
 
 
 @dataclass

@@ -51,3 +51,13 @@ def test_the_information_is_the_spectrum_of_the_normal_matrix(rng):
     expected = matrix[:, :4].T @ (np.repeat(weights, 128) * matrix[:, 0])
     spectrum = ConvolutionOperator(x[None], 64, 400, 128).information(weights, 128)[0, 0]
     np.testing.assert_allclose(np.fft.irfft(spectrum)[:4], expected, atol=0.02 * expected[0])
+
+
+def test_a_part_is_the_operator_of_its_own_taps(rng):
+    x = rng.standard_normal((2, 99 + 30 * 16)).astype(np.float32)
+    part = ConvolutionOperator(x, 100, 30, 16).part(7, 80)
+    alone, w = ConvolutionOperator(x[:, 13:-7], 80, 30, 16), x[:, :80].copy()
+    weights = Weights(rng.random(30, np.float32))
+    assert part.x.shape == alone.x.shape
+    assert np.ptp(part.predict(w) - alone.predict(w)) < 1e-3
+    assert np.allclose(part.normal(w, weights), alone.normal(w, weights), atol=0.01)
