@@ -23,7 +23,7 @@ def powers(error, microphone=1.0, predicted=1.0, tracker=None):
 )
 @pytest.mark.parametrize("scale", [1, 1e-12])
 def test_each_state_at_any_level(now, state, scale):
-    *levels, trackers = vars(now).values()
+    *levels, trackers = now._asdict().values()
     scaled = Powers.of([scale * value for value in (*levels, *trackers)])
     assert classify(scaled, scaled, Usual(scale * USUAL.noise, USUAL.share)) is state
 
