@@ -83,12 +83,11 @@ class ConvolutionOperator:
         self._overlap, rows = size - hop, -(-blocks // self._per_row)
         padded = stretch(self.x, taps - 1 - self._overlap, taps - 1 + rows * hop)
         self._spectra = rfft(frames(padded, size, hop))
-        self._whole, self._first = (self.x, taps), 0
-        self._even: dict[int, Samples] = {}
+        self._first = 0
         self._make_room()
 
     def part(self, first: int, taps: int) -> "ConvolutionOperator":
-        """For this many of the taps from `first` on. It shares all work on the reference."""
+        """For this many of the taps from `first` on. It shares the reference's spectra."""
         part = copy(self)
         part.x = self.x[:, self.taps - first - taps : self.x.shape[1] - first]
         part.taps, part._first = taps, self._first + first
@@ -113,11 +112,14 @@ class ConvolutionOperator:
 
     def information(self, weights: Samples, size: int) -> Samples:
         """The spectral matrix of the block-Toeplitz one nearest to Xᵀ W X, by Welch's method."""
-        if weights.min() < weights.max():
-            return _information(self.x, self.taps, weights, self.block, size)
-        if size not in self._even:
-            self._even[size] = _information(*self._whole, np.ones_like(weights), self.block, size)
-        return weights[0] * self._even[size]
+        # A sample of the reference counts by the mean weight of the outputs that it reaches.
+        reach = -(-self.taps // self.block) // 2
+        padded = stretch(weights, -3 * reach - 2, self.blocks + 3 * reach + 2)
+        gains = np.sqrt(smoothed(padded, reach))
+        gain = np.diff(gains)[:, None] * (np.arange(self.block, dtype=np.float32) / self.block)
+        gain += gains[:-1, None]
+        first = (3 * reach + 1) * self.block + self.block // 2 - self.taps // 2
+        return welch(self.x * gain.reshape(-1)[first:][: self.x.shape[1]], size)
 
     def divide(self, y: Samples, ridge: Samples) -> Samples:
         """Taps that predict the outputs `y`, by spectral division with this ridge."""
@@ -149,13 +151,3 @@ class ConvolutionOperator:
         total = np.zeros(self._spectra.shape[::2], np.complex64)
         _accumulate(rfft(self._signals, out=self._work), self._spectra, total)
         return irfft(total)[:, self._first : self._first + self.taps]
-
-
-def _information(x: Samples, taps: int, weights: Samples, block: int, size: int) -> Samples:
-    # A sample of the reference counts by the mean weight of the outputs that it reaches.
-    reach = -(-taps // block) // 2
-    gains = np.sqrt(smoothed(stretch(weights, -3 * reach - 2, len(weights) + 3 * reach + 2), reach))
-    gain = np.diff(gains)[:, None] * (np.arange(block, dtype=np.float32) / block)
-    gain += gains[:-1, None]
-    first = (3 * reach + 1) * block + block // 2 - taps // 2
-    return welch(x * gain.reshape(-1)[first:][: x.shape[1]], size)
