@@ -176,7 +176,7 @@ class Auto:
         return self.unsteadiness * _improvement(self.known.estimate, estimate)
 
     def _new_schedule(self, now: int) -> Schedule:
-        return Schedule(self._rate, now, self.known.start, self.request.memory, self._timing.even)
+        return Schedule(self._rate, now, self.known.start, self.request.memory)
 
     def _start_tick(self) -> None:
         hop = self.bank.hop
