@@ -125,7 +125,7 @@ class ConvolutionOperator:
         """Taps that predict the outputs `y`, by spectral division with this ridge."""
         size = fast_size(self.x.shape[1])
         heard = rfft(stretch(y.reshape(-1), 1 - self.taps, size + 1 - self.taps))
-        played = rfft(self.x, size)
+        played = rfft(centred(self.x), size)  # Any DC that is left would be divided by itself.
         divisor = power(played) + regridded(ridge, len(heard))
         np.conjugate(played, out=played)
         played *= heard
