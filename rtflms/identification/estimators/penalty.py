@@ -51,6 +51,8 @@ _MOST_CHANGE, _CHANGE_BINS = 4.0, 8
 _BANDS = 64
 # No frequency counts for more noise than this share of them have.
 _USUAL = 0.85
+# Those that then count for under this share, -10 dB, get the first step after the chosen one.
+_EDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -173,8 +175,8 @@ def penalise(z: Samples, tap_noise: TapNoise, size: int, thorough: bool) -> Pena
     variance = regridded(tap_noise.variance, length // 2 + 1)
     noise = irfft(_probe(length) * np.sqrt(variance))[: len(z)]
     noise *= np.float32(np.sqrt(len(z) * tap_noise.per_tap / energy(noise)))
-    emphasis = np.sqrt(regridded(_emphasis(tap_noise), len(variance)))
-    emphasis /= np.float32(np.sqrt(energy(noise)) + TINY)
+    counts = regridded(_emphasis(tap_noise), len(variance))
+    emphasis = np.sqrt(counts) / np.float32(np.sqrt(energy(noise)) + TINY)
     emphasis[[0, -1]] *= np.sqrt(0.5)  # These two bins have no mirror image.
     probe = rfft(noise, length) * emphasis
     pair, tried = np.array([z, z + np.float32(_NUDGE) * noise]), []
@@ -188,5 +190,12 @@ def penalise(z: Samples, tap_noise: TapNoise, size: int, thorough: bool) -> Pena
     fixed = (one for one in tried if one.feature != LEARNED)
     best = min(fixed, key=lambda one: one.risk / (_SPARSER if one.feature else 1))
     best = next((one for one in learned if one.risk < _LEARNED_SHARE * best.risk), best)
-    over_bands = None if best is tried[0] else _over(best, tried[0])
-    return Penalised(best.taps, best.feature, best.risk, over_bands)
+    if best is tried[0]:
+        return Penalised(best.taps, None, best.risk)
+    # Where errors hardly counted, the step that was chosen may have left them all.
+    edge, taps = (1 - counts / np.float32(_EDGE)).clip(0), best.taps
+    if edge.any():
+        edge = smoothed(np.minimum(2 * smoothed(edge, _CHANGE_BINS), 1), _CHANGE_BINS)
+        further = shrink_bands(taps[None], tap_noise, size)[0] - taps
+        taps = taps + irfft(rfft(further, length) * edge)[: len(z)]
+    return Penalised(taps, best.feature, best.risk, np.maximum(_over(best, tried[0]), edge))
