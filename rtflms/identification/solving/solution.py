@@ -25,6 +25,8 @@ AS_BEFORE = 1.15
 
 # A path rings until this share of its energy is left, -50 dB.
 _RINGING = 1e-5
+# Until this share of the band has come twice, a sweep shows drift less well than its timing mark.
+_BASS = 0.1
 # The reference is transformed for a window that is widened to whole steps, about this many. So
 # microphones whose windows differ a little can share that work.
 _STEPS = 12
@@ -132,7 +134,8 @@ class Solution:
         if self.single_pass:
             unfounded = model.clock.slope and not founded
             return Correction(ClockMap(), np.inf) if unfounded else Correction(model.clock)
-        if model.clock.marked and self.first_slips:
+        only_bass = self.sweep and self.sweep.repeated.mean() < _BASS
+        if model.clock.marked and (self.first_slips or only_bass):
             return Correction(model.clock)
         steady = model.clock.is_known and fit.error < AS_BEFORE * model.last_error
         if model.clock.exact and (self.as_before or (steady and not self.sweep)):
