@@ -4,6 +4,8 @@ import argparse
 import subprocess
 import sys
 
+from . import recorded
+
 NAMES = (
     "kernels",
     "pipeline",
@@ -15,12 +17,16 @@ NAMES = (
     "live",
     "window",
 )
+_TAKE_FOLDERS = ("pipeline", "accuracy")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
-    names = parser.parse_args().names or NAMES
+    recorded.add_options(parser)
+    options = vars(parser.parse_args())
+    names = options.pop("names") or NAMES
+    folders = [f"--{key}={folder}" for key, folder in options.items() if folder]
     if unknown := set(names) - set(NAMES):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
 
@@ -28,7 +34,8 @@ def main() -> int:
     for name in names:
         print(f"\n## {name}\n", flush=True)
         # Each has a process to itself, so that none inherits another's memory or threads.
-        missed |= subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode != 0
+        command = [sys.executable, "-m", f"benchmarks.{name}", *folders * (name in _TAKE_FOLDERS)]
+        missed |= subprocess.run(command).returncode != 0
     return missed
 
 

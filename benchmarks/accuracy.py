@@ -1,7 +1,4 @@
-"""`auto` beside least squares, Speex and NLMS. Run it with `python -m benchmarks.accuracy`.
-
-`--recordings FOLDER` adds real pairs at 16 kHz, named NAME_ref.wav and NAME_mic.wav.
-"""
+"""`auto` beside least squares, Speex and NLMS. Run it with `python -m benchmarks.accuracy`."""
 
 import argparse
 import sys
@@ -13,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from rtflms import identify
-from rtflms.files.audio import read_audio
 
-from . import scenes, speex
+from . import recorded, scenes, speex
 from .measure import Row, print_table
 from .scenes import RATE, Signal, between, db, misalignment_db
 
@@ -59,14 +55,14 @@ class Scene:
 
 
 @cache
-def make_scene(name: str, seed: int) -> Scene:
+def make_scene(name: str, seed: int, voices: Path | None = None) -> Scene:
     rng = np.random.default_rng(seed)
-    x = (scenes.music if name == "music" else scenes.speech)(rng, 16)
+    x = scenes.music(rng, 16) if name == "music" else recorded.speech(voices, seed, rng, 16)
     path, other = (scenes.room(rng, 0.4)[:3500] for _ in range(2))
     y, later = scenes.echo(x, path, LAG), between(8, 16)
     near = scenes.noise_under(rng, y, 40)
     if name == "double talk":
-        talker = scenes.speech(rng, 4)
+        talker = recorded.speech(voices, seed + 1, rng, 4)
         near[between(8, 12)] += talker * y.std() / talker.std()
     elif name == "path change":
         y[later] = scenes.echo(x, other, LAG)[later]
@@ -77,12 +73,12 @@ def make_scene(name: str, seed: int) -> Scene:
     return Scene(x, y, near)
 
 
-def rows(recordings: Path | None = None) -> Iterator[Row]:
+def rows(speech: Path | None = None, recordings: Path | None = None) -> Iterator[Row]:
     for name, (make, taps, target) in PATHS.items():
         gains = [_over_least_squares(np.random.default_rng(seed), make, taps) for seed in SEEDS]
         yield _summary(f"Closer than least squares: {name}", gains, target)
     for name, (scored, target) in SCENES.items():
-        all_seeds = [make_scene(name, seed) for seed in SEEDS]
+        all_seeds = [make_scene(name, seed, speech) for seed in SEEDS]
         gains = [
             db(scene.left_by_speex()[scored], scene.left_by_us()[scored]) for scene in all_seeds
         ]
@@ -131,27 +127,15 @@ def _against_python_peers() -> Iterator[Row]:
 
 def _real_devices(folder: Path) -> Iterator[Row]:
     """Scored on the second half. Speex is given the delay that `auto` finds."""
-    for file in sorted(folder.glob("*_mic.wav")):
-        (x, rate), (d, _) = (
-            read_audio(file.with_name(file.name.replace("_mic.", "_ref."))),
-            read_audio(file),
-        )
-        length = min(len(x), len(d)) // 128 * 128
-        x, d, half = x[:length], d[:length], slice(length // 2, length)
-        ours = identify(x, d, rate)
-        if rate == RATE and ours.delay is not None:
-            aligned = scenes.echo(x, np.ones(1), max(round(ours.delay) - 100, 0))
-            theirs = speex.cancel(aligned, d, RATE, TAPS)[half]
+    for name, x, d in recorded.devices(folder):
+        ours, half = identify(x, d, RATE), slice(len(d) // 2, None)
+        if ours.delay is not None:
+            theirs = speex.cancel(recorded.lined_up(x, ours.delay), d, RATE, TAPS)[half]
             gain = db(theirs, speex.notched(ours.residual)[half])
-            yield Row(
-                f"Less residual than Speex: {file.name.removesuffix('_mic.wav')}",
-                gain,
-                "dB",
-                ">= -1",
-            )
+            yield Row(f"Less residual than Speex: {name}", gain, "dB", ">= -1")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--recordings", type=Path)
-    sys.exit(not print_table(rows(parser.parse_args().recordings)))
+    recorded.add_options(parser)
+    sys.exit(not print_table(rows(**vars(parser.parse_args()))))

@@ -1,4 +1,4 @@
-"""Long recorded runs on JACK: python -m benchmarks.live [--seconds N] [--only NAME]
+"""Long recorded runs on JACK: python -m benchmarks.live [--seconds N] [--only NAME] [--taps N]
 
 One run is on a loopback. The other is in a room of 2 outputs and 4 inputs, with known delays.
 It needs Linux and jackd, and starts a server of its own.
@@ -24,12 +24,12 @@ _POLL_SECONDS = 0.005
 _DELAY_TOLERANCE_SAMPLES = 0.05
 
 
-def rows(seconds: float = SECONDS, in_room: bool = False) -> Iterator[Row]:
+def rows(seconds: float = SECONDS, in_room: bool = False, taps: int | None = None) -> Iterator[Row]:
     """Run for this long, and yield what was lost, how full the ring got and how memory grew."""
     from servers import jack, room
 
     # PortAudio reads the server's name from the environment once, so the run needs its own process.
-    script = f"from benchmarks.live import _measure; _measure({seconds!r}, {in_room})"
+    script = f"from benchmarks.live import _measure; _measure({seconds!r}, {in_room}, {taps})"
     with jack("rtflms-benchmark") as server, room(server) if in_room else nullcontext():
         figures = subprocess.check_output(
             [sys.executable, "-c", script], env=server.env, cwd=Path(__file__).parents[1]
@@ -43,7 +43,7 @@ def resident_mb() -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def _measure(seconds: float, in_room: bool) -> None:
+def _measure(seconds: float, in_room: bool, taps: int | None) -> None:
     import jack_room
     import numpy as np
     from servers import JACK_DELAY
@@ -57,7 +57,12 @@ def _measure(seconds: float, in_room: bool) -> None:
         device, delays, gains = jack_room.NAME, jack_room.DELAYS, jack_room.GAINS
     inputs, outputs = (tuple(range(1, count + 1)) for count in delays.shape)
     settings = Settings(
-        input=device, output=device, input_channel=inputs, output_channel=outputs, seconds=seconds
+        input=device,
+        output=device,
+        input_channel=inputs,
+        output_channel=outputs,
+        seconds=seconds,
+        taps=taps,
     )
     settled_mb = latest_mb = 0.0
     snapshots, load, cpu_began = 0, 0.0, None
@@ -104,7 +109,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=SECONDS)
     parser.add_argument("--only", choices=("loopback", "room"))
+    parser.add_argument("--taps", type=int)
     arguments = parser.parse_args()
     names = [arguments.only] if arguments.only else ["loopback", "room"]
-    runs = (rows(arguments.seconds, name == "room") for name in names)
+    runs = (rows(arguments.seconds, name == "room", arguments.taps) for name in names)
     sys.exit(not print_table(row for run in runs for row in run))

@@ -13,22 +13,26 @@ _FULL_SCALE = 32767
 
 
 def cancel(x: Signal, d: Signal, rate: int, taps: int) -> Signal:
-    """The residual, in frames of 8 ms at 16 kHz and of 5.3 ms at 48 kHz."""
+    """The residual, in frames of 8 ms at 16 kHz and of 5.3 ms at 48 kHz. Channels are columns."""
     name = ctypes.util.find_library("speexdsp")
     if name is None:
         raise SystemExit("SpeexDSP is missing. On Debian: apt-get install libspeexdsp1")
     library, pointer = ctypes.CDLL(name), ctypes.c_void_p
-    library.speex_echo_state_init.restype = pointer
+    library.speex_echo_state_init_mc.restype = pointer
     library.speex_echo_cancellation.argtypes = [pointer] * 4
     frame = 128 if rate <= 16000 else 256
-    state = pointer(library.speex_echo_state_init(frame, taps))
+    heard, played = (
+        np.rint(_FULL_SCALE * np.clip(v, -1, 1)).astype(np.int16, order="C") for v in (d, x)
+    )
+    left = np.zeros_like(heard)
+    state = pointer(library.speex_echo_state_init_mc(frame, taps, heard[0].size, played[0].size))
     library.speex_echo_ctl(state, _SET_SAMPLING_RATE, ctypes.byref(ctypes.c_int(rate)))
-    rows = np.rint(_FULL_SCALE * np.clip([d, x, 0 * d], -1, 1)).astype(np.int16)
-    heard, played, left = (row.ctypes.data for row in rows)
-    for at in range(0, 2 * (len(d) - frame + 1), 2 * frame):
-        library.speex_echo_cancellation(state, heard + at, played + at, left + at)
+    starts = np.arange(0, len(d) - frame + 1, frame)
+    addresses = ((v.ctypes.data + starts * v.strides[0]).tolist() for v in (heard, played, left))
+    for frames in zip(*addresses, strict=True):
+        library.speex_echo_cancellation(state, *frames)
     library.speex_echo_state_destroy(state)
-    return rows[2] / _FULL_SCALE
+    return left / _FULL_SCALE
 
 
 def notched(samples: Signal) -> Signal:
