@@ -66,7 +66,8 @@ class LagMap:
     @cached_property
     def relative(self) -> Samples:
         """By band, with each bin taken over its own mean."""
-        return self.bands.mean(self.levels / (self._mean(self.valid) + np.float32(TINY)))
+        means = self._mean(self.valid)
+        return self.bands.mean(self.levels / np.where(means > TINY, means, np.float32(np.inf)))
 
     @cached_property
     def quiet(self) -> NDArray[np.bool_]:

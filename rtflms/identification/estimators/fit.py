@@ -172,7 +172,7 @@ def loading(information: Samples, memory: Memory) -> Samples:
     played = diagonal(information) + diagonal(memory.information)
     total = played.sum(axis=0)
     others = total - played.max(axis=0)
-    return _DISTINCT * others + _DISTINCT_MEAN * others.mean() + _DEEPEST * total.mean()
+    return _DISTINCT * others + (_DISTINCT_MEAN * others + _DEEPEST * total).mean()
 
 
 def _less_leakage(factors: Factors, information: Samples, ridge: Samples) -> Factors:
