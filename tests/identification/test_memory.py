@@ -5,6 +5,7 @@ import pytest
 from scipy import signal
 
 from benchmarks import scenes
+from benchmarks.jobs import make_job
 from benchmarks.scenes import RATE, echo, heard, misalignment_db, noise_under, room, white
 from rtflms import Identifier, InputError, Response, identify
 
@@ -45,6 +46,13 @@ def test_a_talker_and_a_distorting_loudspeaker_are_no_change(rng, source):
     d = heard(rng, x + 0.03 * x**2 / x.std(), room(rng, 0.1), 300, snr_db=25)
     d[5 * RATE : 8 * RATE] += 0.3 * scenes.speech(rng, 3)
     assert identify(x, d, RATE).events == ()
+
+
+@pytest.mark.parametrize("seed", [1421, 2173, 2797])
+def test_what_the_taps_hold_in_a_stop_band_is_no_change(seed):
+    job = make_job(seed, quick=True)
+    assert "subwoofer" in job.description
+    assert identify(job.reference, job.microphone, job.rate).events == ()
 
 
 @pytest.mark.parametrize(("memory", "expected_db"), [(1, 0.5), (1000, 0.1)])

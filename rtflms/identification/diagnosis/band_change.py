@@ -19,6 +19,8 @@ _LEAST_CHANGE = 0.08
 _OVER_ERROR, _OVER_CHANCE = 4.0, 15.0
 # It must also explain this share of the band's error, which distortion or a moving path would not.
 _EXPLAINED = 0.25
+# Above this share of the sample rate, converters and our resampler alias and cut off.
+_HIGHEST_SHARE = 0.44
 
 
 def changed_bands(
@@ -33,6 +35,8 @@ def changed_bands(
     signals = centred(np.array([y[:half], y[-half:], d[:half], d[-half:]]))
     signals /= abs(signals).max()  # Products of powers would overflow.
     predicted, heard = np.split(rfft(frames(signals, frame, frame) * hann_window(frame)), 2)
+    top = round(_HIGHEST_SHARE * frame)
+    predicted[..., top:] = heard[..., top:] = 0
     left = heard - predicted
     own, errors = power(predicted), power(left)
 
@@ -49,10 +53,9 @@ def changed_bands(
         & (abs(cross) ** 2 > _OVER_CHANCE * chance)
         & (changes[0] * changes[1] > 0)
     ).all(axis=0)
-    if (
-        not shown.any()
-        or not (shown & (explained > _OVER_ERROR * sums(own * unsure())).all(0)).any()
-    ):
+    if shown.any():  # Seldom, and only then is the taps' error worth working out.
+        shown &= (explained > _OVER_ERROR * sums(own * unsure())).all(axis=0)
+    if not shown.any():
         return None
     by_chance = chance / (echo + TINY)
     beyond_chance = np.maximum(explained - 2 * by_chance, 0)[1]

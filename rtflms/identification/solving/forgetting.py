@@ -16,6 +16,8 @@ from .refinement import refine
 # A loudspeaker that distorts has another gain once the microphone's power is further than this
 # factor from the usual.
 _USUAL_LEVEL = 2.0
+# Taps hold what the other bands leak, at up to this share of their largest gain, -55 dB.
+_STOP_BAND = np.float32(3e-6)
 
 
 def find_change(job: Job, estimate: Estimate) -> BandChange | None:
@@ -33,20 +35,18 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     ):
         return None
     x = audio.references(clock, start - window[-1], stop - window.start)
-    y = filtered(x, estimate.taps)
-    found = changed_bands(y, d, partial(_unsure, estimate, x, y), estimate.frame)
+    y = filtered(x, estimate.fit.taps)  # The penalty lowers the gain of a weak band.
+    found = changed_bands(y, d, partial(_unsure, estimate, x), estimate.frame)
     return found and BandChange(start + half, *found)
 
 
-def _unsure(estimate: Estimate, x: Samples, y: Samples) -> Samples:
+def _unsure(estimate: Estimate, x: Samples) -> Samples:
     """A note that is new has its own error, so both are weighted by the spectrum just played."""
-    size, bins = fast_size(x.shape[1]), estimate.frame // 2 + 1
-    errors = [
-        regridded(path.noise_alone.with_bias.variance, size // 2 + 1) for path in estimate.paths
-    ]
-    error = regridded((power(rfft(x, size)) * errors).sum(axis=0), bins)
-    error *= np.float32(estimate.taps.shape[1] / x.shape[1])
-    echo = regridded(power(rfft(y, size)), bins) / np.float32(len(y))
+    size, bins, taps = fast_size(x.shape[1]), estimate.frame // 2 + 1, estimate.fit.taps
+    played, gains = power(rfft(x, size)), power(rfft(taps, size))
+    variances = np.array([path.noise_alone.with_bias.variance for path in estimate.paths])
+    errors = regridded(variances, size // 2 + 1) * taps.shape[1] + _STOP_BAND * gains.max()
+    error, echo = (regridded((played * v).sum(axis=0), bins) for v in (errors, gains))
     return error / (echo + error + np.float32(TINY))
 
 
