@@ -30,6 +30,7 @@ FEATURES = (
 )
 _OPTIONAL_NUMBERS = {
     "taps": ("automatic", 4096),
+    "memory": ("automatic", 2.0),
     "mu": ("normalised", 0.01),
     "forgetting": ("self-scaled", 0.9999),
     "seconds": ("no limit", 10.0),
