@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.harmonics import Harmonics, harmonics, octave_seconds
+from ..analysis.harmonics import Harmonics
 from ..dsp.arrays import Samples
 from ..dsp.signals import filtered
 from .alignment.audio import Audio
 from .alignment.clock_map import ClockMap
 from .alignment.sweep import find_sweep
 from .diagnosis.distortion import LEAST_SHARE, distortion_share
+from .diagnosis.harmonics import harmonics, octave_seconds
 from .diagnosis.period import find_period, outlasts
 from .estimate import Estimate
 from .path_estimate import PathEstimate

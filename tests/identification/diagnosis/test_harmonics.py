@@ -4,7 +4,7 @@ from loudspeakers import db
 from scipy import signal
 
 import rtflms
-from rtflms.analysis.harmonics import harmonics, octave_seconds
+from rtflms.identification.diagnosis.harmonics import harmonics, octave_seconds
 
 RATE = 16000
 HZ = [200, 500, 1000]
