@@ -92,7 +92,10 @@ _NO_TRIAL = {f"{_SOLVER}._Problem.unweighted_trial": lambda _, now: (now, now.po
 _NO_TONES = {f"{_SOLVER}.find_tones": lambda *_: []}
 _NO_CLICKS = {f"{_SOLVER}.clear_clicks": lambda *_: np.zeros(0, np.intp)}
 _NO_SWEEPS = {"solving.solution.find_sweep": _nothing, "solving.search.find_sweep": _nothing}
-_NO_GROWTH = {"solving.placement._grown": lambda _, solved, *__: solved.model.window}
+_NO_GROWTH = {
+    "solving.placement._grown": lambda _, solved, *__: solved.model.window,
+    "solving.placement._missing_taps": lambda *_: 0,
+}
 _NO_TRACKERS = {"estimators.kalman.KalmanBank.resting": property(lambda _: True, _nothing)}
 _NO_RESTART = {"solving.investigation._explain": _nothing}
 _NO_SLIPS = {"solving.slips.slip_for": _nothing}

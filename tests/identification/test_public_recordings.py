@@ -37,6 +37,10 @@ def test_noise_and_distortion_do_not_stretch_the_filter(run, name):
     assert "low-coherence" in [finding.code for finding in result.findings]
 
 
+def test_a_poor_fit_is_no_change_of_path(run):
+    assert run("aec_fest_6Sl3")[2].events == ()
+
+
 def test_a_talker_with_no_echo(run):
     assert run("aec_nest_DLhj")[2].delay is None
 

@@ -18,7 +18,7 @@ SURE_S = 1.0
 # It then is if its fit explains this much or its sighting has this clarity. Else it is sought again
 # with every solve, for as long as audio stays open. A fit stands where a sighting fades, as in a
 # cathedral or when the reference repeats quickly.
-_TRUSTED_DB, _SURE_CLARITY = 12.0, 2.0
+TRUSTED_DB, _SURE_CLARITY = 12.0, 2.0
 # A fit that explains under this much is made afresh.
 _USELESS_DB = 1.0
 
@@ -44,10 +44,10 @@ def confirmed(job: Job, seen: Sighting) -> Estimate | None:
 def is_trusted(job: Job, estimate: Estimate) -> bool:
     """Whether a fit has explained far more than its many taps or a shared hum could."""
     samples = estimate.fit.samples
-    if estimate.fit.taps.size > BETTER * samples or estimate.explained_db < _TRUSTED_DB:
+    if estimate.fit.taps.size > BETTER * samples or estimate.explained_db < TRUSTED_DB:
         return False
     toneless = 1 - line_share(job.audio.microphone(estimate.stop - samples, estimate.stop))
-    return estimate.explained_db + 10 * np.log10(max(toneless, TINY)) > _TRUSTED_DB
+    return estimate.explained_db + 10 * np.log10(max(toneless, TINY)) > TRUSTED_DB
 
 
 def rechecked(job: Job, known: Knowledge, estimate: Estimate) -> Knowledge:
@@ -61,7 +61,7 @@ def rechecked(job: Job, known: Knowledge, estimate: Estimate) -> Knowledge:
     elsewhere = seen.lag not in model.window or estimate.peak not in seen.model.window
     # A reference that repeats is sighted a period away too, so a good fit keeps its place.
     useless = estimate.shows_time and estimate.explained_db < _USELESS_DB
-    if useless or (elsewhere and estimate.explained_db < _TRUSTED_DB):
+    if useless or (elsewhere and estimate.explained_db < TRUSTED_DB):
         return replace(known, estimate=_fitted(job, seen))
     stood = known.start < job.ago(SURE_S if seen.clarity > _SURE_CLARITY else OPEN_S)
     return replace(known, sure=stood and estimate.shows_time)

@@ -10,6 +10,7 @@ from ...dsp.signals import TINY, centred, energy, filtered, power, regridded, st
 from ...dsp.transform import fast_size, irfft, rfft
 from ..diagnosis.band_change import changed_bands
 from ..estimate import Estimate
+from .acquisition import TRUSTED_DB
 from .job import RECENT_S, BandChange, Job, Knowledge, Purpose
 from .refinement import refine
 
@@ -21,8 +22,13 @@ _STOP_BAND = np.float32(3e-6)
 
 
 def find_change(job: Job, estimate: Estimate) -> BandChange | None:
-    """In the latest audio."""
-    if job.request.memory or estimate.sweep or estimate.amplifier:
+    """In the latest audio. A poor fit may have the wrong clock, which lowers its gain as well."""
+    if (
+        job.request.memory
+        or estimate.sweep
+        or estimate.amplifier
+        or estimate.explained_db < TRUSTED_DB
+    ):
         return None
     audio, clock, window = job.audio, estimate.model.clock, estimate.model.window
     stop = audio.reachable(clock, estimate.peak, job.stop)
