@@ -78,6 +78,8 @@ class Estimate:
     """In a closed loop, the samples by which the reference follows the microphone. Otherwise 0."""
     interference: Samples | None = None
     """For one pass of a sweep, by row and bin: how many times other sound has raised the noise."""
+    unheard: Samples | None = None
+    """For one, by row, frame of the taps and bin: the share whose echo has not come yet."""
     slip_error: Samples | None = None
     """For one with a slip, by bin: the squared relative error that mending it has left."""
     brief: bool = False

@@ -56,7 +56,10 @@ def _inspect(audio: Audio, estimate: Estimate, path: PathEstimate, heard: range)
     x = audio.reference(estimate.model.clock, start - lags[-1], stop - lags.start)
     d = _microphone_alone(audio, estimate, start, stop)
     repeats = len(d) / period if period else 1
-    distortion = distortion_share(x, d, estimate.cut(path.taps, lags), estimate.frame, repeats)
+    # However faint a falling sweep's harmonics are, they lie among the taps.
+    least = 0.0 if estimate.sweep and not estimate.sweep.rising else LEAST_SHARE
+    linear = estimate.cut(path.taps, lags)
+    distortion = distortion_share(x, d, linear, estimate.frame, repeats, least)
     # The harmonics of a train of sweeps fill its period too.
     blurred = estimate.sweep is not None and distortion > LEAST_SHARE
     short = period and not blurred and outlasts(estimate.cut(taps, path.lags), period)

@@ -39,6 +39,7 @@ _LEAST_OVERLAP_S = 1.0
 # Music repeats itself, so several lags are tried, each on this much audio and this far around it.
 _CANDIDATES, _EXCERPT_S, _AROUND_S = 4, 8.0, 0.5
 # The best of very many lags must be this much clearer than the usual search asks, or fit well.
+# An onset does not count, as the lag was chosen for levels that rise together.
 _CLARITY = 1.5
 # A stimulus that repeats matches at many lags. The usual range wins with this share of the best.
 _AS_GOOD = 0.8
@@ -130,6 +131,6 @@ def _confirmed(reference: Read, microphone: Read, rate: int, lag: int, start: in
     for channel in range(d.shape[1]):
         job = Job(Audio(history, range(len(d)), channel=channel), request, len(d))
         seen = search(job, ClockMap(), 0, FAINT)
-        if seen and (seen.clarity >= _CLARITY or confirmed(job, seen)):
+        if seen and (seen.peak_clarity >= _CLARITY or confirmed(job, seen)):
             return lag + seen.lag
     return None

@@ -133,10 +133,11 @@ def _path(
     now = min(auto.position if quick else end, end) if estimate is known.estimate else estimate.stop
     clock, asked, meter = estimate.model.clock, run.settings.taps, pipeline.meters[AUTO.name]
     zero = -run.offset - round(clock.lag(now))
+    inspection = heard.inspections[row]
     view = (
         pipeline.last_views.of(estimate, row, rate, asked)
         if quick
-        else view_of(estimate, row, rate, asked, zero)
+        else view_of(estimate, row, rate, asked, zero, inspection.distortion)
     )
     shown, reading = view.lags, heard.readings[AUTO.name]
     moving = view.taps if heard.tracked is None else view.taps + heard.tracked[row]
@@ -170,7 +171,6 @@ def _path(
         events=tuple(sorted((*run.dropouts, *known.events), key=lambda event: event.seconds)),
         timeline=pipeline.timeline.read(AUTO.name, row, run.offset),
     )
-    inspection = heard.inspections[row]
     evidence = Evidence(
         levels,
         run.delays_s,

@@ -63,11 +63,17 @@ class LastViews:
 
 
 def view_of(
-    estimate: Estimate, row: int, samplerate: int, asked: int | None, zero: int | None = None
+    estimate: Estimate,
+    row: int,
+    samplerate: int,
+    asked: int | None,
+    zero: int | None = None,
+    distortion: float = 0.0,
 ) -> View:
     """One loudspeaker's path. `asked` is the number of taps that the user has set, if any.
 
     Given the lag `zero` at which the reference is played, earlier taps go if they can.
+    `distortion` is its power over the echo's, where that is known.
     """
     path = estimate.paths[row]
     whole, hz = path.penalised.taps, uncertainty.frequencies(samplerate)
@@ -79,7 +85,7 @@ def view_of(
     taps = estimate.cut(whole, shown)
     outside = whole - stretch(taps, window.start - shown.start, window.stop - shown.start)
     gain = uncertainty.squared_gain(whole, samplerate)
-    error = uncertainty.squared_error(estimate, row, samplerate)
+    error = uncertainty.squared_error(estimate, row, samplerate, distortion > 0)
     measured, confidence = np.zeros(len(hz), bool), 0.0
     if whole.any():
         measured = uncertainty.measured(gain, error)
@@ -96,7 +102,7 @@ def view_of(
     played = (diagonal(fit.information)[row] + diagonal(fit.memory.information)[row]).astype(float)
     echo = played * power(rfft(whole, 2 * len(played) - 2))
     colour = regridded(fit.colour, len(played)) + TINY
-    disturbed = uncertainty.disturbed(estimate, row, gain, error, samplerate)
+    disturbed = uncertainty.disturbed(estimate, row, gain, error, samplerate, distortion)
     confused = (
         uncertainty.confused(path, measured, samplerate) if len(fit.taps) > 1 else measured & False
     )

@@ -79,6 +79,19 @@ def test_unrelated_recordings_have_no_path(rng, stimulus):
     assert "at any delay." in result.findings[0].message
 
 
+def test_sounds_that_only_begin_together_have_no_path(rng):
+    x, d = noise(rng, 8), noise(rng, 8)
+    x[: 13 * RATE // 2] *= 0.003
+    d[: 3 * RATE // 4] *= 0.003
+    assert rtflms.identify(x, d, RATE).delay is None
+
+
+def test_a_hall_with_no_direct_sound_is_found_at_an_offset(rng):
+    x, path = syllables(rng, 12), room(rng, RATE)[1:] / 4
+    result = rtflms.identify(x, heard(rng, x, path, -4 * RATE, 8), RATE)
+    assert misalignment(result.response, rtflms.Response(path, RATE, -4 * RATE)) < 0.01
+
+
 @pytest.mark.parametrize("level", [1e-4, 0.05])
 def test_a_path_in_the_usual_range_gives_the_bits_of_a_stream(rng, level):
     x = np.tile(noise(rng, 2), 3)  # It matches 2 s earlier and later too.

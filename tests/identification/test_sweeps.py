@@ -1,5 +1,7 @@
 """What a sweep needs beyond noise: each frequency comes once, at its own time."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -194,3 +196,53 @@ def test_a_decay_that_outlasts_the_recording_is_in_the_uncertainty(rng):
     result = identify(x, heard(rng, x, path, LAG, 50), RATE)
     assert abs(db(*errors(result, path, LAG)[1:])) < 4
     assert "interference" not in codes(result)
+
+
+def understated_db(result, path, low_hz, high_hz, bands):
+    """The most by which the error in any of these bands is above the stated one."""
+    edges = pairwise(np.geomspace(low_hz, high_hz, bands + 1))
+    return max(db(*errors(result, path, LAG, np.linspace(*band, 300))[1:]) for band in edges)
+
+
+@pytest.mark.parametrize("seconds", [4, 4.15])
+def test_a_run_that_stops_with_our_sweep_says_what_it_has_not_heard(rng, seconds):
+    x, path = our_sweep(5)[: round(seconds * RATE)], room(rng, 0.3, RATE)
+    result = identify(x, heard(rng, x, path, LAG, 50), RATE)
+    assert understated_db(result, path, 1600, 3900, 6) < 8
+    assert db(*errors(result, path, LAG, HZ[HZ < 1500])[::2]) > 40
+
+
+def test_a_cable_keeps_the_top_of_a_sweep_whose_echo_has_only_just_come(rng):
+    path = np.array([0.5])
+    for before in range(0, 128, 32):
+        x = np.pad(one_pass(1)[: RATE + LAG + 16], (before, 0))
+        result = identify(x, heard(rng, x, path, LAG, 50), RATE)
+        assert db(*errors(result, path, LAG, np.linspace(3000, 3400, 99))[:2]) > 30
+
+
+def test_quiet_talk_behind_a_sweep_is_in_the_uncertainty(rng):
+    x, path = one_pass(4), room(rng, 0.3, RATE)
+    d, talk = heard(rng, x, path, LAG, 55), scenes.speech(rng, 1.5, RATE)
+    talk = signal.sosfilt(signal.butter(4, 500, fs=RATE, output="sos"), talk)
+    d[5 * RATE // 2 :][: len(talk)] += 0.1 * talk * d.std() / talk.std()
+    assert understated_db(identify(x, d, RATE), path, 100, 3200, 5) < 10
+
+
+@pytest.mark.parametrize("share", [0.1, 1])
+def test_the_harmonics_of_a_falling_sweep_are_in_the_uncertainty(rng, share):
+    x, path = np.roll(one_pass(4)[::-1], -RATE // 2), room(rng, 0.2, RATE)
+    x = np.pad(x, (0, RATE // 2))
+    result = identify(x, heard(rng, x + share * (distorted(x) - x), path, LAG, 60), RATE)
+    assert abs(understated_db(result, path, 100, 3200, 5)) < 6
+
+
+def test_a_late_echo_of_a_falling_sweep_is_no_error(rng):
+    x, path = np.pad(one_pass(4)[::-1], (0, RATE)), np.r_[0.5, np.zeros(5000), 0.1]
+    result = identify(x, heard(rng, x, path, LAG, 60), RATE)
+    assert db(*errors(result, path, LAG)[::2]) > 50
+
+
+def test_harmonics_that_ring_on_are_no_interference(rng):
+    x, path = one_pass(2), room(rng, 0.6, RATE)
+    result = identify(x, heard(rng, x + 4 * (distorted(x) - x), path, LAG, 55), RATE)
+    assert codes(result) - {"weak-excitation"} == {"distortion"}

@@ -34,6 +34,8 @@ class Arrival:
     """Good to within a frame."""
     clarity: float
     """Its score over the least that counts."""
+    peak_clarity: float
+    """The same for a peak alone. An onset shows only that the two sounds began together."""
 
 
 def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
@@ -51,13 +53,12 @@ def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
     rivals = _rivals(lasting, whole, 2 * _AFTER + _BEFORE, len(levels))
     onsets = _scores(np.minimum(lasting, _RISEN * levels), rivals, _LEAST_BEFORE)
     few = np.clip(_PER_BAND * lags.excited.sum(), _FEWEST_BANDS * _PER_BAND, _THRESHOLD)
-    clarity = np.maximum.reduce(
-        [cells.sum(axis=1) / _THRESHOLD, cells @ lags.excited / few, onsets.sum(axis=1) / _ONSET]
-    )
-    clarity[(lags.lags < allowed.start) | (lags.lags >= allowed.stop)] = 0
+    inside = (lags.lags >= allowed.start) & (lags.lags < allowed.stop)
+    peaks = np.maximum(cells.sum(axis=1) / _THRESHOLD, cells @ lags.excited / few) * inside
+    clarity = np.maximum(peaks, onsets.sum(axis=1) / _ONSET * inside)
     # Scores level off, and the ghosts of a repeating reference differ from the path only in level.
     best = np.argmax(levels.sum(axis=1) * (clarity >= _TIED * clarity.max()))
-    return Arrival(int(lags.lags[best]), float(clarity.max()))
+    return Arrival(int(lags.lags[best]), float(clarity.max()), float(peaks.max()))
 
 
 def _rivals(levels: Samples, valid: NDArray[np.bool_], before: int, after: int) -> Samples:

@@ -75,6 +75,11 @@ class Sweep:
         """Where the second harmonic lies at these frequencies, from the path's own lag."""
         return -np.interp(hz / np.sqrt(2), self.hz, self.octave_s)
 
+    def is_linear(self, lags_s: Samples, hz: Samples) -> NDArray[np.bool_]:
+        """By lag from the path's own and by frequency, whether no harmonic can lie there."""
+        share = lags_s[:, None] / self.harmonic_lag_s(hz)
+        return share < (_HARMONIC_RISING if self.rising else _HARMONIC_FALLING)
+
 
 def linear_cells(
     lags: LagMap, sweep: Sweep | None, peak: int, samplerate: int
@@ -83,8 +88,7 @@ def linear_cells(
     if sweep is None:
         return lags.valid
     hz = (lags.bands.starts + 0.5) * (samplerate / 2 / lags.block)
-    share = (lags.lags[:, None] - peak) / (sweep.harmonic_lag_s(hz) * samplerate)
-    return share < (_HARMONIC_RISING if sweep.rising else _HARMONIC_FALLING)
+    return sweep.is_linear((lags.lags - peak) / samplerate, hz)
 
 
 def parted(x: Samples, marks_end: int, size: int) -> tuple[Samples, Samples]:
@@ -97,16 +101,22 @@ def parted(x: Samples, marks_end: int, size: int) -> tuple[Samples, Samples]:
     return marks, x - marks
 
 
-def heard_part(taps: Samples, x: Samples, size: int) -> Samples:
-    """The taps, less each frequency at the lags whose echo has not come yet, in frames of `size`.
+def unheard_shares(x: Samples, taps: int, size: int) -> Samples:
+    """By frame of the taps and by bin, the share of a sweep whose echo has not come yet.
 
-    `x` is one pass of a sweep, as far as the first tap has met it. Nothing binds a fit there.
+    `x` is the sweep as far as the first tap has met it, and the frames have this `size`.
     """
-    played, cells = power(stft(x, size, hann_window(size))), stft(taps, size)
-    unheard = np.cumsum(played[: -len(cells) - 1 : -1], axis=0) / (played.sum(axis=0) + TINY)
-    heard = np.zeros(cells.shape, np.float32)
-    heard[: len(unheard)] = np.minimum(2 - 2 * unheard, 1)
-    return istft(cells * heard, len(taps))
+    count = 2 * -(-taps // size) + 2
+    # Frames are counted back from the last sample.
+    played = power(stft(x[::-1], size, hann_window(size)))
+    shares = np.cumsum(played[:count], axis=0) / (played.sum(axis=0) + np.float32(TINY))
+    return np.pad(shares, ((0, count - len(shares)), (0, 0)), constant_values=1)
+
+
+def heard_part(taps: Samples, unheard: Samples) -> Samples:
+    """The taps, less each frequency at the lags that are `unheard`. Nothing binds a fit there."""
+    cells = stft(taps, 2 * (unheard.shape[1] - 1))
+    return istft(cells * np.minimum(2 - 2 * unheard[: len(cells)], 1), len(taps))
 
 
 def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:

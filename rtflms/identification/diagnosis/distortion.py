@@ -26,16 +26,19 @@ _POOLS, _MOST_POOLED, _LEAST_POOLED = (3, 12), 16.0, 2.0
 _LEAST_BANDS = 3
 
 
-def distortion_share(x: Samples, d: Samples, taps: Samples, frame: int, repeats: float) -> float:
+def distortion_share(
+    x: Samples, d: Samples, taps: Samples, frame: int, repeats: float, least: float = LEAST_SHARE
+) -> float:
     """The power that the two orders explain, over the echo's. Higher orders would add to it.
 
     The reference `x` begins earlier than the microphone `d`, by one sample less than the taps.
     It holds its period `repeats` times, and a coincidence would come as often.
+    A share under `least` is not looked for.
     """
     y = filtered(x, taps)
     e, scale = d - y, np.float32(np.sqrt(energy(y) / len(y)) + TINY)
     e -= np.float32(mean(e))
-    if energy(e) <= LEAST_SHARE * energy(y) or not y.any():
+    if energy(e) <= least * energy(y) or not y.any():
         return 0.0
     # Powers of signals at any other scale could overflow.
     x, y, e = x / abs(x).max(), y / scale, e / scale

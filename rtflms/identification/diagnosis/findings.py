@@ -15,7 +15,7 @@ _UNSTEADY = 1.4
 # A band-limited path rings before its arrival, and may seem to start this many samples early.
 _LEAST_LEAD = 1.0
 # A voice crosses a sweep's harmonics, so with one, distortion needs this many times the power.
-_UNDER_TALK = 2
+_UNDER_TALK = 6
 # Less of the path's energy than this, -50 dB, is not worth asking for more taps.
 _LEAST_MISSED = 1e-5
 

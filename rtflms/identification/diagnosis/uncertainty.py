@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, power, regridded, sine_window, smoothed
-from ...dsp.spectrogram import stft
+from ...dsp.spectrogram import istft, stft
 from ...dsp.transform import fast_size, rfft
 from ..estimate import Estimate
 from ..estimators.shrinkage import band_gains
 from ..path_estimate import PathEstimate
+from .interference import rising_shares
 
 _STEP_HZ, _STEPS_PER_OCTAVE = 1.0, 48
 # A frequency is measured if its error is under this share of its gain, about 3 dB either way. A
@@ -19,6 +20,8 @@ _STEP_HZ, _STEPS_PER_OCTAVE = 1.0, 48
 _SURE, _NEGLIGIBLE = 0.3, 0.01
 # Other sound spoils a frequency if it raises its noise by 10 dB, and its error to 0.25 dB.
 _RAISED, _SPOILT = 10.0, 0.03
+# In a long decay, distortion can have this many times the power that is found.
+_UNCOUNTED = 4.0
 # Loudspeakers are correlated where under this share of one's signal is its own.
 _OWN_SHARE = 0.25
 # A frequency with under this share of the mean power, -50 dB, may hold only leakage.
@@ -37,6 +40,8 @@ _CUT = 6.0
 _PARTS, _SLOWEST = 8, 0.8
 # Noise seldom has this many times its mean power in a third of an octave.
 _CHANCE = 4.0
+# Under this bin, a frame shows neither a sweep's speed nor which pass it is in.
+_RESOLVED_BINS = 6
 # The resampler that follows drift is flat up to this share of the sample rate.
 _RESAMPLED = 0.455
 
@@ -65,8 +70,13 @@ def squared_gain(taps: Samples, samplerate: int) -> Samples:
     return on_frequencies(power(rfft(taps, fast_size(2 * len(taps) + 256))), samplerate)
 
 
-def squared_error(estimate: Estimate, row: int, samplerate: int) -> Samples:
-    """For one path at `frequencies`: the noise in the cells that were kept, and the bias."""
+def squared_error(
+    estimate: Estimate, row: int, samplerate: int, distorted: bool = False
+) -> Samples:
+    """For one path at `frequencies`: the noise in the cells that were kept, and the bias.
+
+    If the echo is `distorted`, the taps have taken a falling sweep's harmonics for late arrivals.
+    """
     one, size = estimate.paths[row], estimate.frame
     cells, variance = stft(one.taps, size), one.noise.variance
     gains = band_gains(cells, one.noise_alone)
@@ -79,7 +89,16 @@ def squared_error(estimate: Estimate, row: int, samplerate: int) -> Samples:
     # In a closed loop much of the error is bias, which no feature removes.
     if one.penalised.over_bands is not None and not estimate.amplifier:
         noise *= on_frequencies(one.penalised.over_bands, samplerate)
-    noise += _octave_mean(on_frequencies(_beyond(power(cells) * gains), samplerate))
+    levels = power(cells) * gains
+    noise += _octave_mean(on_frequencies(_beyond(levels), samplerate))
+    if _raised(estimate, row, samplerate).any():
+        risen = (levels * rising_shares(power(cells))).sum(axis=0)
+        noise += _octave_mean(on_frequencies(risen, samplerate), 1 / 6)
+    if distorted and (sweep := estimate.sweep) and not sweep.rising:
+        lags = estimate.model.window.start - one.peak + np.arange(len(cells)) * (size / 2)
+        hz = np.arange(cells.shape[1]).clip(_RESOLVED_BINS) * (samplerate / size)
+        linear = sweep.is_linear(lags / samplerate, hz)
+        noise += squared_gain(istft(cells * gains * ~linear, len(one.taps)), samplerate)
     # Whatever the penalty has taken away beyond the noise was path.
     taken = _octave_mean(squared_gain(one.taps - one.penalised.taps, samplerate))
     had = _octave_mean(on_frequencies(one.noise_alone.with_bias.variance, samplerate))
@@ -91,12 +110,18 @@ def squared_error(estimate: Estimate, row: int, samplerate: int) -> Samples:
     lost = np.minimum(one.noise.ridge / precision + leaked, 1)
     if not estimate.model.clock.exact:
         lost[round(2 * _RESAMPLED * len(lost)) :] = 1
-    shown = on_frequencies((1 - lost) ** 2, samplerate)
+    shown, missing = (on_frequencies(share**2, samplerate) for share in (1 - lost, lost))
+    if estimate.unheard is not None:
+        to_come = _to_come(levels, estimate.unheard[row])
+        if estimate.sweep and estimate.sweep.rising:  # The next pass may have begun down there.
+            to_come[:_RESOLVED_BINS] = to_come[:_RESOLVED_BINS].clip(max=to_come[_RESOLVED_BINS])
+        to_come = on_frequencies(to_come, samplerate)
+        shown, missing = shown * (1 - to_come), np.maximum(missing, to_come)
     seen = _octave_mean(squared_gain(one.penalised.taps, samplerate))
     path = (seen + _UNSEEN * fit.squared_gain) / (_octave_mean(shown) + _UNSEEN)
     if estimate.slip_error is not None:
         noise += on_frequencies(estimate.slip_error, samplerate) * seen
-    return noise + on_frequencies(lost**2, samplerate) * path
+    return noise + missing * path
 
 
 def _beyond(levels: Samples) -> Samples:
@@ -109,14 +134,38 @@ def _beyond(levels: Samples) -> Samples:
     return last * np.float32(ratio / (1 - ratio))
 
 
+def _to_come(levels: Samples, unheard: Samples) -> Samples:
+    """By bin, the share of the path's energy at lags that are `unheard`.
+
+    Each frequency is taken to decay as the median one of those that were heard there.
+    """
+    unheard = unheard[: len(levels)].astype(float)
+    heard = (1 - unheard).clip(0)
+    totals = (levels * heard).sum(axis=0)
+    counted = (heard > 0.5) & (totals > 0)
+    ranked = np.sort(np.where(counted, levels / (totals + TINY), np.inf), axis=1)
+    decay = np.where(
+        counted.any(axis=1), ranked[np.arange(len(ranked)), counted.sum(axis=1) // 2], 0
+    )
+    return np.minimum(decay @ unheard**2 / (decay.sum() + TINY), 1)
+
+
 def disturbed(
-    estimate: Estimate, row: int, gain: Samples, error: Samples, samplerate: int
+    estimate: Estimate, row: int, gain: Samples, error: Samples, samplerate: int, distortion: float
 ) -> NDArray[np.bool_]:
-    """Whether other sound during a sweep has spoilt each frequency."""
+    """Whether other sound during a sweep has spoilt each frequency.
+
+    Harmonics ring on ahead of the sweep too, but spoil no more than their share, `distortion`.
+    """
+    spoilt = _relative_error(gain, error) > max(_SPOILT**2, _UNCOUNTED * distortion)
+    return _raised(estimate, row, samplerate) & spoilt
+
+
+def _raised(estimate: Estimate, row: int, samplerate: int) -> NDArray[np.bool_]:
+    """Whether other sound has raised each frequency's noise. What a slip leaves is no sound."""
     if estimate.interference is None or estimate.slip_error is not None:
-        return np.zeros(len(gain), bool)
-    raised = _octave_mean(on_frequencies(estimate.interference[row], samplerate)) > _RAISED
-    return raised & (_relative_error(gain, error) > _SPOILT**2)
+        return np.zeros(len(frequencies(samplerate)), bool)
+    return _octave_mean(on_frequencies(estimate.interference[row], samplerate)) > _RAISED
 
 
 def confused(path: PathEstimate, known: NDArray[np.bool_], samplerate: int) -> NDArray[np.bool_]:

@@ -18,7 +18,7 @@ from ...dsp.signals import (
 )
 from ...dsp.spectral_matrix import diagonal, plus_diagonal
 from ..alignment.sweep import Sweep
-from .clicks import clear_clicks
+from .clicks import AROUND_BLOCKS, clear_clicks
 from .conjugate_gradients import descend
 from .convolution_operator import ConvolutionOperator, Weights
 from .fit import PRIOR_WIDTH, Fit, Memory, energies_of, loading, toeplitz_product, toeplitz_rows
@@ -217,7 +217,8 @@ class _Problem:
         """
         operator, clicks = self._operator, np.setdiff1d(now.holes, self._missing)
         ends = abs(now.taps).argmax(axis=1) - operator.taps + [_loud(x).stop for x in operator.x]
-        if len(clicks := clicks[abs(clicks - ends[:, None]).min(axis=0) < operator.block]):
+        moment = (AROUND_BLOCKS + 1) * operator.block
+        if len(clicks := clicks[abs(clicks - ends[:, None]).min(axis=0) < moment]):
             whole = now.cleaned
             whole.flat[clicks] = self._d.flat[clicks] - self._d.mean()
             now = self.residual(operator.divide(whole, ridge))

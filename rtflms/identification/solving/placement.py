@@ -112,6 +112,7 @@ def placed(job: Job, solved: Solution, model: Model) -> Estimate:
         sweep=solved.sweep,
         optimism=solved.optimism,
         interference=raised,
+        unheard=solved.unheard,
         slip_error=_slip_error(solved),
     ).showing(job.request.taps)
 

@@ -35,6 +35,7 @@ class Sighting:
     lag: int
     clarity: float
     """1 at the threshold of detection."""
+    peak_clarity: float
     sweep: Sweep | None
 
 
@@ -85,4 +86,4 @@ def search(job: Job, clock: ClockMap, start: int, least: float = 1.0) -> Sightin
         )
     window = extent.limited(extent.hull(*windows), windows[0], longest)
     model = Model.blank(audio.loudspeakers, clock, window, start)
-    return Sighting(model, best.lag, best.clarity / caution, sweep)
+    return Sighting(model, best.lag, best.clarity / caution, best.peak_clarity / caution, sweep)

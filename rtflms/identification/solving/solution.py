@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import filtered, mean, power_of_two
+from ...dsp.signals import energy, filtered, mean, power_of_two
 from ..alignment import extent
 from ..alignment.audio import Audio
 from ..alignment.clock_map import ClockMap
 from ..alignment.drift import Correction, correct_drift
 from ..alignment.lag_map import block_size
-from ..alignment.sweep import Sweep, find_sweep, heard_part, parted
+from ..alignment.sweep import Sweep, find_sweep, heard_part, parted, unheard_shares
 from ..estimate import Model
 from ..estimators.convolution_operator import ConvolutionOperator
 from ..estimators.fit import Fit
@@ -58,6 +58,8 @@ class Solution:
     d: Samples
     fit: Fit
     sweep: Sweep | None
+    unheard: Samples | None
+    """For a sweep, by row, frame of the taps and bin: the share whose echo has not come yet."""
 
     @classmethod
     def of(cls, job: Job, model: Model) -> "Solution | None":
@@ -82,10 +84,19 @@ class Solution:
         ):
             d = _bridged(d, operator.predict(model.guess).reshape(-1), model, sorted(later))
         fit = solve(operator, d, model.guess, model.memory, sweep, job.interim)
-        if fit and sweep and not (sweep.repeats or model.remembers):
-            met = zip(fit.taps, operator.x[:, operator.taps - 1 :][:, : len(d)], strict=True)
-            fit = replace(fit, taps=np.array([heard_part(w, x, frame) for w, x in met]))
-        return cls(model, operator, d, fit, sweep) if fit else None
+        unheard = None
+        if fit and sweep and not (model.remembers or sweep.repeated.mean() > _BASS):
+            met = operator.x[:, operator.taps - 1 :][:, : len(d)]
+            unheard = np.array([unheard_shares(x, operator.taps, frame) for x in met])
+            unheard *= ~sweep.repeated
+            if not sweep.repeats:
+                taps = np.array([*map(heard_part, fit.taps, unheard)])
+                early = (fit.taps - taps)[:, : max(fit.peaks) + frame // 2]
+                fit = replace(fit, taps=taps)
+                # Frames blur that cut. If it reaches the peak, a few steps put back what was heard.
+                if not job.interim and energy(early) > _RINGING * energy(taps):
+                    fit = solve(operator, d, taps, model.memory, sweep, interim=True)
+        return cls(model, operator, d, fit, sweep, unheard) if fit else None
 
     @property
     def frame(self) -> int:

@@ -15,8 +15,8 @@ from rtflms.identification.estimators.penalty import penalise
     ("spacing", "sign", "suitable"),
     [
         (1, 1, {"lowpass"}),
-        (1, -1, {"highpass"}),
         # Signs that alternate at one spacing agree at twice that.
+        (1, -1, {"highpass", "lowpass:spacing=2"}),
         (2, -1, {"highpass:spacing=2", "lowpass:spacing=4"}),
     ],
 )
