@@ -16,6 +16,8 @@ from ...dsp.spectrogram import band_grid, stft
 _AHEAD, _LEAKED_BINS = (1.1, 1.85), 2
 # The sweep is playing while it is within 30 dB of its loudest.
 _PLAYING = 1e-3
+# Above this share of the band, a residual holds what the sweep's own end has left.
+_TOP = 0.9
 # Past this multiple, a loudspeaker has next to no harmonics.
 _PAST = 8
 # The second harmonic of a rising sweep rings on into them, at under this share of its level.
@@ -45,7 +47,7 @@ def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) ->
     ahead = (high > _AHEAD[0] * low + _LEAKED_BINS) & (high < _AHEAD[1] * low - _LEAKED_BINS)
     # Silence may lie at any offset, which is in the lowest bin.
     playing = (played.max(axis=1, keepdims=True) > _PLAYING * played.max()) & (pitch > 0)
-    ahead &= playing
+    ahead &= playing & (bins < _TOP * len(bins))
     # In the bass that leaves hardly a bin, so those just past the harmonics join in.
     past = playing & (pitch < _PAST) & (abs(bins - _PAST * (pitch + 2)) < _PAST)
     second = (abs(bins - 2 * pitch) <= 0.2 * pitch + _LEAKED_BINS) & rising
