@@ -246,3 +246,9 @@ def test_harmonics_that_ring_on_are_no_interference(rng):
     x, path = one_pass(2), room(rng, 0.6, RATE)
     result = identify(x, heard(rng, x + 4 * (distorted(x) - x), path, LAG, 55), RATE)
     assert codes(result) - {"weak-excitation"} == {"distortion"}
+
+
+def test_the_noise_where_a_sweep_begins_is_no_tail(rng):
+    x = np.pad(scenes.sweep(6, 8000), (0, 16000))
+    result = identify(x, heard(rng, x, room(rng, 0.6, 8000), 500, snr_db=30), 8000)
+    assert result.tail_ms == pytest.approx(600, abs=64)

@@ -29,7 +29,7 @@ _HIDDEN, _HIDDEN_SHARE = 4.0, 0.1
 # times their noise is taken to go on as far under it, and needs no map to say so.
 _ROOM, _PLAIN = 3.0, 3.0
 # At an edge, the noise of the taps changes by this factor within the bins that a frame leaks into.
-_EDGE, _LEAKED_BINS = 100.0, 2
+_EDGE, _LEAKED_BINS = 10.0, 2
 
 
 def located(
