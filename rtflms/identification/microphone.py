@@ -11,6 +11,7 @@ from .alignment.audio import Audio, History
 from .pipeline import Pipeline
 from .schedule import search_wait_s
 from .solver_thread import Pending
+from .solving.feedback import is_electronic
 from .solving.investigation import investigate
 from .solving.job import OPEN_S, Job, Knowledge, Purpose
 from .stream_setup import Setup
@@ -90,7 +91,10 @@ class Microphone:
     def _start_look(self, now: int, purpose: Purpose) -> Pending[tuple[Audio, Knowledge]]:
         audio = self._audio.until(now)
         self._look_at = now + audio.samples(search_wait_s(now / audio.samplerate))
-        work = partial(_look, Job(audio, self._setup.request, now, purpose), self._unfound)
+        can_wait = self._look_at <= audio.samples(HOLD_BACK_S) and purpose is Purpose.STEP
+        work = partial(
+            _look, Job(audio, self._setup.request, now, purpose), self._unfound, can_wait
+        )
         samples = min(now, audio.samples(OPEN_S)) * audio.loudspeakers
         return self._setup.timing.solver.start(work, now, samples)
 
@@ -121,7 +125,7 @@ class Microphone:
                 self.final = self._position
 
 
-def _look(job: Job, unfound: Knowledge) -> tuple[Audio, Knowledge]:
+def _look(job: Job, unfound: Knowledge, can_wait: bool) -> tuple[Audio, Knowledge]:
     """The audio with its reference's DC offsets, and any path that it holds."""
     oldest = job.ago(2 * OPEN_S) - job.request.delays.stop
     played = job.audio.history.references.read(slice(None), max(oldest, 0), job.stop)
@@ -131,5 +135,8 @@ def _look(job: Job, unfound: Knowledge) -> tuple[Audio, Knowledge]:
     audio = replace(job.audio, reference_dc=tuple(map(significant_dc, recent)))
     found = investigate(replace(job, audio=audio), unfound)
     if found.estimate:
+        # A loop takes longer to show than its amplifier, which would cancel the talker meanwhile.
+        if can_wait and is_electronic(audio, found.estimate, job.stop):
+            return audio, replace(found, estimate=None)
         found.estimate.make_ready()
     return audio, found

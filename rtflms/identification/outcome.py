@@ -143,10 +143,10 @@ def _path(
     moving = view.taps if heard.tracked is None else view.taps + heard.tracked[row]
     taps, offset = on_whole_lags(moving, shown, clock, now)
     position = view.position if view.taps.any() else pipeline.arrivals[row] - shown.start
-    # The meter hears each frequency of a single sweep only before it has been learned, and of a
-    # copy nothing is removed.
-    metered = estimate.shows_time and not known.copied
-    coherence = reading.coherence if metered else view.fit_coherence(meter.active_samples)
+    # The meter hears each frequency of a single sweep only before it has been learned.
+    coherence = (
+        reading.coherence if estimate.shows_time else view.fit_coherence(meter.active_samples)
+    )
     # Many taps beside the samples fit some of the noise.
     noise = estimate.fit.noise * np.sqrt(estimate.optimism)
     common = Result(

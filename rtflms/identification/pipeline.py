@@ -158,8 +158,6 @@ class Pipeline:
             for name, f in self.filters.items()
         }
         rows[AUTO.name] = auto.run(audio, whole_hops, learn)[: stop - start]
-        if auto.known.copied:  # To predict the microphone from its copy would cancel the talker.
-            rows = dict.fromkeys(rows, audio.microphone(start, stop))
         for name, meter in self.meters.items():
             meter.residual.append(rows[name][: max(complete - start, 0)])
         return np.array([rows[name] for name in self._setup.settings.algorithms])

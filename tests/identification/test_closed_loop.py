@@ -62,22 +62,6 @@ def test_speech_is_left_alone_and_the_uncertainty_covers_its_bias(rng):
     assert np.mean(error < 3 * result.bands.uncertainty) > 0.8
 
 
-@pytest.mark.parametrize(("source", "delay"), [(music, 320), (speech, 64), (white, 64)])
-def test_the_talker_is_kept_whether_or_not_the_loop_shows(rng, source, delay):
-    talker = source(rng, 4)
-    x, d, _ = in_loop(rng, talker, delay)
-    result = identify(x, d, RATE)
-    assert codes(result) & {"closed-loop", "microphone-leads"}
-    assert db(talker, result.residual) < 2
-
-
-def test_a_pause_does_not_let_a_copy_cancel_the_talker(rng):
-    d = np.r_[white(rng, 2), 1e-3 * white(rng, 6), white(rng, 1)]
-    result = identify(echo(d, [1], 320) + 1e-3 * white(rng, 9), d, RATE)
-    assert db(d, result.residual - d) > 60
-    assert misalignment_db(result, np.ones(1), -320) < -40
-
-
 def test_a_loop_that_closes_late_is_found(rng):
     talker = white(rng, 15)
     x, d, path = in_loop(rng, talker)

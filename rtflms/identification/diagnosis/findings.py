@@ -158,8 +158,8 @@ def _with_path(result: Result, evidence: Evidence) -> Iterator[tuple[str, str]]:
             (
                 f"The microphone leads the reference by {-1000 * result.delay / rate:.2f} ms. "
                 "The two may be swapped, or their recordings did not start together. If the "
-                "reference is this microphone amplified, the taps show only the amplifier and "
-                "no echo is removed: open the loop and play noise."
+                "reference is this microphone amplified, the taps show only the amplifier: open "
+                "the loop and play noise."
             ),
         )
     if evidence.amplifier:

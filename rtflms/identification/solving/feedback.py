@@ -11,20 +11,19 @@ import numpy as np
 from ...dsp.signals import regridded
 from ...dsp.spectral_matrix import diagonal
 from ..alignment import extent
+from ..alignment.audio import Audio
 from ..alignment.clock_map import ClockMap
 from ..alignment.closed_loop import amplified_share, loop_clarity, talker_ripple
 from ..alignment.lag_map import block_size
 from ..estimate import Estimate, Model
 from ..estimators import prediction_error
 from ..estimators.fit import commit
-from .job import OPEN_S, Job, Knowledge, Purpose
+from .job import OPEN_S, Job, Purpose
 from .placement import located
 from .solution import open_audio
 
 # An amplifier explains the first share of the reference. A small room may too, but not the second.
 _AMPLIFIED, _ELECTRONIC = 0.9, 0.98
-# Its taps last no more frames than this.
-_AMPLIFIER_FRAMES = 4
 # A loop is sought in this much of the latest audio, and first solved on it.
 _SPAN_S = 24.0
 # While the run is young, a loop is dropped if its clarity falls under this.
@@ -37,24 +36,25 @@ _BIAS_S = 0.04
 _MEMORY_S = 60.0
 
 
-def with_feedback(job: Job, known: Knowledge) -> Knowledge:
-    """With the feedback path in place of one that is a loop's amplifier.
+def is_electronic(audio: Audio, estimate: Estimate, stop: int) -> bool:
+    """Whether a path that was taken for an open one leads, and is an amplifier or a cable."""
+    audio = audio.of(estimate.loudest)
+    return not estimate.amplifier and amplified_share(audio, _lead(estimate), stop) > _ELECTRONIC
 
-    Until the loop shows, a path that leads is only marked as a copy if it is one.
-    """
-    if not (estimate := known.estimate):
-        return known
-    job, lead = replace(job, audio=job.audio.of(estimate.loudest)), _lead(estimate)
-    start, share = max(known.start, job.ago(_SPAN_S)), amplified_share(job.audio, lead, job.stop)
-    if share >= _AMPLIFIED and loop_clarity(job.audio, lead, start, job.stop) >= 1:
-        window = range(max(job.audio.samples(_FIRST_S), job.request.taps or 0))
-        if loop := _solve(
-            job, Model.blank(job.audio.loudspeakers, ClockMap(), window, start), lead
-        ):
-            return Knowledge(known.start, loop, sure=True)
-    # In a pause the two signals hold only their own hiss, and the path must speak for itself.
-    short = lead > 0 and len(estimate.lags) < estimate.frame * _AMPLIFIER_FRAMES
-    return replace(known, copied=share > _ELECTRONIC or (known.copied and short))
+
+def find_feedback(job: Job, estimate: Estimate, start: int) -> Estimate | None:
+    """The feedback path, if the path that was heard from `start` on is a loop's amplifier."""
+    audio, start, stop = job.audio.of(estimate.loudest), max(start, job.ago(_SPAN_S)), job.stop
+    lead = _lead(estimate)
+    if (
+        amplified_share(audio, lead, stop) < _AMPLIFIED
+        or loop_clarity(audio, lead, start, stop) < 1
+    ):
+        return None
+    window = range(max(audio.samples(_FIRST_S), job.request.taps or 0))
+    return _solve(
+        replace(job, audio=audio), Model.blank(audio.loudspeakers, ClockMap(), window, start), lead
+    )
 
 
 def follow_feedback(job: Job, estimate: Estimate) -> Estimate | None:

@@ -17,7 +17,7 @@ from ..estimate import Estimate
 from ..result import EventKind
 from . import first_pass, slips
 from .acquisition import SURE_S, acquire, is_trusted, rechecked
-from .feedback import follow_feedback, with_feedback
+from .feedback import find_feedback, follow_feedback
 from .forgetting import after_change
 from .job import BETTER, OPEN_S, RECENT_S, TICK_S, BandChange, Job, Knowledge, Purpose, Trouble
 from .refinement import refine
@@ -68,7 +68,9 @@ def investigate(
         loop = follow_feedback(job, known.estimate)
         return replace(known, estimate=loop) if loop else _find(job, Knowledge(known.start))
     known = first_pass.left_behind(job, known)
-    return with_feedback(job, first_pass.timed(job, _open_loop(job, known, trouble)))
+    known = first_pass.timed(job, _open_loop(job, known, trouble))
+    loop = known.estimate and find_feedback(job, known.estimate, known.start)
+    return Knowledge(known.start, loop, sure=True) if loop else known
 
 
 def _shows_time(job: Job, estimate: Estimate) -> bool:

@@ -110,8 +110,6 @@ class Knowledge:
     """Whether the echo has been gone for a while. None of `previous` is then open."""
     tried: int = 0
     """When a faint echo was last tried in vain."""
-    copied: bool = False
-    """Whether the reference is a later copy of the microphone, which then holds no echo of it."""
 
     @property
     def clock(self) -> ClockMap:
