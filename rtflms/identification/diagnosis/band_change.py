@@ -53,13 +53,14 @@ def changed_bands(
         & (abs(cross) ** 2 > _OVER_CHANCE * chance)
         & (changes[0] * changes[1] > 0)
     ).all(axis=0)
-    if shown.any():  # Seldom, and only then is the taps' error worth working out.
-        shown &= (explained > _OVER_ERROR * sums(own * unsure())).all(axis=0)
-    if not shown.any():
+    if not shown.any():  # Nearly always, which spares working out the taps' error.
         return None
-    by_chance = chance / (echo + TINY)
-    beyond_chance = np.maximum(explained - 2 * by_chance, 0)[1]
-    misfit = (beyond_chance / (error - explained + TINY)[1]).clip(0)
-    gain = 1 + gains[1] * beyond_chance / (explained[1] + TINY)
+    doubt = sums(own * unsure())
+    if not (shown & (explained > _OVER_ERROR * doubt).all(axis=0)).any():
+        return None
+    # Each band changes only by as much as neither chance nor the taps' own error explains.
+    real = np.maximum(explained - 2 * chance / (echo + TINY), 0)[1] * (explained > doubt)[1]
+    misfit = (real / (error - explained + TINY)[1]).clip(0)
+    gain = 1 + gains[1] * real / (explained[1] + TINY)
     smooth = np.interp(np.arange(frame // 2 + 1), bands.starts + bands.widths / 2, gain)
     return smooth.astype(np.complex64), bands.spread(misfit).astype(np.float32)

@@ -15,8 +15,9 @@ from .job import RECENT_S, BandChange, Job, Knowledge, Purpose
 from .refinement import refine
 
 # A loudspeaker that distorts has another gain once the microphone's power is further than this
-# factor from the usual.
-_USUAL_LEVEL = 2.0
+# factor from the usual. Speech, which each syllable takes to new frequencies, is never that steady
+# over this many parts.
+_USUAL_LEVEL, _PARTS = 2.0, 8
 # Taps hold what the other bands leak, at up to this share of their largest gain, -55 dB.
 _STOP_BAND = np.float32(3e-6)
 
@@ -33,17 +34,20 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     audio, clock, window = job.audio, estimate.model.clock, estimate.model.window
     stop = audio.reachable(clock, estimate.peak, job.stop)
     start = stop - audio.samples(RECENT_S)
-    d, half = audio.microphone(start, stop), (stop - start) // 2
-    levels = [energy(centred(part)) / half for part in (d[:half], d[half:])]
-    if not all(
-        1 / _USUAL_LEVEL < level / (estimate.fit.microphone + TINY) < _USUAL_LEVEL
-        for level in levels
-    ):
+    d = audio.microphone(start, stop)
+    if not _is_usual(d, estimate.fit.microphone):
         return None
     x = audio.references(clock, start - window[-1], stop - window.start)
     y = filtered(x, estimate.fit.taps)  # The penalty lowers the gain of a weak band.
     found = changed_bands(y, d, partial(_unsure, estimate, x), estimate.frame)
-    return found and BandChange(start + half, *found)
+    return found and BandChange((start + stop) // 2, *found)
+
+
+def _is_usual(d: Samples, usual: float) -> bool:
+    """Whether the sound is steady and has this power. Its slope keeps the bass from deciding."""
+    level = energy(centred(d)) / len(d) / (usual + TINY)
+    parts = [energy(part) for part in np.array_split(np.diff(d), _PARTS)]
+    return 1 / _USUAL_LEVEL < level < _USUAL_LEVEL and max(parts) < _USUAL_LEVEL**2 * min(parts)
 
 
 def _unsure(estimate: Estimate, x: Samples) -> Samples:
