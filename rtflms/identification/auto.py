@@ -24,7 +24,17 @@ from .schedule import Schedule
 from .solver_thread import Pending
 from .solving.forgetting import find_change
 from .solving.investigation import Urge, examine, investigate
-from .solving.job import OPEN_S, TICK_S, BandChange, Job, Knowledge, Purpose, Request, Trouble
+from .solving.job import (
+    OPEN_S,
+    RECENT_S,
+    TICK_S,
+    BandChange,
+    Job,
+    Knowledge,
+    Purpose,
+    Request,
+    Trouble,
+)
 from .stream_setup import Setup
 
 # The reference is active at this share of its loudest tick, -40 dB, or when its echo is removed.
@@ -38,7 +48,10 @@ _DOUBT_WRONG, _DOUBT_MOVED = 0.5, 0.03
 # A solve taught much if the last taps had left this many times more than the new ones do.
 _TAUGHT = 2.5
 # The trackers rest while they add under 0.13 dB and the steady estimate removes 20 dB.
-_NEEDLESS, _CLEAN = 0.97, 100.0
+# That is judged at each solve, and at each check that comes this long after one.
+_NEEDLESS, _CLEAN, _PROVEN_S = 0.97, 100.0, 0.5
+# No band has changed while the error is under this many times what the fit has left.
+_RAISED = 1.03
 # A tap costs a solve as much as this many samples of audio.
 _SAMPLES_A_TAP = 10
 
@@ -203,6 +216,11 @@ class Auto:
             self.bank.inflate_covariance(_DOUBT_WRONG)
         self.bank.set_blend_threshold(disturbed=self._trouble_since is not None)
 
+    def _rest_if_needless(self, powers: Powers) -> None:
+        clean = powers.microphone > _CLEAN * powers.error and self._trouble_since is None
+        if clean and powers.output > _NEEDLESS * powers.error:
+            self.bank.resting = True
+
     def _since(self, start: int) -> Powers:
         """The mean powers of the ticks from `start` on, or else of the last."""
         ticks = [means for at, means in self._ticks if at >= start] or [self._ticks[-1][1]]
@@ -231,8 +249,11 @@ class Auto:
         """What the last check of the bands has found, once it is due."""
         estimate, now = self.known.estimate, self.position
         if estimate and self.known.sure and not self._checking and self._schedule.may_check(now):
-            work = partial(find_change, Job(audio, self.request, now), estimate)
-            self._checking = self._timing.solver.start(work, now, estimate.fit.taps.size)
+            if now - self._adopted_at > audio.samples(_PROVEN_S):
+                self._rest_if_needless(self._since(self._adopted_at))
+            if self._since(now - audio.samples(RECENT_S)).error > _RAISED * estimate.fit.error:
+                work = partial(find_change, Job(audio, self.request, now), estimate)
+                self._checking = self._timing.solver.start(work, now, estimate.fit.taps.size)
         if not self._checking or now < self._checking.due:
             return None
         check, self._checking = self._checking, None
@@ -325,9 +346,7 @@ class Auto:
             bank.weights = taps
         else:
             bank.set_taps(taps, [1 + m for m, e in enumerate(powers.trackers) if e > powers.error])
-            clean = powers.microphone > _CLEAN * powers.error and self._trouble_since is None
-            if clean and powers.output > _NEEDLESS * powers.error:
-                bank.resting = True
+            self._rest_if_needless(powers)
         # The new taps have not yet been beaten, and will leave about what they left in their fit.
         self._lately[ERROR] = self._lately[ERROR:].min()
         share = min(self._usual.share, 2 * 10 ** (-estimate.explained_db / 10))

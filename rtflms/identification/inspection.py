@@ -17,6 +17,7 @@ from .estimate import Estimate
 from .path_estimate import PathEstimate
 
 # The audio that is looked at. A sweep has each frequency at its own time, and so needs more.
+# Several loudspeakers get half as much each, which bounds the cost.
 _SPAN_S, _SWEEP_SPAN_S = 3.0, 30.0
 # A period as long as the path must fit into it this many times.
 _PERIODS = 3
@@ -44,7 +45,10 @@ def inspect(audio: Audio, estimate: Estimate, heard: range) -> tuple[Inspection,
 
 
 def _inspect(audio: Audio, estimate: Estimate, path: PathEstimate, heard: range) -> Inspection:
-    taps, span_s = path.penalised.taps, _SWEEP_SPAN_S if estimate.sweep else _SPAN_S
+    taps, span_s = (
+        path.penalised.taps,
+        _SWEEP_SPAN_S if estimate.sweep else _SPAN_S / min(audio.loudspeakers, 2),
+    )
     span = min(max(audio.samples(span_s), _PERIODS * len(path.lags)), audio.samples(_SWEEP_SPAN_S))
     start, stop = max(heard.start, heard.stop - span), heard.stop
     if stop - start < estimate.frame or not taps.any():

@@ -212,4 +212,4 @@ def toeplitz_rows(w: Samples, spectrum: Samples) -> Samples:
 
 def energies_of(x: Samples, d: Samples) -> Samples:
     d = d.reshape(-1)
-    return np.array([energy(x), energy(centred(d)) if len(d) else 0])
+    return np.array([sum(map(energy, x)), energy(centred(d)) if len(d) else 0])
