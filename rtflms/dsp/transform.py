@@ -16,8 +16,9 @@ from .arrays import Samples, Spectra
 from .compiled import kernel
 
 _FOLD = 64
-# Longer rows than the second gain nothing from being taken together, and their plans are costly.
-_LEAST_FOLDED, _MOST_BATCHED = 4096, 32768
+_LEAST_FOLDED = 4096
+# Longer rows gain nothing from being taken so many together, and their plans are costly.
+_MOST_BY_FOUR, _MOST_BY_EIGHT = 20480, 98304
 _AXES = np.array([0, 1], np.uint64)
 
 
@@ -83,7 +84,7 @@ def _turns(size: int) -> Spectra:
 
 def _transform(signals: Samples, spectra: Spectra, forward: bool) -> None:
     rows, size = signals.shape
-    batched = rows - rows % 4 if size <= _MOST_BATCHED else 0
+    batched = rows - rows % (4 if size <= _MOST_BY_FOUR else 8) if size <= _MOST_BY_EIGHT else 0
     if size < _LEAST_FOLDED or size % (2 * _FOLD):
         batched = rows
     if batched:

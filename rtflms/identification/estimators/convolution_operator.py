@@ -76,7 +76,7 @@ class ConvolutionOperator:
         self.taps, self.blocks, self.block = taps, blocks, block
         self.x = centred(x)
         rows = -(-blocks * block // max(_SEGMENT_LENGTHS * taps, _LEAST_SEGMENT))
-        rows += -rows % 4 * (rows > 4)  # Rows are transformed four at a time.
+        rows += -rows % 8 * (rows > 4)  # Rows are transformed eight at a time.
         size = fast_size(-(-blocks // rows) * block + taps)
         self._per_row = (size - taps) // block
         hop = self._per_row * block
