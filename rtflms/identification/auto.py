@@ -17,7 +17,7 @@ from .alignment.audio import Audio
 from .diagnosis.error_classifier import Powers, State, Usual, classify
 from .estimate import Estimate
 from .estimators.kalman import KalmanBank
-from .estimators.kalman_kernel import COLUMNS, ERROR
+from .estimators.kalman_kernel import COLUMNS, ERROR, FILTERS
 from .estimators.protocol import Alignment
 from .predictor import Predictor
 from .schedule import Schedule
@@ -330,22 +330,26 @@ class Auto:
 
     def _install(self, estimate: Estimate, powers: Powers | None) -> None:
         """Predict with an estimate. Trackers that did better than the last one keep their taps."""
-        old, new, self._waiting = (
-            self.alignment,
-            self._predictor.alignment_for(estimate, self.position),
+        old, new = self.alignment, self._predictor.alignment_for(estimate, self.position)
+        taps, moved, self._waiting = (
+            estimate.cut(estimate.taps, new.lags),
+            new.lags != old.lags,
             None,
         )
-        self._predictor.move(new)
-        bank, taps = self.bank, estimate.cut(estimate.taps, new.lags)
+        self._predictor.move(new, taps)
+        bank = self.bank
         bank.expect(taps)
-        if powers is None or new.lags != old.lags:
+        if powers is None or moved:
             bank.wake()
             bank.inflate_covariance(_DOUBT_MOVED)
         jolted = abs(new.clock.lag(self.position) - old.clock.lag(self.position)) > 0.2
-        if powers is None or jolted:
-            bank.weights = taps
-        else:
-            bank.set_taps(taps, [1 + m for m, e in enumerate(powers.trackers) if e > powers.error])
+        powers = None if jolted else powers
+        if not moved:
+            worse = (
+                m for m in range(1, FILTERS) if not powers or powers.trackers[m - 1] > powers.error
+            )
+            bank.set_taps(taps, worse)
+        if powers:
             self._rest_if_needless(powers)
         # The new taps have not yet been beaten, and will leave about what they left in their fit.
         self._lately[ERROR] = self._lately[ERROR:].min()

@@ -49,10 +49,13 @@ class Predictor:
         first = -(-(lags.start + late + 1) // _LAG_STEP) * _LAG_STEP
         return replace(alignment, lags=range(first, first + len(lags)))
 
-    def move(self, alignment: Alignment) -> None:
-        """Go there, before the taps change. On an even schedule the next hop is a crossfade."""
+    def move(self, alignment: Alignment, taps: Samples | None = None) -> None:
+        """Go there, before the taps change. On an even schedule the next hop is a crossfade.
+
+        A new bank starts from `taps`, if they are given.
+        """
         old, self._dc = copy(self._aligned), self.bank.microphone_dc
-        self._aligned.follow(alignment)
+        self._aligned.follow(alignment, taps=taps)
         if self._timing.even and not self._fading:
             old.estimator = self.bank.copy() if old.estimator is self.bank else old.estimator
             self._fading, old.estimator.frozen = old, True

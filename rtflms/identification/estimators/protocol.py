@@ -62,11 +62,17 @@ class Aligned(Generic[E]):
     def weights(self, taps: Samples) -> None:
         self.estimator.weights = _rows(taps)
 
-    def follow(self, alignment: Alignment, make: Callable[[int], E] | None = None) -> None:
-        """Go on from today's taps with another alignment, or with another kind of estimator."""
+    def follow(
+        self,
+        alignment: Alignment,
+        make: Callable[[int], E] | None = None,
+        taps: Samples | None = None,
+    ) -> None:
+        """Go on with another alignment or kind of estimator, from these taps or else today's."""
         old, new = self.alignment.lags, alignment.lags
         if make or new != old:
-            taps = stretch(self.weights, new.start - old.start, new.stop - old.start)
+            if taps is None:
+                taps = stretch(self.weights, new.start - old.start, new.stop - old.start)
             self._make = make or self._make
             self.estimator = self._make(len(new))
             self.weights = taps
