@@ -39,7 +39,7 @@ _LEAST_OVERLAP_S = 1.0
 # Music repeats itself, so several lags are tried, each on this much audio and this far around it.
 _CANDIDATES, _EXCERPT_S, _AROUND_S = 4, 8.0, 0.5
 # The best of very many lags must be this much clearer than the usual search asks, or fit well.
-# An onset does not count, as the lag was chosen for levels that rise together.
+# Beyond the usual range an onset does not count, as the lag was chosen for levels that rise alike.
 _CLARITY = 1.5
 # A stimulus that repeats matches at many lags. The usual range wins with this share of the best.
 _AS_GOOD = 0.8
@@ -57,7 +57,7 @@ def widest_search(reference: Read, microphone: Read, samplerate: int, usual: ran
     for _ in range(_CANDIDATES):
         best = int(lags[np.argmax(scores)])
         start = hop * _likest_excerpt(x, d, best, round(_EXCERPT_S * samplerate / hop))
-        lag = _confirmed(reference, microphone, samplerate, best * hop, start)
+        lag = _confirmed(reference, microphone, samplerate, best * hop, start, usual)
         if lag is not None:
             return 0 if lag in usual else lag
         scores[abs(lags - best) * hop < _AROUND_S * samplerate] = 0
@@ -119,7 +119,9 @@ def _likest_excerpt(x: Samples, d: Samples, lag: int, length: int) -> int:
     return first + int(np.argmax(totals[length:] - totals[:-length]))
 
 
-def _confirmed(reference: Read, microphone: Read, rate: int, lag: int, start: int) -> int | None:
+def _confirmed(
+    reference: Read, microphone: Read, rate: int, lag: int, start: int, usual: range
+) -> int | None:
     """The lag of an echo near `lag`, if a microphone holds one from `start` on."""
     around = round(_AROUND_S * rate)
     start = max(start - around, 0)
@@ -131,6 +133,9 @@ def _confirmed(reference: Read, microphone: Read, rate: int, lag: int, start: in
     for channel in range(d.shape[1]):
         job = Job(Audio(history, range(len(d)), channel=channel), request, len(d))
         seen = search(job, ClockMap(), 0, FAINT)
-        if seen and (seen.peak_clarity >= _CLARITY or confirmed(job, seen)):
+        if seen is None:
+            continue
+        clarity = seen.clarity if lag in usual else seen.peak_clarity
+        if clarity >= _CLARITY or confirmed(job, seen):
             return lag + seen.lag
     return None
