@@ -19,14 +19,14 @@ from . import scenes
 from .accuracy import LAG, SCENES, SEEDS, make_scene
 from .jobs import NOISES
 from .measure import Row, print_table
-from .scenes import RATE, db, misalignment_db
+from .scenes import RATE, between, db, misalignment_db
 
 Score = Callable[[int], float]
 
 
-def _removed(name: str) -> Score:
+def _removed(name: str, span: slice | None = None) -> Score:
     def score(seed: int) -> float:
-        scene, scored = make_scene(name, seed), SCENES[name][0]
+        scene, scored = make_scene(name, seed), span or SCENES[name][0]
         return db(scene.echo[scored], scene.left_by_us()[scored])
 
     return score
@@ -106,7 +106,7 @@ _NO_PENALTY = {"path_estimate.penalise": lambda taps, *_: Penalised(taps, None, 
 
 PARTS: list[tuple[str, Score, dict[str, Any]]] = [
     ("Solving again: steady speech", _removed("steady"), {"auto.Auto._learn": _nothing}),
-    ("Block weights: double talk", _removed("double talk"), _EQUAL_WEIGHTS),
+    ("Block weights: after double talk", _removed("double talk", between(13, 16)), _EQUAL_WEIGHTS),
     ("Unweighted trial: steady speech", _removed("steady"), _NO_TRIAL),
     ("Tone removal: a sweep with hum", _closeness(_room, _sweep, "hum"), _NO_TONES),
     ("Click removal: a sweep with clicks", _closeness(_room, _sweep, "clicks"), _NO_CLICKS),
