@@ -62,10 +62,8 @@ def stft(signals: Samples, size: int, window: Samples | None = None) -> Spectra:
 
 def stft_parts(signals: Samples, size: int, window: Window = sine_window) -> Iterator[Spectra]:
     """The same a few frames at a time, which stay in the processor's cache."""
-    every, count = (
-        _frame_numbers(signals, size),
-        max(_AT_ONCE // size // 8 * 8, 8 if size <= _AT_ONCE else 1),
-    )
+    every = _frame_numbers(signals, size)
+    count = _AT_ONCE // size // 8 * 8 or (8 if size <= _AT_ONCE else 1)
     return (_spectra(signals, window(size), every[at : at + count]) for at in every[::count])
 
 

@@ -331,11 +331,8 @@ class Auto:
     def _install(self, estimate: Estimate, powers: Powers | None) -> None:
         """Predict with an estimate. Trackers that did better than the last one keep their taps."""
         old, new = self.alignment, self._predictor.alignment_for(estimate, self.position)
-        taps, moved, self._waiting = (
-            estimate.cut(estimate.taps, new.lags),
-            new.lags != old.lags,
-            None,
-        )
+        taps, moved = estimate.cut(estimate.taps, new.lags), new.lags != old.lags
+        self._waiting = None
         self._predictor.move(new, taps)
         bank = self.bank
         bank.expect(taps)

@@ -21,6 +21,7 @@ from .path_estimate import PathEstimate
 _SPAN_S, _SWEEP_SPAN_S = 3.0, 30.0
 # A period as long as the path must fit into it this many times.
 _PERIODS = 3
+# To find it, the delay need be only this right, so microphones can share the search.
 _ROUGHLY_S = 0.1
 # In the time that a sweep takes for so many octaves, lags hold no harmonic: on the side of the
 # second, and on the side of the next pass's.
@@ -45,15 +46,12 @@ def inspect(audio: Audio, estimate: Estimate, heard: range) -> tuple[Inspection,
 
 
 def _inspect(audio: Audio, estimate: Estimate, path: PathEstimate, heard: range) -> Inspection:
-    taps, span_s = (
-        path.penalised.taps,
-        _SWEEP_SPAN_S if estimate.sweep else _SPAN_S / min(audio.loudspeakers, 2),
-    )
+    taps = path.penalised.taps
+    span_s = _SWEEP_SPAN_S if estimate.sweep else _SPAN_S / min(audio.loudspeakers, 2)
     span = min(max(audio.samples(span_s), _PERIODS * len(path.lags)), audio.samples(_SWEEP_SPAN_S))
     start, stop = max(heard.start, heard.stop - span), heard.stop
     if stop - start < estimate.frame or not taps.any():
         return Inspection()
-    # The delay need be only roughly right, and microphones then share the search.
     late = path.peak - path.peak % audio.samples(_ROUGHLY_S)
     period = audio.shared(_period, start - late, stop - late) if estimate.shows_time else None
     lags = _linear_lags(audio, estimate, path.peak, period)

@@ -217,7 +217,7 @@ def correct_drift(
     starts = {0.0, rough * (abs(rough) * len(y) > 1)}  # Within a sample, today's is on that peak.
     best = max(map(likelihood.climb, starts), key=likelihood.value)
     at, error = start + likelihood.centre, likelihood.error(best)
-    drifts = _LEAST_SAMPLES / len(y) < abs(best - still) < MOST_DRIFT
+    drifts = is_drift(best - still, 0.0, len(y))  # The likelihood judges its significance.
     if remembered and clock.slope:
         # Real clocks wander, so what was known counts as half as precise.
         before = 2 * clock.slope_error

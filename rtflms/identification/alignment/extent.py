@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import hann_window, power
-from ...dsp.spectrogram import BandGrid, band_grid, frame_size, stft
+from ...dsp.signals import hann_window
+from ...dsp.spectrogram import BandGrid, band_grid, frame_size, spectrogram
 from ..estimators.tap_noise import TapNoise
 from .lag_map import LagMap
 from .sweep import Sweep
@@ -92,10 +92,8 @@ def _reach(scores: Samples) -> int:
 
 def over_noise(taps: Samples, noise: TapNoise, size: int) -> Samples:
     """For each frame of `size` taps and each band, the evidence that it holds some of the path."""
-    bands, window = band_grid(size), hann_window(size)
-    return evidence(
-        bands.mean(power(stft(taps, size, window)) / noise.in_frames(size, hann_window)), bands
-    )
+    bands = band_grid(size)
+    return evidence(bands.mean(spectrogram(taps, size) / noise.in_frames(size, hann_window)), bands)
 
 
 def support(taps: Samples, noise: TapNoise, scores: Samples, size: int) -> range:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, frames, hann_window, power, quantile, stretch
-from ...dsp.spectrogram import istft, stft
+from ...dsp.spectrogram import istft, spectrogram, stft
 from ...dsp.transform import rfft
 from .lag_map import LagMap
 
@@ -108,7 +108,7 @@ def unheard_shares(x: Samples, taps: int, size: int) -> Samples:
     """
     count = 2 * -(-taps // size) + 2
     # Frames are counted back from the last sample.
-    played = power(stft(x[::-1], size, hann_window(size)))
+    played = spectrogram(x[::-1], size)
     shares = np.cumsum(played[:count], axis=0) / (played.sum(axis=0) + np.float32(TINY))
     return np.pad(shares, ((0, count - len(shares)), (0, 0)), constant_values=1)
 
@@ -168,9 +168,11 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
         loudspeaker = np.bincount(playing[one]).argmax()
         again = again or int(at[one[0]] * size * counts[loudspeaker].any())
         counts[loudspeaker] += (bins >= octaves[one].min()) & (bins <= octaves[one].max())
-    # The first and the last pass may be cut short, so the longest gives the period.
-    period = float(np.diff(at[np.r_[0, jumps, -1]]).max() * size) if len(passes) > 1 else np.inf
-    period = float(np.diff(at[jumps]).mean() * size) if len(passes) > 3 else period
+    period = np.inf
+    if len(passes) > 3:
+        period = float(np.diff(at[jumps]).mean() * size)
+    elif len(passes) > 1:  # The first and the last may be cut short, so the longest gives it.
+        period = float(np.diff(at[np.r_[0, jumps, -1]]).max() * size)
     return Sweep(top, hz, octave_s, counts.max(axis=0) > 1, period, again, marks_end)
 
 

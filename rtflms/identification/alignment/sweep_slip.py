@@ -12,7 +12,7 @@ from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.signals import TINY, hann_window, power, smoothed, stretch
-from ...dsp.spectrogram import stft
+from ...dsp.spectrogram import spectrogram
 from ...dsp.transform import fast_size, rfft
 
 # A click has this many times the power of the frames around it: six sigma. The loudest few count.
@@ -66,7 +66,7 @@ def ringing_error(x: Samples, taps: Samples, at: int, samples: float, frame: int
 
     `taps` begin at the strongest arrival.
     """
-    played, rings = (power(stft(v, frame, hann_window(frame))) for v in (x, taps))
+    played, rings = (spectrogram(v, frame) for v in (x, taps))
     to_come = np.cumsum(smoothed(rings, _LEAKED_BINS)[::-1], axis=0)[::-1]
     before = played[: max(2 * at // frame + 3, 0)][::-1]
     # The two frames after the slip, and the two before it, hold the break itself.

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, hann_window, power, smoothed, stretch
-from ...dsp.spectrogram import band_grid, stft
+from ...dsp.signals import TINY, smoothed, stretch
+from ...dsp.spectrogram import band_grid, spectrogram
 
 # The frequencies that are ahead, as multiples of the sweep's, less this many bins of leakage.
 _AHEAD, _LEAKED_BINS = (1.1, 1.85), 2
@@ -41,7 +41,7 @@ class Interference:
 
 def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) -> Interference:
     """In the residual `e` of the sweep `x`, which rings for this many taps."""
-    played, left = (power(stft(v, frame, hann_window(frame))) for v in (x, e))
+    played, left = (spectrogram(v, frame) for v in (x, e))
     pitch, bins = np.argmax(played, axis=1)[:, None], np.arange(played.shape[1])
     low, high = (pitch, bins) if rising else (bins, pitch)
     ahead = (high > _AHEAD[0] * low + _LEAKED_BINS) & (high < _AHEAD[1] * low - _LEAKED_BINS)
