@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from rocket_fft import c2r, r2c
 from scipy.fft import next_fast_len
 
 from .arrays import Samples, Spectra
@@ -19,7 +20,7 @@ Window = Callable[[int], Samples]
 _THIRD_OCTAVE = 2 ** (1 / 3)
 _ROUNDING = 1e-14
 # The samples in a part. Eight frames fill the processor's vectors.
-_AT_ONCE = 2**16
+_AT_ONCE = 2**15
 
 
 def frame_size(about: float) -> int:
@@ -51,25 +52,29 @@ def _spectra(signals: Samples, window: Samples, chosen: range) -> Spectra:
     return rfft(cut.reshape(*shape, len(chosen), -1))
 
 
-def stft(signals: Samples, size: int, window: Samples | None = None) -> Spectra:
+def stft(
+    signals: Samples, size: int, window: Window = sine_window, chosen: slice = slice(None)
+) -> Spectra:
     """Half-overlapping frames of a signal, or of each row. Frame k is centred on k * size / 2.
 
-    The window is the sine window unless one is given, so that `istft` undoes it.
+    `istft` undoes the sine window.
     """
-    window = sine_window(size) if window is None else window
-    return _spectra(signals, window, _frame_numbers(signals, size))
+    return _spectra(signals, window(size), _frame_numbers(signals, size)[chosen])
 
 
 def stft_parts(signals: Samples, size: int, window: Window = sine_window) -> Iterator[Spectra]:
     """The same a few frames at a time, which stay in the processor's cache."""
     every = _frame_numbers(signals, size)
-    count = _AT_ONCE // size // 8 * 8 or (8 if size <= _AT_ONCE else 1)
+    count = _AT_ONCE // size // 8 * 8 or (4 if size <= _AT_ONCE else 1)
     return (_spectra(signals, window(size), every[at : at + count]) for at in every[::count])
 
 
 def spectrogram(signal: Samples, size: int) -> Samples:
     """The power in each frame and bin, under the Hann window."""
-    return np.concatenate([power(part) for part in stft_parts(signal, size, hann_window)])
+    out, at = np.empty((len(_frame_numbers(signal, size)), size // 2 + 1), np.float32), 0
+    for part in stft_parts(signal, size, hann_window):
+        at += len(power(part, out[at : at + len(part)]))
+    return out
 
 
 def istft(cells: Spectra, length: int) -> Samples:
@@ -80,16 +85,37 @@ def istft(cells: Spectra, length: int) -> Samples:
     return whole.reshape(*cells.shape[:-2], -1)[..., :length]
 
 
+@kernel
+def _blur(spectrum: Spectra, shares: Samples, lags: Samples, axes: NDArray[np.uint64]) -> None:
+    """Keep these shares of a spectrum's autocorrelation, in double precision."""
+    c2r(spectrum, lags, axes, False, 1 / len(lags), 1)
+    for n in range(len(lags)):
+        lags[n] *= shares[n]
+    r2c(lags, spectrum, axes, True, 1.0, 1)
+
+
 def cell_power(spectrum: Samples, size: int, window: Window) -> Samples:
     """The power that noise with this spectrum gives each bin of a frame, leakage included."""
-    lags = np.fft.irfft(regridded(spectrum, size + 1).astype(float))
-    cells = np.fft.rfft(lags * _autocorrelation(size, window)).real[::2]
+    cells = regridded(spectrum, size + 1).astype(complex)
+    _blur(cells, _autocorrelation(size, window), np.empty(2 * size), np.zeros(1, np.uint64))
+    cells = cells.real[::2]
     return np.maximum(cells, _ROUNDING * cells.max() + TINY).astype(np.float32)
 
 
 @lru_cache(maxsize=16)
 def _autocorrelation(size: int, window: Window) -> Samples:
     return np.fft.irfft(abs(np.fft.rfft(window(size).astype(float), 2 * size)) ** 2)
+
+
+@kernel
+def _band_means(rows: Samples, scale: Samples, widths: NDArray[np.intp], out: Samples) -> None:
+    for row in range(len(rows)):
+        start = 0
+        for band in range(len(widths)):
+            total = np.float32(0)
+            for k in range(np.uint64(start), np.uint64(start + widths[band])):
+                total += rows[row, k] * scale[k]
+            out[row, band], start = total / np.float32(widths[band]), start + widths[band]
 
 
 @dataclass(frozen=True)
@@ -102,13 +128,16 @@ class BandGrid:
     starts: NDArray[np.intp]
     widths: NDArray[np.intp]
 
-    def mean(self, values: Samples) -> Samples:
-        """The mean of each band's bins."""
-        return np.add.reduceat(values, self.starts, axis=-1) / self.widths.astype(np.float32)
+    def mean(self, values: Samples, scale: Samples | float = 1.0) -> Samples:
+        """The mean of each band's bins, each times its `scale`."""
+        rows = np.ascontiguousarray(values, np.float32).reshape(-1, values.shape[-1])
+        out = np.empty((len(rows), len(self.widths)), np.float32)
+        _band_means(rows, np.full(rows.shape[1], scale, np.float32), self.widths, out)
+        return out.reshape(*values.shape[:-1], len(self.widths))
 
     def spread(self, values: NDArray) -> NDArray:
         """Each band's value at each of its bins."""
-        return np.repeat(values, self.widths, axis=-1)
+        return values.repeat(self.widths, axis=-1)
 
 
 @lru_cache(maxsize=32)

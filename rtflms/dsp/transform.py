@@ -40,7 +40,11 @@ def _untangle(z: Spectra, out: Spectra, half: int, sign: int) -> None:
     step = _fill_turns(sign * np.pi / half, fine)
     coarse, one_half = 0.5j * sign * complex(fine[0, 1], fine[1, 1]), np.float32(0.5)
     for first in range(1, half, _FINE):
-        coarse_re, coarse_im, coarse = np.float32(coarse.real), np.float32(coarse.imag), coarse * step
+        coarse_re, coarse_im, coarse = (
+            np.float32(coarse.real),
+            np.float32(coarse.imag),
+            coarse * step,
+        )
         for n in range(min(_FINE, half - first)):
             a, b = z[np.uint64(first + n)], z[np.uint64(half - first - n)]
             re = coarse_re * fine[0, n] - coarse_im * fine[1, n]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..dsp.signals import energy
 from ..errors import DivergenceError, InputError
 from ..settings import MAX_LOUDSPEAKERS, MAX_TAPS
 from .checks import Floats, real_array, real_rows, require_finite, whole_number
@@ -159,7 +158,7 @@ class AdaptiveFilter(ABC):
 
 def total_energy(values: Floats) -> float:
     """That of all rows, in double precision, since a loud signal's would overflow single."""
-    return energy(values.astype(float).ravel())
+    return float(np.einsum("i,i", values.ravel(), values.ravel(), dtype=float))
 
 
 def float_type(dtype: Any) -> np.dtype[Any]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
+from ...dsp.compiled import kernel
 from ...dsp.signals import smoothed, stretch
 from .lag_map import LagMap
 
@@ -45,13 +46,13 @@ def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
     notes match at every lag alike, and so at none.
     """
     levels = lags.relative * lags.valid
-    cells = _scores(levels, _rivals(levels, lags.valid, _BEFORE, _AFTER), _LEAST_OTHERS)
+    cells = _scores(levels, levels, lags.valid, (_BEFORE, _AFTER), _LEAST_OTHERS)
     # A long decay fills the later lags, and shows only as a lasting rise over the earlier ones.
     later = smoothed(stretch(np.array([lags.valid.T, levels.T]), 0, len(levels) + _AFTER), _AFTER)
     whole = later[0, :, _AFTER:].T > 0.99
     lasting = later[1, :, _AFTER:].T * whole
-    rivals = _rivals(lasting, whole, 2 * _AFTER + _BEFORE, len(levels))
-    onsets = _scores(np.minimum(lasting, _RISEN * levels), rivals, _LEAST_BEFORE)
+    risen, apart = np.minimum(lasting, _RISEN * levels), (2 * _AFTER + _BEFORE, len(levels))
+    onsets = _scores(risen, lasting, whole, apart, _LEAST_BEFORE)
     few = np.clip(_PER_BAND * lags.excited.sum(), _FEWEST_BANDS * _PER_BAND, _THRESHOLD)
     inside = (lags.lags >= allowed.start) & (lags.lags < allowed.stop)
     peaks = np.maximum(cells.sum(axis=1) / _THRESHOLD, cells @ lags.excited / few) * inside
@@ -61,18 +62,48 @@ def strongest_arrival(lags: LagMap, allowed: range) -> Arrival:
     return Arrival(int(lags.lags[best]), float(clarity.max()), float(peaks.max()))
 
 
-def _rivals(levels: Samples, valid: NDArray[np.bool_], before: int, after: int) -> Samples:
-    """For each cell, the sum, the sum of squares and the count of its band's far frames."""
-    sums = np.zeros((3, before + 1 + len(levels) + after, levels.shape[1]))
-    sums[:, before + 1 : -after] = levels, levels**2, valid
-    np.cumsum(sums, axis=1, out=sums)
-    return sums[:, : len(levels)] + np.maximum(sums[:, -1:] - sums[:, before + 1 + after :], 0)
+def _scores(
+    levels: Samples, rivals: Samples, valid: NDArray[np.bool_], apart: tuple[int, int], least: int
+) -> Samples:
+    """For each cell, how far it stands out from the `valid` rivals in its band.
+
+    They lie `apart` by more than so many frames before or after it, and must be `least` in number.
+    """
+    sums = np.zeros((len(levels) + 1, 3, levels.shape[1]))
+    scores, cells = np.zeros(levels.shape), map(np.ascontiguousarray, (levels, rivals, valid))
+    _score(*cells, *apart, least, sums, scores)
+    return scores
 
 
-def _scores(levels: Samples, sums: Samples, least: int) -> Samples:
-    """For each cell, how far it stands out from its rivals."""
-    totals, squares, counts = sums
-    mean = totals / np.maximum(counts, 1)
-    spread = np.sqrt(np.maximum(squares / np.maximum(counts, 1) - mean**2, 0))
-    excess = (levels - mean) / (spread.clip(_LEAST_SPREAD * mean, mean) + 1e-9) * (counts >= least)
-    return np.log((1 + excess).clip(np.exp(_CHANCE), np.exp(_MOST))) - _CHANCE
+@kernel
+def _score(
+    levels: Samples,
+    rivals: Samples,
+    valid: NDArray[np.bool_],
+    before: int,
+    after: int,
+    least: int,
+    sums: NDArray[np.float64],
+    out: NDArray[np.float64],
+) -> None:
+    frames, bands = levels.shape
+    for frame in range(frames):
+        for band in range(bands):
+            rival = np.float64(rivals[frame, band])
+            for k, value in enumerate((rival, rival * rival, np.float64(valid[frame, band]))):
+                sums[frame + 1, k, band] = sums[frame, k, band] + value
+    for frame in range(frames):
+        early, late = max(frame - before, 0), min(frame + after + 1, frames)
+        for band in range(bands):
+            count = sums[early, 2, band] + (sums[frames, 2, band] - sums[late, 2, band])
+            total = sums[early, 0, band] + max(sums[frames, 0, band] - sums[late, 0, band], 0)
+            if count < least or levels[frame, band] * count <= total:
+                continue
+            squares = sums[early, 1, band] + max(sums[frames, 1, band] - sums[late, 1, band], 0)
+            mean = total / count
+            spread = np.sqrt(max(squares / count - mean * mean, 0))
+            excess = (levels[frame, band] - mean) / (
+                min(max(spread, _LEAST_SPREAD * mean), mean) + 1e-9
+            )
+            if 1 + excess > np.exp(_CHANCE):
+                out[frame, band] = min(np.log(1 + excess), _MOST) - _CHANCE

@@ -5,12 +5,16 @@ can take up any one gain and phase at each frequency, which leaves the residual 
 
     R(s, f) = Σ_t |D(t, f)|² - |Σ_t C(t, f) exp(jω s t)|² / Σ_t |Y(t, f)|².
 
-With each frequency's noise unknown, the log-likelihood is J(s) = Σ_f n(f) log(R(0, f) / R(s, f)),
-where n counts the cells that hold its echo. A transform along t scans J, and Newton's method
-climbs the highest peak.
+With N(f) the noise in the cells that hold the echo, the log-likelihood is
+J(s) = Σ_f (R(0, f) - R(s, f)) / N(f). A transform along t scans J, and Newton's method climbs the
+highest peak.
+
+N is that of the residual as it is. Speech puts a frequency into only a few cells, and a noise that
+was fitted along with s would often come out near zero by chance.
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -19,8 +23,8 @@ from scipy import fft
 
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, energy, frames, hann_window, power, regridded, smoothed
-from ...dsp.transform import rfft
+from ...dsp.signals import TINY, energy, hann_window, power, regridded, smoothed
+from ...dsp.spectrogram import stft
 from .clock_map import ClockMap
 from .sweep import Sweep
 
@@ -38,15 +42,13 @@ _CLEANEST = 1e-7
 _LEAKAGE = 1e-3
 # Half-overlapping frames share their samples, so each tells this much of its own.
 _INDEPENDENT = 0.7
-# One correction is credited with no more than 30 dB at any frequency.
-_MOST_GAINED = 1e-3
 # A frequency counts once all its predicted echo has this many times the noise of one cell.
 _CLEAR = 10.0
 # A sweep's taps also take up the drift during a decay, which turns high frequencies too far.
 _SWEEP_BINS = 100
 # A residual of -35 dB.
 _ON_PEAK = 3e-4
-_SCANNED_BINS, _NEWTON_STEPS = 40, 4
+_SCANNED_BANDS, _NEWTON_STEPS = 40, 4
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,28 @@ class Correction:
     clock: ClockMap
     gain: float = 0.0
     """The share of the residual that it removes."""
+
+
+@kernel
+def _products(predicted: Spectra, left: Spectra, own: Samples, sums: NDArray[np.float64]) -> float:
+    """Turn `left` into its product with the prediction's conjugate, and give its former energy.
+
+    `own` gets the prediction's power, and `sums` for each bin its total and that times the noise.
+    """
+    total, bins = 0.0, own.shape[1]
+    for frame in range(len(own)):
+        level = np.float32(0)
+        for k in range(bins):
+            level += left[frame, k].real ** 2 + left[frame, k].imag ** 2
+        leaked, total = np.float32(_LEAKAGE * level / bins), total + level
+        for k in range(bins):
+            y, e = predicted[frame, k], left[frame, k]
+            own[frame, k] = echo = y.real * y.real + y.imag * y.imag
+            noise = e.real * e.real + e.imag * e.imag + leaked + np.float32(_CLEANEST) * echo
+            sums[0, k], sums[1, k] = sums[0, k] + echo, sums[1, k] + np.float64(echo) * noise
+        for k in range(bins):
+            left[frame, k] *= predicted[frame, k].conjugate()
+    return total
 
 
 @kernel
@@ -85,29 +109,24 @@ class _Likelihood:
 
     def __init__(self, y: Samples, e: Samples, size: int, sweep: Sweep | None) -> None:
         self.hop = size // 2
-        predicted, left = (rfft(frames(v, size, self.hop) * hann_window(size)) for v in (y, e))
-        own, noise = power(predicted), power(left)
-        noise += (
-            np.float32(_LEAKAGE) * noise.mean(axis=1, keepdims=True) + np.float32(_CLEANEST) * own
-        )
+        whole = slice(1, len(y) // self.hop)
+        predicted, self._cross = (stft(v, size, hann_window, whole) for v in (y, e))
+        self._own, sums = np.empty(predicted.shape, np.float32), np.zeros((2, self.hop + 1))
+        self._residual = _products(predicted, self._cross, self._own, sums) + TINY
+        self._totals = totals = sums[0] + TINY
         # Noise counts as far as it comes with the echo, as distortion and misfit do.
-        shares = own / (own.sum(axis=0) + np.float32(TINY))
-        noise = smoothed(np.einsum("ij,ij->j", shares, noise), 2) + np.float32(TINY)
-        self._cross, self._own = left * predicted.conj(), own
-        self._totals = own.sum(axis=0, dtype=np.float64) + TINY
-        self._left = noise / (np.einsum("ij,ij->j", shares, shares) + np.float32(1 / len(own)))
+        noise = smoothed(sums[1] / totals, 2) + np.float32(TINY)
         # Where next to nothing is predicted, a free gain would fit the noise at some slope.
-        clear = (self._totals / (self._totals + _CLEAR * noise)).astype(np.float32) ** 2
+        clear = (totals / (totals + _CLEAR * noise)) ** 2
         if sweep:
             clear *= regridded(sweep.repeated.astype(np.float32), len(clear))
             clear *= np.cumsum(clear) < _SWEEP_BINS
-        self._scale = scale = _INDEPENDENT * clear / noise
-        self._residual = float(power(left).sum()) + TINY
-        self._cells = self._left * scale
-        self._omega = np.linspace(0, np.pi, own.shape[1])
+        self._scale = _INDEPENDENT * clear / noise
+        self._weights = self._scale / totals
+        self._omega = np.arange(self.hop + 1) * (np.pi / self.hop)
         self._known: dict[float, NDArray[np.complex128]] = {}
-        timing = np.einsum("ij,j->i", self._own, self._omega.astype(np.float32) ** 2 * scale) + TINY
-        self._centre = float(np.average(np.arange(len(own)), weights=timing))
+        timing = np.einsum("ij,j->i", self._own, (self._omega**2 * self._scale).astype(np.float32))
+        self._centre = float(np.average(np.arange(len(timing)), weights=timing + TINY))
         self.centre = (self._centre + 1) * self.hop
         """The sample at which the lag is known best."""
 
@@ -118,44 +137,34 @@ class _Likelihood:
             self._known[slope] = out[:, 0] + 1j * out[:, 1]
         return self._known[slope]
 
-    def _remaining(self, explained: Samples, bins: slice | NDArray[np.intp]) -> Samples:
-        """R(s) / R(0), given the squared sums at s."""
-        gained = (explained - abs(self._sums(0.0)[0, bins]) ** 2) / self._totals[bins]
-        return np.maximum(1 - gained / self._left[bins], _MOST_GAINED)
+    def _gained(self, slope: float) -> NDArray[np.float64]:
+        """R(0) - R(s), times the prediction's energy."""
+        return abs(self._sums(slope)[0]) ** 2 - abs(self._sums(0.0)[0]) ** 2
 
     def value(self, slope: float) -> float:
-        return -float(
-            self._cells @ np.log(self._remaining(abs(self._sums(slope)[0]) ** 2, slice(None)))
-        )
+        return float(self._gained(slope) @ self._weights)
 
     def gain(self, slope: float) -> float:
         """The share of the residual that this slope removes."""
-        explained = abs(self._sums(slope)[0]) ** 2 - abs(self._sums(0.0)[0]) ** 2
-        return float((explained / self._totals) @ (self._scale > 0)) / self._residual
+        return float((self._gained(slope) / self._totals) @ (self._scale > 0)) / self._residual
 
     def scan(self, low: float, high: float) -> float:
         """The best slope on a grid, judged by the strongest bin of each of some bands."""
-        edges = np.unique(np.geomspace(1, len(self._omega), _SCANNED_BINS).astype(int))
-        bins = np.array(
-            [a + np.argmax((self._totals * (self._scale > 0))[a:b]) for a, b in pairwise(edges)]
-        )
+        bins = _strongest(self._totals * (self._scale > 0))
         length = fft.next_fast_len(2 * len(self._own))
-        turning = power(fft.fft((self._cross[:, bins] + self._own[:, bins]).T, length))
+        cells = (self._cross[:, bins] + self._own[:, bins]) * np.sqrt(self._weights[bins])
+        turning = power(fft.fft(cells.T.astype(np.complex64), length))
         step = 2 / (length * bins[-1])  # It moves the highest bin by one line.
         slopes = step * np.arange(np.ceil(low / step), high / step)
         lines = np.rint(np.outer(bins, -slopes * (length / 2))).astype(np.intp) % length
-        scores = (
-            -np.log(self._remaining(np.take_along_axis(turning, lines, axis=1).T, bins))
-            @ self._cells[bins]
-        )
+        scores = turning[np.arange(len(bins))[:, None], lines].sum(axis=0)
         return float(slopes[np.argmax(scores)]) if len(slopes) else 0.0
 
     def _derivatives(self, slope: float) -> tuple[float, float]:
         """Half of J's rise at this slope, and half of its downward curvature."""
         (a, b, c), rate = self._sums(slope), self._omega * self.hop
-        weights = self._scale / self._totals / self._remaining(abs(a) ** 2, slice(None))
-        rise = -(rate * (a.conj() * b).imag) @ weights
-        return rise, (rate**2 * ((a.conj() * c).real - abs(b) ** 2)) @ weights
+        rise = -(rate * (a.conj() * b).imag) @ self._weights
+        return rise, (rate**2 * ((a.conj() * c).real - abs(b) ** 2)) @ self._weights
 
     def error(self, slope: float) -> float:
         """The standard error of the slope at the top of a peak."""
@@ -177,6 +186,15 @@ class _Likelihood:
         cross, reach = self._sums(slope)[0] * self._scale, self.hop // 8
         near = np.roll(np.fft.irfft(cross), reach)[: 2 * reach + 1]
         return lateness(cross, float(np.argmax(near) - reach))
+
+
+@cache
+def _scanned_bands(bins: int) -> list[tuple[int, int]]:
+    return [*pairwise(np.unique(np.geomspace(1, bins, _SCANNED_BANDS).astype(int)).tolist())]
+
+
+def _strongest(levels: NDArray[np.float64]) -> NDArray[np.intp]:
+    return np.array([a + levels[a:b].argmax() for a, b in _scanned_bands(len(levels))])
 
 
 def lateness(cross: NDArray[np.complexfloating], late: float = 0.0) -> float:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import hann_window
+from ...dsp.signals import hann_window, loud_part
 from ...dsp.spectrogram import BandGrid, band_grid, frame_size, spectrogram
 from ..estimators.tap_noise import TapNoise
 from .lag_map import LagMap
@@ -58,8 +58,8 @@ def runs(scores: Samples) -> NDArray[np.bool_]:
     on, scores = np.empty(scores.shape, bool), np.array(scores, np.float32)
     if len(scores) > _FEW_FRAMES:
         # Ringing that the window cuts off makes a click at each end, which is no run by itself.
-        loudest = np.argmax(scores.sum(axis=1))
-        ends = [frame for frame in np.arange(-3, 2) % len(scores) if abs(frame - loudest) > 1]
+        loudest = int(scores.sum(axis=1).argmax())
+        ends = [k % len(scores) for k in range(-3, 2) if abs(k % len(scores) - loudest) > 1]
         scores[ends] = np.minimum(scores[ends], _RUN / 4)
     _viterbi(scores, _RUN, on)
     return on
@@ -93,7 +93,9 @@ def _reach(scores: Samples) -> int:
 def over_noise(taps: Samples, noise: TapNoise, size: int) -> Samples:
     """For each frame of `size` taps and each band, the evidence that it holds some of the path."""
     bands = band_grid(size)
-    return evidence(bands.mean(spectrogram(taps, size) / noise.in_frames(size, hann_window)), bands)
+    return evidence(
+        bands.mean(spectrogram(taps, size), 1 / noise.in_frames(size, hann_window)), bands
+    )
 
 
 def support(taps: Samples, noise: TapNoise, scores: Samples, size: int) -> range:
@@ -121,11 +123,9 @@ def supported_taps(references: Samples, sweep: Sweep | None) -> float:
     A sweep's frequencies each come at their own time, so it supports taps as far as it was heard,
     or until it comes again. Any reference supports them for as long as it has since been silent.
     """
-    x = references.sum(axis=0)
-    sizes = abs(x - x[0])
-    least = 0.01 * sizes.max()
-    heard = len(x) - int(np.argmax(sizes >= least))
-    silent = int(np.argmax(abs(x - x[-1])[::-1] >= least))
+    x = sum(references[1:], references[0])
+    loud = loud_part(x, 0.01, (float(x[0]), float(x[-1])))
+    heard, silent = len(x) - loud.start, len(x) - loud.stop
     if sweep:
         return min(heard, _OF_PERIOD * sweep.period)
     return max(heard / SAMPLES_PER_TAP, silent) / len(references)

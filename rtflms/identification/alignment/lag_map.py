@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
 from ...dsp.arrays import Samples, Spectra
-from ...dsp.signals import TINY, centred, hann_window, mean, power, regridded, smoothed
+from ...dsp.compiled import kernel
+from ...dsp.signals import TINY, centred, dot, energy, hann_window, mean, power, regridded, smoothed
 from ...dsp.spectrogram import BandGrid, band_grid, cell_power, frame_size, spectrogram
 from ...dsp.transform import fast_size, irfft, rfft
 from .audio import Audio
@@ -67,7 +67,7 @@ class LagMap:
     def relative(self) -> Samples:
         """By band, with each bin taken over its own mean."""
         means = self._mean(self.valid)
-        return self.bands.mean(self.levels / np.where(means > TINY, means, np.float32(np.inf)))
+        return self.bands.mean(self.levels, 1 / np.where(means > TINY, means, np.float32(np.inf)))
 
     @cached_property
     def quiet(self) -> NDArray[np.bool_]:
@@ -85,7 +85,7 @@ class LagMap:
     @cached_property
     def over_floor(self) -> Samples:
         """By band: the level over the noise, and 1 where nothing is known."""
-        return np.where(self.valid, self.bands.mean(self.levels / (self.floor + TINY)), 1)
+        return np.where(self.valid, self.bands.mean(self.levels, 1 / (self.floor + TINY)), 1)
 
     def colour(self, lag: int) -> Samples:
         """By bin: the weighted noise that a tap at this lag draws on."""
@@ -120,14 +120,14 @@ def map_lags(
     first = max(reach.start - beyond, min(start - audio.known.stop, reach.start))
     lags = range(first, max(min(reach.stop + beyond, stop), fitted.stop, first + 1) + block, block)
     shares, window = weights / (weights.max() + np.float32(TINY)), hann_window(2 * block)
-    offset = np.average(np.einsum("ij->i", e), weights=shares + TINY) / block
+    offset = dot(np.einsum("ij->i", e), shares) / (float(shares.sum()) * block + TINY)
     weighted = ((e - np.float32(offset)) * shares[:, None]).reshape(-1)
     weighted[:block] *= window[:block]
     weighted[-block:] *= window[block:]
     own = None
     if coincident:
-        own = _shares(weighted[block // 2 :], block)[: len(e)]
-        own *= (shares @ shares) / (own.sum(axis=0) + TINY)
+        own = _shares(weighted[block // 2 :], block)[:, : len(e)]
+        own = own * (energy(shares) / (own.sum(axis=1, keepdims=True) + np.float32(TINY)))
     played = range(start - lags[-1], stop - first)
     heard = rfft(weighted, fast_size(len(played)))
     np.conjugate(heard, out=heard)
@@ -189,7 +189,7 @@ def _divided(
     bands, z = band_grid(2 * block), irfft(divisor.inverse * heard)[lags[-1] - lags[0] :: -1]
     levels = spectrogram(z[: (len(lags) + 1) * block], 2 * block)[: len(lags)]
     weights, scale = weights / (weights.max() + np.float32(TINY)), weights.max()
-    overlap, total = (_correlated(shares, v[:, None], len(lags)) for v in (weights > 0, weights))
+    overlap, total = (_correlated(shares, v[None], len(lags)) for v in (weights > 0, weights))
     weight = total / (overlap + TINY)
     noise = overlap * weight**2
     valid = (overlap > _OVERLAP * overlap.max(axis=0)) & (weight > 1e-12)
@@ -216,16 +216,28 @@ def _divided(
 
 
 def _shares(signal: Samples, block: int) -> Samples:
-    """By frame and band: the share of each frequency's energy that comes then."""
+    """By band and frame: the share of each frequency's energy that comes then."""
     cells = spectrogram(signal, 2 * block)
-    cells *= 1 / (cells.sum(axis=0) + np.float32(TINY))
-    return band_grid(2 * block).mean(cells)
+    return band_grid(2 * block).mean(cells, 1 / (cells.sum(axis=0) + np.float32(TINY))).T.copy()
+
+
+@kernel
+def _correlate(shares: Samples, values: Samples, out: Samples) -> None:
+    for band in range(len(shares)):
+        row = np.uint64(band % len(values))
+        for shift in range(min(len(out), shares.shape[1])):
+            total = np.float32(0)
+            for n in range(min(values.shape[1], shares.shape[1] - shift)):
+                total += shares[band, np.uint64(shift + n)] * values[row, n]
+            out[shift, band] = total
 
 
 def _correlated(shares: Samples, values: NDArray, count: int) -> Samples:
-    """At each lag and band, the mean of some values by block over the reference's frames."""
-    size = fft.next_fast_len(len(shares), real=True)
-    first, second = (fft.rfft(v.T.astype(float), size) for v in (shares, values))
-    sums = np.maximum(fft.irfft(first * second.conj(), size).T, 0)
+    """At each lag and band, the mean of some values by block over the reference's frames.
+
+    They have one row, or one for each band.
+    """
+    sums = np.zeros((count + 1, len(shares)))
+    _correlate(shares, np.ascontiguousarray(values, np.float32), sums)
     # Frames are centred on the edges of blocks.
     return (sums[count - 1 :: -1] + sums[count:0:-1]) / 2

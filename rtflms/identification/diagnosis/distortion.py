@@ -61,7 +61,7 @@ def distortion_share(
 
 def _groups(signal: Samples, frame: int) -> Spectra:
     """The spectrogram, by group, frame and bin."""
-    cells = stft(signal, frame, hann_window(frame))
+    cells = stft(signal, frame, hann_window)
     cells = np.pad(cells, ((0, -len(cells) % _GROUP_FRAMES), (0, 0)))
     return cells.reshape(-1, _GROUP_FRAMES, cells.shape[1])
 

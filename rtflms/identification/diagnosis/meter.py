@@ -9,7 +9,7 @@ import numpy as np
 
 from ...dsp.arrays import Samples
 from ...dsp.history_buffer import HistoryBuffer
-from ...dsp.signals import TINY, centred, energy, mean
+from ...dsp.signals import TINY, centred_energy, energy, mean
 from ..alignment.audio import Audio
 from .coherence import coherence, power_spectra
 from .uncertainty import frequencies
@@ -70,12 +70,12 @@ class Meter:
             self._stale = end, self._reading(*self._kept())
         return self._stale[1]
 
-    def energies(self, start: int) -> Samples:
+    def energies(self, start: int) -> tuple[float, float]:
         """The microphone's and the residual's from this sample on, less their DC offsets."""
         end = self.residual.end
         start = min(max(start, self._born, end - self.residual.keep), end - 1)
-        parts = self._both(start, end)
-        return np.array([energy(centred(part)) for part in parts])
+        d, e = self._both(start, end)
+        return centred_energy(d), centred_energy(e)
 
     def _both(self, start: int, stop: int) -> tuple[Samples, Samples]:
         return self._microphone.read(self._channel, start, stop), self.residual.read(0, start, stop)

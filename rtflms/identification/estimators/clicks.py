@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import frames
+from ...dsp.compiled import kernel
 
 # A sample of a click has this many times the power of the blocks around it: six sigma.
 # A click fills no more than this share of a block, a millisecond.
@@ -14,14 +14,31 @@ AROUND_BLOCKS = 2
 """A block is compared with this many to either side, so a sound as short can pass for a click."""
 
 
+@kernel
+def _screen(e: Samples, powers: Samples, around: Samples, loud: NDArray[np.bool_]) -> None:
+    """For each block, the median power around it, and whether any sample is far above that."""
+    ranked = np.empty(2 * AROUND_BLOCKS + 1, np.float32)
+    for block in range(len(e)):
+        for i in range(len(ranked)):
+            value = powers[min(max(block + i - AROUND_BLOCKS, 0), len(e) - 1)]
+            for j in range(i):
+                ranked[j], value = min(ranked[j], value), max(ranked[j], value)
+            ranked[i] = value
+        around[block], over = ranked[AROUND_BLOCKS], False
+        least = np.float32(_CLICK) * around[block]
+        for n in range(e.shape[1]):
+            over |= e[block, n] * e[block, n] > least
+        loud[block] = over
+
+
 def clear_clicks(e: Samples, powers: Samples) -> NDArray[np.intp]:
     """Clear the few samples of each click from a residual and its powers, and say which they are.
 
     A low weight for their block would cost a sweep the frequencies that it holds.
     """
-    edged = powers.take(np.arange(-AROUND_BLOCKS, len(powers) + AROUND_BLOCKS), mode="clip")
-    around = np.sort(frames(edged, 2 * AROUND_BLOCKS + 1, 1))[:, AROUND_BLOCKS]
-    loud = np.flatnonzero(abs(e).max(axis=1) ** 2 > _CLICK * around)
+    around, screened = np.empty_like(powers), np.empty(len(e), bool)
+    _screen(e, powers, around, screened)
+    loud = np.flatnonzero(screened)
     if not len(loud):
         return loud
     squares = e[loud] ** 2

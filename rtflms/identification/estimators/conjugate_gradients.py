@@ -8,7 +8,7 @@ from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, dot
+from ...dsp.signals import TINY, dot, regridded
 from ...dsp.spectral_matrix import Factors, diagonal, plus_diagonal
 from ...dsp.transform import fast_size, irfft, rfft
 
@@ -101,11 +101,12 @@ def _toeplitz_inverse(spectra: Samples, taps: int) -> Callable[[Samples], Sample
     ends leak into the weak frequencies would then take most of the steps.
     """
     units = spectra.max(axis=1, keepdims=True).astype(float)
-    shapes = spectra / units
-    width = min(-10 * np.log10(shapes.min() + TINY) / _WIDE_DB, 1)
+    width = min(-10 * np.log10((spectra.min(axis=1) / units[:, 0]).min() + TINY) / _WIDE_DB, 1)
     order = min(taps - 1, round(_ORDER * taps**0.5 * width**2))
     columns = np.zeros((2, len(spectra), fast_size(taps + order)), np.float32)
-    for row, lags in enumerate(fft.irfft(shapes)):
+    # The lags of a far finer spectrum would not be used.
+    coarse = regridded(spectra, min(spectra.shape[1], fast_size(8 * order + 1) // 2 + 1))
+    for row, lags in enumerate(fft.irfft(coarse / units)):
         a, b = np.zeros((2, order + 1))
         units[row] *= _levinson(lags[: order + 1], a, b)
         columns[0, row, : order + 1], columns[1, row, taps - order : taps] = a, a[:0:-1]

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, centred, energy, power, regridded, smoothed, stretch
+from ...dsp.signals import TINY, centred_energy, energy, power, regridded, smoothed, stretch
 from ...dsp.spectral_matrix import Factors, diagonal, plus_diagonal, product, quadratic
 from ...dsp.transform import fast_size, irfft, rfft
 from .convolution_operator import ConvolutionOperator, Weights
@@ -211,5 +211,4 @@ def toeplitz_rows(w: Samples, spectrum: Samples) -> Samples:
 
 
 def energies_of(x: Samples, d: Samples) -> Samples:
-    d = d.reshape(-1)
-    return np.array([sum(map(energy, x)), energy(centred(d)) if len(d) else 0])
+    return np.array([sum(map(energy, x)), centred_energy(d)])

@@ -10,12 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import (
-    TINY,
-    quantile,
-    regridded,
-    smoothed,
-)
+from ...dsp.compiled import kernel
+from ...dsp.signals import TINY, loud_part, quantile, regridded, smoothed
 from ...dsp.spectral_matrix import diagonal, plus_diagonal
 from ..alignment.sweep import Sweep
 from .clicks import AROUND_BLOCKS, clear_clicks
@@ -37,6 +33,8 @@ _TOLERANCE, _INTERIM_TOLERANCE = 0.03, 0.15
 _MOST_STEPS, _INTERIM_STEPS, _MOST_ROUNDS = 24, 8, 4
 # Powers that differ by this factor are not the same steady noise.
 _UNEVEN = 3.0
+# A reference is loud within 40 dB of its peak.
+_LOUD = 0.01
 # A reference is a burst if its peak has this many times its mean power. Speech has about 100.
 _BURST = 400.0
 # Blocks have one weight up to this many times the median power, so as not to modulate rumble.
@@ -141,6 +139,7 @@ class _Problem:
         interim: bool,
         sweep: bool,
     ) -> None:
+        self._samples = len(d)
         self._missing = np.arange(len(d), operator.blocks * operator.block)
         d = np.append(d, np.full(len(self._missing), d[-1])).reshape(operator.blocks, -1)
         self._operator, self._d, self._memory = operator, d, memory
@@ -177,18 +176,18 @@ class _Problem:
 
     def residual(self, w: Samples, listen: bool = False) -> _Residual:
         """With `listen`, steady tones are sought anew."""
-        y = self._operator.predict(w) if w.any() else 0 * self._d
-        e = self._d - y
-        e -= np.float32(quantile(np.einsum("ij->i", e)[self.heard], 0.5) / e.shape[1])
-        e[~self.heard] = e.reshape(-1)[self._missing] = 0
+        y = self._operator.predict(w) if w.any() else np.zeros_like(self._d)
+        e, (means, powers) = np.empty_like(y), np.empty((2, len(y)), np.float32)
+        _subtract(self._d, y, e, means)
+        _level(e, quantile(means[self.heard], 0.5), self.heard, self._samples, powers)
         if listen or self._tones:
-            weights = self.weights(_powers(e))
+            weights = self.weights(powers)
             if listen:
                 self._tones = find_tones(e, weights, self._operator)
             for tone in self._tones:
                 tone.remove(e, weights)
-            e.reshape(-1)[self._missing] = 0
-        powers = _powers(e)
+            if self._tones:
+                _level(e, 0.0, self.heard, self._samples, powers)
         holes = (
             np.append(clear_clicks(e, powers), self._missing) if self._declick else self._missing
         )
@@ -216,7 +215,11 @@ class _Problem:
         A sweep's last moment passes for a click until it is learned, so it is put back.
         """
         operator, clicks = self._operator, np.setdiff1d(now.holes, self._missing)
-        ends = abs(now.taps).argmax(axis=1) - operator.taps + [_loud(x).stop for x in operator.x]
+        ends = (
+            abs(now.taps).argmax(axis=1)
+            - operator.taps
+            + [loud_part(x, _LOUD).stop for x in operator.x]
+        )
         moment = (AROUND_BLOCKS + 1) * operator.block
         if len(clicks := clicks[abs(clicks - ends[:, None]).min(axis=0) < moment]):
             whole = now.cleaned
@@ -273,14 +276,31 @@ def heard_blocks(d: Samples) -> NDArray[np.bool_]:
 
 
 def _loud(x: Samples) -> range:
-    """The samples of the reference that hold all that is within 40 dB of its peak."""
-    sizes = abs(np.atleast_2d(x)).max(axis=0)
-    loud = sizes > 0.01 * sizes.max()
-    return range(int(np.argmax(loud)), len(loud) - int(np.argmax(loud[::-1])))
+    """The samples that hold all that is loud in any row of the reference."""
+    return loud_part(x[0] if len(x) == 1 else abs(x).max(axis=0), _LOUD)
 
 
-def _powers(e: Samples) -> Samples:
-    return np.einsum("ij,ij->i", e, e) / np.float32(e.shape[1])
+@kernel
+def _subtract(d: Samples, y: Samples, e: Samples, means: Samples) -> None:
+    for block in range(len(e)):
+        total = np.float32(0)
+        for n in range(e.shape[1]):
+            e[block, n] = d[block, n] - y[block, n]
+            total += e[block, n]
+        means[block] = total / e.shape[1]
+
+
+@kernel
+def _level(
+    e: Samples, offset: float, heard: NDArray[np.bool_], count: int, powers: Samples
+) -> None:
+    """Take an offset out of the first `count` samples where heard, and clear the others."""
+    for block in range(len(e)):
+        total, kept = np.float32(0), heard[block] * min(count - block * e.shape[1], e.shape[1])
+        for n in range(e.shape[1]):
+            e[block, n] = e[block, n] - np.float32(offset) if n < kept else np.float32(0)
+            total += e[block, n] * e[block, n]
+        powers[block] = total / e.shape[1]
 
 
 def _colour(spectrum: Samples, bins: int) -> Samples:

@@ -45,7 +45,7 @@ def band_gains(cells: Spectra, tap_noise: TapNoise) -> Samples:
     """
     hop = cells.shape[1] - 1
     bands, noise = band_grid(2 * hop), tap_noise.in_frames(2 * hop, sine_window)
-    ratios = bands.mean(power(cells) / noise)
+    ratios = bands.mean(power(cells), 1 / noise)
     held = runs(evidence(ratios, bands))
     ratios[1:-1] = np.maximum(ratios[1:-1], (ratios[:-2] + ratios[1:-1] + ratios[2:]) / 3)
     path = bands.spread(np.maximum(ratios - 1, 0) * held / bands.mean(1 / noise))

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, frames, hann_window, power, smoothed, stretch
+from ...dsp.signals import TINY, centred, frames, hann_window, power, smoothed, stretch
 from ...dsp.transform import fast_size, rfft
 from .convolution_operator import ConvolutionOperator
 
@@ -24,21 +25,51 @@ _MOST_TONES = 12
 _ABSORBED = 1e-3
 
 
+Phasors = NDArray[np.complex128]
+
+
 @kernel
-def _demodulate(e: Samples, waves: Samples, out: Samples) -> None:
+def _waves(omega: float, size: int) -> tuple[Samples, complex]:
+    """A block of the cosine and of the sine, and the turn from one block to the next."""
+    waves, step, turn = (
+        np.empty((2, size), np.float32),
+        complex(np.cos(omega), np.sin(omega)),
+        1 + 0j,
+    )
+    for n in range(size):
+        waves[0, n], waves[1, n], turn = turn.real, turn.imag, turn * step
+    return waves, turn
+
+
+@kernel
+def _phasors(e: Samples, omega: float) -> Phasors:
+    """Each block's content at this frequency, with time counted from the first."""
+    (waves, step), turn, out = _waves(omega, e.shape[1]), 1 + 0j, np.empty(len(e), np.complex128)
     for block in range(len(e)):
         re = im = np.float32(0)
         for n in range(e.shape[1]):
-            re, im = re + e[block, n] * waves[0, n], im - e[block, n] * waves[1, n]
-        out[block, 0], out[block, 1] = re, im
+            re, im = re + e[block, n] * waves[0, n], im + e[block, n] * waves[1, n]
+        out[block], turn = (complex(re, im) * turn).conjugate(), turn * step
+    return out
 
 
 @kernel
-def _subtract(e: Samples, waves: Samples, levels: Samples) -> None:
+def _subtract(e: Samples, omega: float, phasors: Phasors) -> None:
+    (waves, step), turn = _waves(omega, e.shape[1]), 2 / e.shape[1] + 0j
     for block in range(len(e)):
-        re, im = levels[block, 0], levels[block, 1]
+        level, turn = phasors[block] * turn, turn * step
+        re, im = np.float32(level.real), np.float32(level.imag)
         for n in range(e.shape[1]):
             e[block, n] -= re * waves[0, n] - im * waves[1, n]
+
+
+def _wandering(phasors: Phasors, counted: Samples) -> Phasors:
+    """A tone's slowly wandering level and phase in each block. Where it is hidden, their mean."""
+    parts = np.array([phasors.real * counted, phasors.imag * counted, counted], np.float32)
+    re, im, total = smoothed(parts, _WANDER_BLOCKS) + parts.sum(axis=1)[:, None] * (
+        0.1 / len(counted)
+    )
+    return (re + np.complex128(1j) * im) / (total + np.float32(TINY))
 
 
 @dataclass(frozen=True)
@@ -48,20 +79,10 @@ class Tone:
     visible: Samples
     """How well each block shows it."""
 
-    def levels(self, phasors: np.ndarray, weights: Samples) -> np.ndarray:
-        """Its slowly wandering level and phase in each block. Where it is hidden, their mean."""
-        parts = np.array([phasors.real, phasors.imag, np.ones(len(phasors))]) * (
-            weights * self.visible
-        )
-        parts = smoothed(parts, _WANDER_BLOCKS) + 0.1 * parts.mean(axis=1, keepdims=True)
-        return (parts[0] + 1j * parts[1]) / (parts[2] + TINY)
-
     def remove(self, e: Samples, weights: Samples) -> None:
         """Take it out of the blocks `e`."""
-        blocks, size = e.shape
-        levels = self.levels(_phasors(e, self.omega), weights) * (2 / size) * (weights > 0)
-        levels = (levels * np.exp(1j * self.omega * size * np.arange(blocks))).astype(np.complex64)
-        _subtract(e, _waves(self.omega, size), levels.view(np.float32).reshape(-1, 2))
+        levels = _wandering(_phasors(e, self.omega), weights * self.visible)
+        _subtract(e, self.omega, levels * (weights > 0))
 
 
 def find_tones(
@@ -69,16 +90,22 @@ def find_tones(
 ) -> list[Tone]:
     """The spectral lines that hold steady in the blocks `e`, a residual of any `operator`."""
     blocks, size = e.shape
-    length, tones = fft.next_fast_len(16 * blocks), []
-    for omega in _lines(weighted_spectrum(e, weights)):
-        visible = _visible(operator, omega) if operator else np.ones(blocks)
-        turning = abs(fft.fft(_phasors(e, omega) * weights * visible, length))
-        tone = Tone(omega + 2 * np.pi * fft.fftfreq(length)[np.argmax(turning)] / size, visible)
-        phasors, counted = _phasors(e, tone.omega), weights * visible
-        levels = tone.levels(phasors, weights)
+    lines, tones = _lines(weighted_spectrum(e, weights)), []
+    length, played = (
+        fft.next_fast_len(16 * blocks),
+        _played(operator) if operator and lines else None,
+    )
+    for omega in lines:
+        visible = np.ones(blocks, np.float32) if played is None else _visible(played, omega, blocks)
+        counted = weights * visible
+        shares = counted / (counted.max() + np.float32(TINY))
+        turning = power(fft.fft((_phasors(e, omega) * shares).astype(np.complex64), length))
+        omega += 2 * np.pi * ((int(turning.argmax()) / length + 0.5) % 1 - 0.5) / size
+        phasors = _phasors(e, omega)
+        levels = _wandering(phasors, counted)
         scatter = counted @ abs(phasors - levels) ** 2 / min(blocks, 2 * _WANDER_BLOCKS)
         if counted @ abs(levels) ** 2 > _STEADY * scatter:
-            tones.append(tone)
+            tones.append(Tone(omega, visible))
     return tones
 
 
@@ -91,9 +118,7 @@ def weighted_spectrum(e: Samples, weights: Samples) -> Samples:
 
 def line_share(signal: Samples, lines: int = _MOST_TONES) -> float:
     """The share of a signal's energy that this many spectral lines could hold."""
-    spectrum = power(
-        rfft((signal - signal.mean()) * hann_window(len(signal)), fast_size(len(signal)))
-    )
+    spectrum = power(rfft(centred(signal) * hann_window(len(signal)), fast_size(len(signal))))
     bins = min(_AROUND_BINS * lines, len(spectrum))
     return float(np.partition(spectrum, -bins)[-bins:].sum() / (spectrum.sum() + TINY))
 
@@ -106,23 +131,17 @@ def _lines(spectrum: Samples) -> list[float]:
     return (bins[np.argsort(-spectrum[bins])[:_MOST_TONES]] * np.pi / (len(spectrum) - 1)).tolist()
 
 
-def _visible(operator: ConvolutionOperator, omega: float) -> Samples:
-    """Less for the blocks whose taps reach back to this frequency in the reference."""
-    reach = -(-operator.taps // operator.block)
-    x = stretch(operator.x, operator.taps - 1 - reach * operator.block, operator.x.shape[1])
-    phasors = np.array([_phasors(row.reshape(-1, operator.block), omega) for row in x])
-    heard = (smoothed(np.r_[phasors.real, phasors.imag], _AROUND_BINS) ** 2).sum(axis=0)
-    heard = smoothed(heard, reach // 2 + 1)[reach - reach // 2 :][: operator.blocks]
-    return (1 - heard / (heard.max() + TINY)) ** 8 + _ABSORBED + (heard.min() > 0.03 * heard.max())
+def _played(operator: ConvolutionOperator) -> Samples:
+    """By loudspeaker, the reference's blocks, from the first that the taps reach back to."""
+    before = -(-operator.taps // operator.block) * operator.block
+    x = stretch(operator.x, operator.taps - 1 - before, operator.x.shape[1])
+    return x.reshape(len(x), -1, operator.block)
 
 
-def _waves(omega: float, size: int) -> Samples:
-    angles = omega * np.arange(size)
-    return np.array([np.cos(angles), np.sin(angles)], np.float32)
-
-
-def _phasors(e: Samples, omega: float) -> np.ndarray:
-    """Each block's content at this frequency, with time counted from the first."""
-    out = np.empty((len(e), 2), np.float32)
-    _demodulate(e, _waves(omega, e.shape[1]), out)
-    return out.view(np.complex64)[:, 0] * np.exp(-1j * omega * e.shape[1] * np.arange(len(e)))
+def _visible(played: Samples, omega: float, blocks: int) -> Samples:
+    """Less for the last so many blocks, where their taps reach back to this frequency."""
+    reach, phasors = played.shape[1] - blocks, np.array([_phasors(row, omega) for row in played])
+    heard = (smoothed(np.concatenate([phasors.real, phasors.imag]), _AROUND_BINS) ** 2).sum(axis=0)
+    heard = smoothed(heard, reach // 2 + 1)[reach - reach // 2 :][:blocks]
+    most = float(heard.max())
+    return (1 - heard / (most + TINY)) ** 8 + (_ABSORBED + float(heard.min() > 0.03 * most))

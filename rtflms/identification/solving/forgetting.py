@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ...dsp.arrays import Samples, Spectra
-from ...dsp.signals import TINY, centred, energy, filtered, power, regridded, stretch
+from ...dsp.signals import TINY, centred_energy, energy, filtered, power, regridded, stretch
 from ...dsp.transform import fast_size, irfft, rfft
 from ..diagnosis.band_change import changed_bands
 from ..estimate import Estimate
@@ -45,7 +45,7 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
 
 def _is_usual(d: Samples, usual: float) -> bool:
     """Whether the sound is steady and has this power. Its slope keeps the bass from deciding."""
-    level = energy(centred(d)) / len(d) / (usual + TINY)
+    level = centred_energy(d) / len(d) / (usual + TINY)
     parts = [energy(part) for part in np.array_split(np.diff(d), _PARTS)]
     return 1 / _USUAL_LEVEL < level < _USUAL_LEVEL and max(parts) < _USUAL_LEVEL**2 * min(parts)
 

@@ -10,7 +10,7 @@ from rtflms.identification.estimators.tap_noise import TapNoise
 def test_frames_hold_the_noise_that_is_predicted_with_its_leakage(noisy, window):
     taps, noise = noisy(np.ones(64000), 0, colour=np.repeat([1e6, 1], [100, 900]))
     assert taps.var() == pytest.approx(noise.per_tap, rel=0.1)
-    seen = power(stft(taps - 1, 64, window(64)))[2:-2].mean(axis=0)
+    seen = power(stft(taps - 1, 64, window))[2:-2].mean(axis=0)
     errors_db = abs(10 * np.log10(seen / noise.in_frames(64, window)))
     assert np.median(errors_db) < 0.3
     assert errors_db.max() < 2
