@@ -72,8 +72,17 @@ def c_function(function: Callable[..., Any], signature: Any, **options: Any) -> 
     return compiled
 
 
-kernel: Any = jit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+kernel: Any = jit(**_OPTIONS)
 """For signal processing. Fast-math leaves out `nnan` and `ninf`, so comparisons keep their meaning.
 
 A kernel calls only kernels of its own file: numba's cache does not notice a change in another.
 """
+inner: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+"""For a part of a kernel that Python never calls. It compiles sooner, and is cached with it."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from ..dsp.arrays import VECTOR_BYTES
 from ..errors import InputError
 from ..settings import MAX_RLS_TAPS, Penalty
 from .adaptive import AdaptiveFilter, Kernel, float_type, total_energy
@@ -13,7 +14,7 @@ from .checks import Floats
 from .feature_matrix import Feature
 from .kernels import loop, second_order, stability
 from .kernels.layout import lay_out
-from .kernels.variant import PARAMETERS, VECTOR_BYTES, Method, Step, Variant
+from .kernels.variant import PARAMETERS, Method, Step, Variant
 
 # Samples that the input line takes in before its history is moved back, which then costs about 1%.
 _LINE_ROOM = 2048

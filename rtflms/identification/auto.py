@@ -17,7 +17,8 @@ from .alignment.audio import Audio
 from .diagnosis.error_classifier import Powers, State, Usual, classify
 from .estimate import Estimate
 from .estimators.kalman import KalmanBank
-from .estimators.kalman_kernel import COLUMNS, ERROR, FILTERS
+from .estimators.kalman_kernel import COLUMNS, ERROR
+from .estimators.kalman_steps import FILTERS
 from .estimators.protocol import Alignment
 from .predictor import Predictor
 from .schedule import Schedule

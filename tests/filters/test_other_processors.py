@@ -10,7 +10,7 @@ import pytest
 CHECK = """
 import sys
 from filters import test_recursions
-from rtflms.filters.kernels.vectors import Lanes
+from rtflms.dsp.vectors import Lanes
 
 def portable(context, builder, real):
     return Lanes(builder, context.get_value_type(real), int(sys.argv[1]) // real.bitwidth)

@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from numba import types
 
+from ...dsp import vectors
 from ...dsp.compiled import jit
 from .variant import STATE, Memory
 
@@ -38,4 +39,5 @@ def memory_type(dtype: str) -> Any:
 
 @cache
 def _sources() -> bytes:
-    return b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(vectors.__file__)]
+    return b"".join(file.read_bytes() for file in files)

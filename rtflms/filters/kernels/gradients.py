@@ -10,10 +10,11 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import ArrayLike
 
+from ...dsp.arrays import VECTOR_BYTES
+from ...dsp.vectors import Carried, Lanes, Queue, Vector
 from ...settings import Penalty
 from ..feature_matrix import Mirror, Rows, Stencil
-from .variant import VECTOR_BYTES, Shape
-from .vectors import Carried, Lanes, Queue, Vector
+from .variant import Shape
 
 UNIT_SLOPE = 2  # see Vector.double_sign
 HEADER = 2  # a row of Memory.numbers starts with the weight and the factor on beta

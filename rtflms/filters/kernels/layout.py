@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ...dsp.arrays import VECTOR_BYTES, aligned_zeros
 from ..checks import Floats
 from ..feature_matrix import Feature
 from .gradients import pack
-from .variant import LOOK_AHEAD, VECTOR_BYTES, Memory, Shape
+from .variant import LOOK_AHEAD, Memory, Shape
 
 
 def lay_out(
@@ -33,18 +34,14 @@ def lay_out(
     # since AMD's caches can confuse two arrays that lie far apart, which costs a third in speed.
     start = width + padded + span
     stride = -(-(start + room) // width) * width
-    block = _aligned(inputs * stride, np.nan, dtype).reshape(inputs, stride)
+    block = aligned_zeros((inputs, stride), dtype)
+    block[:] = np.nan
     w, own_line = block[:, width:start], block[:, start : start + room]
     w[:, :taps], own_line[:] = weights, line
-    scratch = _aligned(len(shapes) * 2 * padded, 0, dtype).reshape(len(shapes), 2 * padded)
+    scratch = aligned_zeros((len(shapes), 2 * padded), dtype)
     return tuple(shapes), Memory(
         w, own_line, _table(numbers, dtype), _table(indices, np.intp), scratch
     )
-
-
-def _aligned(length: int, value: float, dtype: np.dtype[Any]) -> Floats:
-    spare = np.full(length + VECTOR_BYTES, value, dtype)
-    return spare[-spare.ctypes.data % VECTOR_BYTES // dtype.itemsize :][:length]
 
 
 def _table(rows: Sequence[Any], dtype: DTypeLike) -> NDArray[Any]:

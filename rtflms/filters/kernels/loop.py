@@ -9,12 +9,12 @@ import numpy as np
 from numba.extending import register_jitable
 
 from ...dsp.signals import TINY
+from ...dsp.vectors import FLUSH_DENORMALS, swap_denormal_mode
 from . import scaling, stability
 from .compiling import compiled, memory_type
 from .scaling import OPTIONS
 from .update import PENALISE, PREDICT, sweep
 from .variant import DONE, NOT_FINITE, Variant
-from .vectors import FLUSH_DENORMALS, swap_denormal_mode
 
 
 @cache

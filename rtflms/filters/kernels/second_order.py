@@ -15,6 +15,7 @@ import numpy as np
 from numba import types
 from numba.extending import register_jitable
 
+from ...dsp.vectors import FLUSH_DENORMALS, swap_denormal_mode
 from ..checks import Floats
 from . import scaling
 from .compiling import compiled, memory_type
@@ -22,7 +23,6 @@ from .loop import all_finite, power_at, shrink, take_in
 from .scaling import OPTIONS, VECTORISED
 from .update import ADAPT, PENALISE, PREDICT, sweep
 from .variant import DONE, NOT_FINITE, Method, Variant
-from .vectors import FLUSH_DENORMALS, swap_denormal_mode
 
 # P grows without end in any direction that the input leaves out. So a tap whose entry has grown
 # this many times is given its starting regularisation again, which moves no tap.

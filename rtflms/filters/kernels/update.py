@@ -18,9 +18,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ...dsp.vectors import Lanes, Queue, Sum, Vector
 from .gradients import GRADIENTS, HEADER, UNIT_SLOPE, Site, ZeroAttraction
 from .variant import LOOK_AHEAD, Memory, Variant
-from .vectors import Lanes, Queue, Sum, Vector
 
 # How much of the update a pass makes.
 PREDICT, ADAPT, PENALISE = range(3)

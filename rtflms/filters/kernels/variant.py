@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from ...settings import Penalty
 from ..checks import Floats
 
-# The widest vector that a kernel uses, which is also one cache line.
-VECTOR_BYTES = 64
 # The penalties are a long chain of steps. Working them out this many vectors ahead of the update
 # lets the processor overlap the two.
 LOOK_AHEAD = 2

@@ -5,19 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...dsp.arrays import Samples
-from ...dsp.signals import frames, power, power_of_two, stretch
+from ...dsp.arrays import Samples, aligned_zeros
+from ...dsp.signals import frames, power_of_two, stretch
 from ...dsp.transform import irfft, rfft
-from .kalman_kernel import (
-    BAND_BINS,
-    BLEND_THRESHOLD,
-    COLUMNS,
-    DC_RATE,
-    FILTERS,
-    TRACKERS,
-    State,
-    track,
-)
+from .kalman_kernel import BAND_BINS, BLEND_THRESHOLD, COLUMNS, DC_RATE, ROWS, State, track
+from .kalman_steps import FILTERS, TRACKERS, VARIANCES
 
 HOP_S = 0.008
 MOST_PARTITIONS = 24
@@ -62,22 +54,21 @@ class KalmanBank:
         usual = hop_for(inputs * taps, samplerate)
         self.hop = hop = longest_hop if longest_hop and longest_hop < usual else usual
         self._depth = -(-taps // hop)
-        partitions, bins = inputs * self._depth, hop + 1
-        seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S, _GUARD_S])
+        partitions, bins = inputs * self._depth, hop + BAND_BINS
+        seconds = np.array([*WANDER_S, _NOISE_S, _BLEND_S, _DC_S, _GUARD_S, np.inf])
         self._state = State(
-            x=np.zeros((partitions, 3, bins), np.float32),
-            w=np.zeros((FILTERS, partitions, 2, bins), np.float32),
-            p=np.zeros((TRACKERS, partitions, bins), np.float32),
+            x=aligned_zeros((partitions, 2, bins), np.float32),
+            w=aligned_zeros((partitions, VARIANCES + TRACKERS, bins), np.float32),
             floor=np.zeros(partitions, np.float32),
             noise=np.zeros((TRACKERS, bins), np.float32),
-            blend=np.zeros((FILTERS, 4, hop // BAND_BINS), np.float32),
+            blend=np.zeros((4, FILTERS, hop // BAND_BINS), np.float32),
             guard=np.ones(1, np.float32),
             dc=np.array([microphone_dc, 0.0]),
             hops=np.array([0, taps, self._depth], np.int64),
-            rates=np.r_[-np.expm1(-hop / samplerate / seconds), 0].astype(np.float32),
-            sums=np.zeros((FILTERS + 1, 3, bins), np.float32),
-            spectra=np.zeros((FILTERS + 1, bins), np.complex64),
-            signals=np.zeros((FILTERS + 1, 2 * hop), np.float32),
+            rates=-np.expm1(-hop / samplerate / seconds).astype(np.float32),
+            sums=aligned_zeros((2, 3 * FILTERS, bins), np.float32),
+            spectra=np.zeros((1 + inputs, ROWS, bins), np.complex64),
+            signals=np.zeros((ROWS, 2 * hop), np.float32),
             axes=np.array([1], np.uint64),
         )
         self._last_hop = np.zeros((inputs, hop), np.float32)
@@ -118,7 +109,8 @@ class KalmanBank:
 
     def inflate_covariance(self, share: float) -> None:
         """Have the trackers allow that this share of the path's energy is wrong."""
-        np.maximum(self._state.p, share * self._levels[:, None], out=self._state.p)
+        variances = self._state.w[:, VARIANCES:]
+        np.maximum(variances, share * self._levels[:, None, None], out=variances)
 
     def set_blend_threshold(self, disturbed: bool) -> None:
         """Set how clearly a tracker must help before its prediction is used."""
@@ -128,21 +120,25 @@ class KalmanBank:
     def wake(self) -> None:
         """If the trackers are resting, start them from the steady filter."""
         if self.resting:
-            self._state.w[1:], self._state.blend[:], self.resting = self._state.w[0], 0, False
+            for m in range(1, FILTERS):
+                self._spectra(m)[:] = self._spectra(0)
+            self._state.blend[:], self.resting = 0, False
 
     def set_history(self, x: Samples) -> None:
         """Replace the past of the reference, given oldest first."""
         x = np.ascontiguousarray(x).reshape(self.inputs, -1)
         spectra = np.roll(rfft(frames(x, 2 * self.hop, self.hop)), self._state.hops[0] + 1, axis=1)
-        spectra, ring = spectra.reshape(-1, self.hop + 1), self._state.x
-        ring[:, 0], ring[:, 1], ring[:, 2] = spectra.real, spectra.imag, power(spectra)
+        spectra, ring = spectra.reshape(-1, self.hop + 1), self._state.x[..., : self.hop + 1]
+        ring[:, 0], ring[:, 1] = spectra.real, spectra.imag
         self._last_hop = x[:, -self.hop :].copy()
 
     def set_taps(self, taps: Samples, trackers: Iterable[int]) -> None:
         """Give new taps to the steady filter, which is number 0, and to these trackers."""
         spectra = rfft(self._partitioned(taps), 2 * self.hop)
-        for m in (0,) if self.resting else (0, *trackers):
-            self._state.w[m, :, 0], self._state.w[m, :, 1] = spectra.real, spectra.imag
+        steady = self._spectra(0)
+        steady[:, 0], steady[:, 1] = spectra.real, spectra.imag
+        for m in () if self.resting else trackers:
+            self._spectra(m)[:] = steady
 
     @property
     def weights(self) -> Samples:
@@ -154,15 +150,19 @@ class KalmanBank:
 
     def taps_of(self, m: int) -> Samples:
         """One filter's taps, with a row for each input."""
-        return self._taps(self._state.w[0 if self.resting else m])
+        return self._taps(self._spectra(0 if self.resting else m))
 
     def taps_in_use(self) -> Samples:
         """The steady filter's, moved towards the trackers' as far as the prediction is."""
-        w = self._state.w[0]
+        w = self._spectra(0)
         for m in () if self.resting else range(1, FILTERS):
-            shares = np.repeat(self._state.blend[m - 1, 0], BAND_BINS)
-            w = w + np.append(shares, np.float32(0)) * (self._state.w[m] - w)
+            shares = np.repeat(self._state.blend[0, m - 1], BAND_BINS)
+            w = w + np.append(shares, np.float32(0)) * (self._spectra(m) - w)
         return self._taps(w)
+
+    def _spectra(self, m: int) -> Samples:
+        """A view of one filter's weights: by partition, the real and the imaginary part."""
+        return self._state.w[:, 2 * m : 2 * m + 2, : self.hop + 1]
 
     def _taps(self, w: Samples) -> Samples:
         spectra = np.empty(w.shape[::2], np.complex64)
@@ -173,6 +173,6 @@ class KalmanBank:
         """The residual of the blended prediction."""
         e, self.log = np.empty_like(d), np.empty((len(d) // self.hop, COLUMNS), np.float32)
         x = np.concatenate([self._last_hop, x.reshape(self.inputs, -1)], axis=1)
-        track(self._state, x, d, e, self.log, not self.frozen, 1 if self.resting else FILTERS)
+        track(self._state, x, d, e, self.log, not self.frozen, self.resting)
         self._last_hop = x[:, -self.hop :]
         return e
