@@ -14,7 +14,7 @@ from rocket_fft import c2c, c2r, r2c
 from scipy.fft import next_fast_len
 
 from .arrays import Samples, Spectra
-from .compiled import kernel
+from .compiled import inner, kernel
 
 # Rows gain from being taken together up to the first length, and from being taken as complex
 # numbers from the second. From the third they are folded into this many columns.
@@ -24,7 +24,7 @@ _FINE = 128
 _AXES = np.array([0, 1], np.uint64)
 
 
-@kernel
+@inner
 def _fill_turns(angle: float, turns: NDArray[np.floating]) -> complex:
     """The cosines and sines of 0, 1, 2... times the angle. Gives the turn that would come next."""
     step, turn = complex(np.cos(angle), np.sin(angle)), 1 + 0j
@@ -33,7 +33,7 @@ def _fill_turns(angle: float, turns: NDArray[np.floating]) -> complex:
     return turn
 
 
-@kernel
+@inner
 def _untangle(z: Spectra, out: Spectra, half: int, sign: int) -> None:
     """With -1, from the spectrum of a signal's pairs to its own, but for the ends. With 1, back."""
     fine = np.empty((2, _FINE), np.float32)
@@ -56,7 +56,7 @@ def _untangle(z: Spectra, out: Spectra, half: int, sign: int) -> None:
             )
 
 
-@kernel
+@inner
 def _complex(z: Spectra, spare: Spectra, out: Spectra, axes: NDArray[np.uint64], sign: int) -> None:
     """The transform of one row, or with a sign of 1 its inverse. `spare` may be `z`."""
     size, one = len(z), np.float32(1)

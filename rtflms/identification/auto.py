@@ -17,7 +17,7 @@ from .alignment.audio import Audio
 from .diagnosis.error_classifier import Powers, State, Usual, classify
 from .estimate import Estimate
 from .estimators.kalman import KalmanBank
-from .estimators.kalman_kernel import COLUMNS, ERROR
+from .estimators.kalman_kernel import ERROR, TOTALS
 from .estimators.kalman_steps import FILTERS
 from .estimators.protocol import Alignment
 from .predictor import Predictor
@@ -71,7 +71,7 @@ class Auto:
         stop, self._timing, self._rate = found.estimate.stop, setup.timing, audio.samplerate
         dc = significant_dc(audio.microphone(max(found.start, stop - self._rate), stop))
         self._predictor = Predictor(audio, setup.timing, found.estimate, dc, position)
-        self._ticks: deque[tuple[int, Samples]] = deque(maxlen=128)
+        self._ticks: deque[tuple[int, list[float]]] = deque(maxlen=128)
         self._loudest = 0.0
         self._waiting: Estimate | None = found.estimate
         """The first estimate, while the audio that it was found in is gone over again."""
@@ -86,7 +86,7 @@ class Auto:
         self.bank.weights = np.zeros((self.bank.inputs, self.bank.taps), np.float32)
         self.bank.expect(like.cut(like.taps, self.alignment.lags))
         self.bank.inflate_covariance(1.0)
-        self._usual, self._lately = Usual(like.fit.noise), np.zeros(COLUMNS)
+        self._usual, self._lately = Usual(like.fit.noise), [0.0] * TOTALS
         self._schedule = self._new_schedule(now)
         self._solving: tuple[int, Pending[Knowledge | None]] | None = None
         self._checking: Pending[BandChange | None] | None = None
@@ -144,20 +144,19 @@ class Auto:
         bank.frozen = self.frozen or not learn
         if self.known.estimate and self.known.estimate.amplifier:
             bank.resting = True  # A tracker would predict the talker from the talker's own past.
-        residual = self._predictor.run(audio, start, stop)
-        self._logs.append(bank.log)
-        return residual
+        return self._predictor.run(audio, start, stop)
 
     def review(self, audio: Audio) -> Powers:
         """End a tick, and give its powers."""
-        log = self._logs[0] if len(self._logs) == 1 else np.concatenate(self._logs)
-        start, means = self._tick_start, np.einsum("ij->j", log) / len(log)
-        now, seconds = Powers.of(means.tolist()), (self.position - start) / self._rate
+        start, bank = self._tick_start, self.bank
+        hops, seconds = (self.position - start) // bank.hop, (self.position - start) / self._rate
+        means = [total / hops for total in bank.take_totals()]
+        now, step = Powers.of(means), min(seconds / _LATELY_S, 1)
         self._ticks.append((start, means))
         self._loudest = max(self._loudest, now.reference)
         self.active = now.reference > _ACTIVE * self._loudest or 2 * now.error < now.microphone
-        self._lately += min(seconds / _LATELY_S, 1) * (means - self._lately)
-        state = classify(now, Powers.of(self._lately.tolist()), self._usual)
+        self._lately = [a + step * (b - a) for a, b in zip(self._lately, means, strict=True)]
+        state = classify(now, Powers.of(self._lately), self._usual)
         if state is State.WRONG and not self.active:
             state = State.QUIET  # The hiss of an idle reference was never played.
         self._note(state, now, start, seconds)
@@ -193,9 +192,8 @@ class Auto:
         return Schedule(self._rate, now, self.known.start, self.request.memory)
 
     def _start_tick(self) -> None:
-        hop = self.bank.hop
-        self._tick_start = self.position
-        self._logs: list[Samples] = []
+        hop, self._tick_start = self.bank.hop, self.position
+        self.bank.take_totals()
         self.tick_end = self.position + max(round(TICK_S * self._rate / hop), 1) * hop
 
     def _note(self, state: State, now: Powers, start: int, seconds: float) -> None:
@@ -225,7 +223,7 @@ class Auto:
     def _since(self, start: int) -> Powers:
         """The mean powers of the ticks from `start` on, or else of the last."""
         ticks = [means for at, means in self._ticks if at >= start] or [self._ticks[-1][1]]
-        return Powers.of(np.mean(ticks, axis=0).tolist())
+        return Powers.of([sum(column) / len(ticks) for column in zip(*ticks, strict=True)])
 
     def _trouble(self) -> Trouble | None:
         start = self._trouble_since
@@ -319,7 +317,7 @@ class Auto:
                 self.bank.set_taps(np.zeros((self.bank.inputs, self.bank.taps), np.float32), ())
             return
         if known.events[-1:] != before.events[-1:]:
-            self._trouble_since, self._lately = None, 0 * self._lately
+            self._trouble_since, self._lately = None, [0.0] * TOTALS
             self._usual = self._usual if known.start == before.start else Usual(estimate.fit.noise)
             self._install(estimate, None)
             return
@@ -350,7 +348,7 @@ class Auto:
         if powers:
             self._rest_if_needless(powers)
         # The new taps have not yet been beaten, and will leave about what they left in their fit.
-        self._lately[ERROR] = self._lately[ERROR:].min()
+        self._lately[ERROR] = min(self._lately[ERROR:])
         share = min(self._usual.share, 2 * 10 ** (-estimate.explained_db / 10))
         self._usual = Usual(estimate.fit.noise, share if estimate.shows_time else 1.0)
 

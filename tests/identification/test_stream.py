@@ -202,7 +202,7 @@ def compiled():
         for name, module in list(sys.modules.items())
         if name.startswith(("rtflms.identification.", "rtflms.dsp."))
         for key, value in vars(module).items()
-        if hasattr(value, "signatures")
+        if hasattr(value, "signatures") and "no_cpython_wrapper" not in value.targetoptions
     }
 
 rtflms.Identifier(8000).prepare()
@@ -222,13 +222,4 @@ def test_prepare_leaves_nothing_to_compile(tmp_path):
     assert before == after
     assert [name for name, signatures in before.items() if signatures > 1] == []
     assert "rtflms.dsp.resampler._interpolate" in before
-    # An inlined kernel is never compiled by itself, but each of these is called from Python.
-    called = (
-        "_interpolate",
-        "_folded",
-        "_demodulate",
-        "_subtract",
-        "drift._moments",
-        "_reweighted",
-    )
-    assert [name for name in before if name.endswith(called) and not before[name]] == []
+    assert [name for name, signatures in before.items() if not signatures] == []

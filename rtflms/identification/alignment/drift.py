@@ -86,10 +86,10 @@ def _moments(
 ) -> None:
     """For each bin, the real and imaginary parts of Σ tᵏ C exp(j turn bin t), for k = 0, 1, 2."""
     bins = cross.shape[1]
-    angles = turn * np.arange(bins)
-    step_re, step_im = np.cos(angles), np.sin(angles)
-    re, im = np.cos(angles * centre), -np.sin(angles * centre)
-    out[:] = 0
+    step_re, step_im, re, im = np.empty(bins), np.empty(bins), np.empty(bins), np.empty(bins)
+    for k in range(bins):
+        step_re[k], step_im[k] = np.cos(turn * k), np.sin(turn * k)
+        re[k], im[k] = np.cos(turn * k * centre), -np.sin(turn * k * centre)
     for frame in range(len(cross)):
         t = frame - centre
         for k in range(bins):
@@ -132,7 +132,7 @@ class _Likelihood:
 
     def _sums(self, slope: float) -> NDArray[np.complex128]:
         if slope not in self._known:
-            out = np.empty((3, 2, len(self._omega)))
+            out = np.zeros((3, 2, len(self._omega)))
             _moments(self._cross, self._own, np.pi * slope, self._centre, out)
             self._known[slope] = out[:, 0] + 1j * out[:, 1]
         return self._known[slope]
@@ -197,13 +197,21 @@ def _strongest(levels: NDArray[np.float64]) -> NDArray[np.intp]:
     return np.array([a + levels[a:b].argmax() for a, b in _scanned_bands(len(levels))])
 
 
+@kernel
+def _newton_step(cross: NDArray[np.complex128], late: float) -> float:
+    angle = np.pi * late / (len(cross) - 1)
+    step, turn, rise, curve = complex(np.cos(angle), np.sin(angle)), 1 + 0j, 0.0, 0.0
+    for k in range(len(cross)):
+        turned, omega, turn = cross[k] * turn, np.pi * k / (len(cross) - 1), turn * step
+        rise, curve = rise + omega * turned.imag, curve + omega * omega * turned.real
+    return min(max(rise / max(curve, TINY), -0.5), 0.5)
+
+
 def lateness(cross: NDArray[np.complexfloating], late: float = 0.0) -> float:
     """The lag, near `late`, at which a cross-spectrum's correlation peaks."""
-    omega = np.linspace(0, np.pi, len(cross))
+    cross = cross.astype(complex)
     for _ in range(_NEWTON_STEPS):
-        turned = cross * np.exp(1j * omega * late)
-        curve = max(float((omega**2 * turned.real).sum()), TINY)
-        late -= float(np.clip((omega * turned.imag).sum() / curve, -0.5, 0.5))
+        late -= _newton_step(cross, late)
     return late
 
 

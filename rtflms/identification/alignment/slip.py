@@ -81,5 +81,6 @@ def _compare(d: Samples, y: Samples) -> tuple[float, float, float]:
     heard, predicted = rfft((d - mean(d)) * window, size), rfft((y - mean(y)) * window, size)
     noise = smoothed(power(heard - predicted) + 1e-6 * power(heard), size // 64) + TINY
     fraction = lateness(heard * predicted.conj() / noise)
-    turn = np.exp(-1j * np.linspace(0, np.pi * fraction, len(heard)))
+    angles = np.arange(len(heard), dtype=np.float32) * np.float32(2 * np.pi * fraction / size)
+    turn = np.cos(angles) - np.complex64(1j) * np.sin(angles)
     return fraction, float(power(heard - predicted * turn).sum()), float(power(heard).sum())

@@ -34,7 +34,8 @@ class TimelineLog:
         self._rows, self._count = np.zeros((MOST_ROWS, _GAIN.stop)), 0
         self._energies: dict[str, slice] = {}
         self._fit: Fit | None = None
-        self._size, self._now = 0.0, np.zeros((2, loudspeakers))
+        self._size, self._gain = 0.0, [0.0, 0.0]
+        self._peaks, self._shares = [np.nan] * loudspeakers, [np.nan] * loudspeakers
         self._paths = np.zeros((MOST_ROWS, 2, loudspeakers))
         """In each row: every path's delay, and its share of their energy."""
         self._timelines: dict[tuple[str, int, int], Timeline] = {}
@@ -43,22 +44,25 @@ class TimelineLog:
         self, stop: int, estimate: Estimate | None, powers: Powers, meters: dict[str, Meter]
     ) -> None:
         """The `estimate` has predicted the audio up to `stop`, with these powers."""
-        row = self._rows[self._count]
         if estimate and estimate.fit is not self._fit:
             self._describe(estimate)
         if estimate and estimate.shows_time and powers.predicted > _AUDIBLE * estimate.fit.noise:
             product = (powers.microphone + powers.predicted - powers.error) / 2
             if product**2 > _EXPLAINED * powers.microphone * powers.predicted:
-                row[_GAIN] += (product / self._size, powers.predicted / self._size**2)
+                self._gain[0] += product / self._size
+                self._gain[1] += powers.predicted / self._size**2
         if stop - self._start < self._step:
             return
-        paths = self._paths[self._count]
-        paths[:] = drift_ppm = np.nan
+        drift_ppm = np.nan
         if estimate:
-            clock, (peaks, shares) = estimate.model.clock, self._now
-            paths[:] = peaks + clock.lag(stop) - clock.slope * peaks, shares
-            drift_ppm = clock.drift_ppm if np.isfinite(clock.slope_error) else np.nan
-        row[_STATE] = stop, drift_ppm
+            clock = estimate.model.clock
+            delays = [clock.lag(stop - peak) + peak for peak in self._peaks]
+            self._paths[self._count] = delays, self._shares
+            drift_ppm = clock.drift_ppm if clock.slope_error < np.inf else np.nan
+        else:
+            self._paths[self._count] = np.nan
+        self._rows[self._count, : _GAIN.stop] = stop, drift_ppm, *self._gain
+        self._gain = [0.0, 0.0]
         for name, meter in meters.items():
             columns = self._columns_of(name)
             self._rows[self._count, columns] = meter.energies(self._start)
@@ -86,13 +90,13 @@ class TimelineLog:
         self._paths[: self._count] = self._paths[1::2].copy()
 
     def _describe(self, estimate: Estimate) -> None:
-        self._fit, self._size = estimate.fit, np.sqrt(energy(estimate.taps) + TINY)
+        self._fit, self._size = estimate.fit, (energy(estimate.taps) + TINY) ** 0.5
         for row, path in enumerate(estimate.paths):
             near = range(path.peak - _NEAR_TAPS, path.peak + _NEAR_TAPS + 1)
             taps = estimate.cut(path.taps, near)
             peak = near.start + strongest(taps, 0.0)[0] if taps.any() else path.peak
             share = (energy(path.penalised.taps) + TINY) / self._size**2
-            self._now[:, row] = (peak, share) if path.heard else np.nan
+            self._peaks[row], self._shares[row] = (peak, share) if path.heard else (np.nan, np.nan)
 
     def _columns(self, algorithm: str, loudspeaker: int, offset: int) -> Timeline:
         energies = self._columns_of(algorithm)

@@ -8,7 +8,7 @@ import numpy as np
 from ...dsp.arrays import Samples, aligned_zeros
 from ...dsp.signals import frames, power_of_two, stretch
 from ...dsp.transform import irfft, rfft
-from .kalman_kernel import BAND_BINS, BLEND_THRESHOLD, COLUMNS, DC_RATE, ROWS, State, track
+from .kalman_kernel import BAND_BINS, BLEND_THRESHOLD, DC_RATE, ROWS, TOTALS, State, track
 from .kalman_steps import FILTERS, TRACKERS, VARIANCES
 
 HOP_S = 0.008
@@ -49,8 +49,6 @@ class KalmanBank:
         longest_hop: int | None = None,
     ) -> None:
         self.taps, self.inputs = taps, inputs
-        self.log = np.zeros((0, COLUMNS), np.float32)
-        """The mean powers of each hop of the last block."""
         usual = hop_for(inputs * taps, samplerate)
         self.hop = hop = longest_hop if longest_hop and longest_hop < usual else usual
         self._depth = -(-taps // hop)
@@ -65,6 +63,7 @@ class KalmanBank:
             guard=np.ones(1, np.float32),
             dc=np.array([microphone_dc, 0.0]),
             hops=np.array([0, taps, self._depth], np.int64),
+            totals=np.zeros(TOTALS),
             rates=-np.expm1(-hop / samplerate / seconds).astype(np.float32),
             sums=aligned_zeros((2, 3 * FILTERS, bins), np.float32),
             spectra=np.zeros((1 + inputs, ROWS, bins), np.complex64),
@@ -83,6 +82,12 @@ class KalmanBank:
     @property
     def microphone_dc(self) -> float:
         return float(self._state.dc[0])
+
+    def take_totals(self) -> list[float]:
+        """The sums of the hops' mean powers since this was last called."""
+        totals = self._state.totals.tolist()
+        self._state.totals.fill(0)
+        return totals
 
     def significant_dc(self) -> float:
         """The microphone's offset if it is beyond doubt, and otherwise exactly zero."""
@@ -171,8 +176,8 @@ class KalmanBank:
 
     def process(self, x: Samples, d: Samples) -> Samples:
         """The residual of the blended prediction."""
-        e, self.log = np.empty_like(d), np.empty((len(d) // self.hop, COLUMNS), np.float32)
+        e = np.empty_like(d)
         x = np.concatenate([self._last_hop, x.reshape(self.inputs, -1)], axis=1)
-        track(self._state, x, d, e, self.log, not self.frozen, self.resting)
+        track(self._state, x, d, e, not self.frozen, self.resting)
         self._last_hop = x[:, -self.hop :]
         return e

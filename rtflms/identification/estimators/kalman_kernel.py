@@ -30,9 +30,9 @@ ROWS = FILTERS + 1
 """Every transform takes this many, which fill the processor's vectors. So a hop gets the same bits
 whichever others come with it."""
 
-# The columns of the log, which has one row of mean powers for each hop. ERROR has one per filter.
+# The entries of `totals`. ERROR has one for each filter.
 REFERENCE, MICROPHONE, PREDICTED, OUTPUT, ERROR = range(5)
-COLUMNS = ERROR + FILTERS
+TOTALS = ERROR + FILTERS
 
 # The entries of `rates` that follow each tracker's wander.
 NOISE_RATE, BLEND_RATE, DC_RATE, GUARD_RATE, BLEND_THRESHOLD = range(TRACKERS, TRACKERS + 5)
@@ -58,6 +58,7 @@ class State(NamedTuple):
     guard: Samples  # (1,): the gain that the prediction should lately have had
     dc: NDArray[np.float64]  # the microphone's offset, and how sure that is
     hops: NDArray[np.int64]  # how many have been done, and one path's taps and partitions
+    totals: NDArray[np.float64]  # the hops' mean powers, summed
     rates: Samples  # how fast each running mean forgets, per hop
     sums: Samples  # (2, 3 FILTERS, B), scratch
     spectra: Spectra  # (1 + L, ROWS, B), scratch, and the input spectra of the next hops
@@ -204,17 +205,15 @@ def _subtract(
 
 
 @kernel
-def track(
-    s: State, x: Samples, d: Samples, e: Samples, log: Samples, learn: bool, resting: bool
-) -> None:
-    """Fill in the residual `e` and the log, for whole hops of `d`. `x` starts one hop earlier.
+def track(s: State, x: Samples, d: Samples, e: Samples, learn: bool, resting: bool) -> None:
+    """Fill in the residual `e`, for whole hops of `d`. `x` starts one hop earlier.
 
     It has a row for each loudspeaker. While the trackers are `resting`, `ROWS` hops are predicted
     together.
     """
     signals, spectra, hop = s.signals, s.spectra[0], s.signals.shape[1] // 2
-    for h in range(len(log)):
-        ahead, count = h % ROWS, min(ROWS, len(log) - h)
+    for h in range(len(d) // hop):
+        ahead, count = h % ROWS, min(ROWS, len(d) // hop - h)
         for row in range(0 if ahead else len(x)):
             for k in range(count):
                 for n in range(2 * hop):
@@ -232,16 +231,15 @@ def track(
             centred[n] = mic[n] - dc
         for m in range(FILTERS):
             own = predicted if resting else signals[m, hop:]
-            log[h, ERROR + m] = _moments(centred, own, -_ONE)[1]
-        log[h, REFERENCE] = 0
+            s.totals[ERROR + m] += _moments(centred, own, -_ONE)[1]
         for row in range(len(x)):
-            log[h, REFERENCE] += _moments(x[row, (h + 1) * hop :][:hop], mic, _ZERO)[1]
-        log[h, MICROPHONE] = _moments(centred, mic, _ZERO)[1]
-        log[h, PREDICTED] = _moments(predicted, mic, _ZERO)[1]
+            s.totals[REFERENCE] += _moments(x[row, (h + 1) * hop :][:hop], mic, _ZERO)[1]
+        s.totals[MICROPHONE] += _moments(centred, mic, _ZERO)[1]
+        s.totals[PREDICTED] += _moments(predicted, mic, _ZERO)[1]
         heard = _moments(mic[1:], mic, -_ONE)[1] > 0  # A hop of one value is a muted microphone.
         if not resting:
             _combine(s, centred, learn and heard)
-        log[h, OUTPUT] = _subtract(s, mic, predicted, centred, heard, learn)
+        s.totals[OUTPUT] += _subtract(s, mic, predicted, centred, heard, learn)
         if learn and heard and not resting:
             _adapt(s)
             for turn in range(len(x)):

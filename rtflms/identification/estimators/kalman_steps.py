@@ -68,11 +68,8 @@ def weigh_errors(
         re, im = _less(spectra.complex(MICROPHONE_ROW), spectra.complex(t + 1))
         noise[t] = noise[t].plus_product(decay, _power(re, im) - noise[t])
         inverse = one / (noise[t].plus_product(half, sums[VARIANCES + t]) + tiny)
-        gains[3 * t], gains[3 * t + 1], gains[3 * t + 2] = (
-            re * inverse,
-            im * inverse,
-            half * inverse,
-        )
+        for row, part in enumerate((re, im, half), 3 * t):
+            gains[row] = part * inverse
 
 
 @columnwise

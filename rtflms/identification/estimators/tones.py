@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from ...dsp.arrays import Samples
-from ...dsp.compiled import kernel
+from ...dsp.compiled import inner, kernel
 from ...dsp.signals import TINY, centred, frames, hann_window, power, smoothed, stretch
 from ...dsp.transform import fast_size, rfft
 from .convolution_operator import ConvolutionOperator
@@ -28,7 +28,7 @@ _ABSORBED = 1e-3
 Phasors = NDArray[np.complex128]
 
 
-@kernel
+@inner
 def _waves(omega: float, size: int) -> tuple[Samples, complex]:
     """A block of the cosine and of the sine, and the turn from one block to the next."""
     waves, step, turn = (

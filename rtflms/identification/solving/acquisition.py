@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...dsp.signals import TINY
+from ...dsp.signals import TINY, centred_energy, filtered
 from ..alignment.clock_map import ClockMap
 from ..estimate import Estimate
 from ..estimators.tones import line_share
@@ -15,9 +15,9 @@ from .search import FAINT, Sighting, search
 SURE_S = 1.0
 """No path is sure before it has stood for this long."""
 
-# It then is if its fit explains this much or its sighting has this clarity. Else it is sought again
-# with every solve, for as long as audio stays open. A fit stands where a sighting fades, as in a
-# cathedral or when the reference repeats quickly.
+# It then is if its fit explains this much or predicts new audio, or if its sighting has this
+# clarity. Else it is sought again with every solve, for as long as audio stays open. A fit stands
+# where a sighting fades, as in a cathedral or when the reference repeats quickly.
 TRUSTED_DB, _SURE_CLARITY = 12.0, 2.0
 # A fit that explains under this much is made afresh.
 _USELESS_DB = 1.0
@@ -53,7 +53,7 @@ def is_trusted(job: Job, estimate: Estimate) -> bool:
 def rechecked(job: Job, known: Knowledge, estimate: Estimate) -> Knowledge:
     """After another look at a path that may have been a coincidence."""
     model = estimate.model
-    if model.remembers or is_trusted(job, estimate):
+    if model.remembers or is_trusted(job, estimate) or _predicts(job, estimate):
         return replace(known, sure=known.start < job.ago(SURE_S))
     seen = search(job, model.clock, max(known.start, job.audio.known.start))
     if seen is None:
@@ -65,6 +65,18 @@ def rechecked(job: Job, known: Knowledge, estimate: Estimate) -> Knowledge:
         return replace(known, estimate=_fitted(job, seen))
     stood = known.start < job.ago(SURE_S if seen.clarity > _SURE_CLARITY else OPEN_S)
     return replace(known, sure=stood and estimate.shows_time)
+
+
+def _predicts(job: Job, estimate: Estimate) -> bool:
+    """Whether the taps remove more of the audio since their fit than a shared hum could."""
+    audio, clock, window = job.audio, estimate.model.clock, estimate.model.window
+    start, stop = estimate.stop, audio.reachable(clock, estimate.peak, job.stop)
+    if not estimate.shows_time or stop - start < audio.samples(RECENT_S):
+        return False
+    d = audio.microphone(start, stop)
+    y = filtered(audio.references(clock, start - window[-1], stop - window.start), estimate.taps)
+    left, heard = centred_energy(d - y), centred_energy(d)
+    return left < BETTER * heard and left < BETTER * heard * (1 - line_share(d))
 
 
 def _fitted(job: Job, seen: Sighting) -> Estimate | None:
