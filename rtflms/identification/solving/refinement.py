@@ -16,7 +16,7 @@ from .placement import placed
 from .solution import AS_BEFORE, Solution
 
 _MOST_ROUNDS = 8
-# A window is worth a solve of its own once it is longer or shorter by this factor.
+# A window is worth a solve of its own once it is longer or shorter by over this factor.
 _RESIZE = 1.5
 # A clock is worth a solve once it removes this share of the error that noise gives the taps.
 _WORTH_SOLVING = 0.3
@@ -52,7 +52,7 @@ def refine(job: Job, model: Model) -> Estimate | None:
         if asked and (not job.interim or asked < solved.supported_taps):
             now, wanted = (extent.hull(lags, estimate.shown) for lags in (now, wanted))
         estimate = replace(estimate, wanted=wanted)
-        if now == window or (job.interim and growth < _RESIZE):
+        if now == window or (job.interim and growth <= _RESIZE):
             break
         may_shrink &= growth > 1
         model = model.moved(now)
