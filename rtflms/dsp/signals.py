@@ -148,6 +148,12 @@ def quantile(values: Samples, share: float) -> float:
     return float(ranked[at])
 
 
+def medians(rows: Samples) -> Samples:
+    """Each column's. A sort uses the processor's vectors, and NumPy's median does not."""
+    ranked = np.sort(rows, axis=0)
+    return (ranked[(len(rows) - 1) // 2] + ranked[len(rows) // 2]) / 2
+
+
 @kernel
 def _moving_average(rows: Samples, reach: int, spare: Samples, out: Samples) -> None:
     # Sums of 1, 2, 4... neighbours are built in turn, and added as the width's bits say. A running

@@ -64,7 +64,7 @@ def stft(
 
 def stft_parts(signals: Samples, size: int, window: Window = sine_window) -> Iterator[Spectra]:
     """The same a few frames at a time, which stay in the processor's cache."""
-    every = _frame_numbers(signals, size)
+    signals, every = np.ascontiguousarray(signals, np.float32), _frame_numbers(signals, size)
     count = _AT_ONCE // size // 8 * 8 or (4 if size <= _AT_ONCE else 1)
     return (_spectra(signals, window(size), every[at : at + count]) for at in every[::count])
 

@@ -43,6 +43,8 @@ _CANDIDATES, _EXCERPT_S, _AROUND_S = 4, 8.0, 0.5
 _CLARITY = 1.5
 # A stimulus that repeats matches at many lags. The usual range wins with this share of the best.
 _AS_GOOD = 0.8
+# With this many times the score of any other lag, it needs no confirming.
+_UNRIVALLED = 3.0
 
 
 def widest_search(reference: Read, microphone: Read, samplerate: int, usual: range) -> int:
@@ -53,7 +55,10 @@ def widest_search(reference: Read, microphone: Read, samplerate: int, usual: ran
         return 0
     scores = _scores(x, d, _LEAST_OVERLAP_S * samplerate / hop)
     lags = np.arange(1 - x.shape[1], d.shape[1])
-    scores[(lags * hop >= usual.start) & (lags * hop < usual.stop)] /= _AS_GOOD
+    inside = (lags * hop >= usual.start) & (lags * hop < usual.stop)
+    if scores.max() > _UNRIVALLED * scores[~inside].max(initial=0):
+        return 0
+    scores[inside] /= _AS_GOOD
     for _ in range(_CANDIDATES):
         best = int(lags[np.argmax(scores)])
         start = hop * _likest_excerpt(x, d, best, round(_EXCERPT_S * samplerate / hop))

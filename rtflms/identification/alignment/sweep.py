@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, frames, hann_window, power, quantile, stretch
+from ...dsp.signals import TINY, frames, hann_window, medians, power, quantile, stretch
 from ...dsp.spectrogram import istft, spectrogram, stft
 from ...dsp.transform import rfft
 from .lag_map import LagMap
@@ -154,12 +154,12 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     # Each eighth of the range gives one speed, whose median passes over the jumps between passes.
     order, speeds = np.argsort(octaves[1:]), np.diff(octaves) / np.diff(seconds)
     parts = np.array_split(order, max(min(8, len(order) // 5), 1))
-    hz = np.array([2 ** np.median(octaves[part]) for part in parts]) * samplerate / size
-    speed = np.array([np.median(speeds[part]) for part in parts])
-    octave_s = np.copysign(1 / (abs(speed) + 1e-3), np.median(speeds))
+    hz = np.array([2 ** medians(octaves[part]) for part in parts]) * samplerate / size
+    speed = np.array([medians(speeds[part]) for part in parts])
+    octave_s = np.copysign(1 / (abs(speed) + 1e-3), medians(speeds))
     jumps = 1 + np.flatnonzero(np.diff(octaves) * np.sign(octave_s[0]) < -_JUMP_OCTAVES)
     bins = np.log2(np.arange(size // 2 + 1) + 0.5)
-    top = min(2 ** float(octaves.max() + abs(np.median(np.diff(octaves))) + 0.1) * 2 / size, 1)
+    top = min(2 ** float(octaves.max() + abs(medians(np.diff(octaves))) + 0.1) * 2 / size, 1)
     heard = np.flatnonzero(at < x.shape[-1] / size - _FRAMES_TO_PASS)
     passes = [one for one in np.split(heard, jumps) if len(one) > 4]
     counts = np.zeros((len(rows), len(bins)), int)
@@ -178,7 +178,8 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
 
 def _marked_frames(cells: Samples) -> int:
     """How many frames come before the first lasting tone, if they hold broadband sound."""
-    bins, pitch = np.arange(cells.shape[1]), cells.argmax(axis=1)[:, None]
+    bins = np.arange(cells.shape[1], dtype=np.int16)
+    pitch = bins[cells.argmax(axis=1), None]
     broad = np.einsum("ij,ij->i", cells, abs(bins - pitch) > pitch // 2 + _LEAKED_BINS) > _BROAD
     tone = np.flatnonzero(frames(~broad, _FRAMES_TO_PASS + 1, 1).all(axis=1))
     first = int(tone[0]) if len(tone) else 0

@@ -14,7 +14,7 @@ from ...analysis.curve import Column, decibels
 from ...analysis.harmonics import Harmonics
 from ...analysis.spectrum import band_means, log_grid
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY
+from ...dsp.signals import TINY, medians, power
 from ...dsp.transform import fast_size, irfft, rfft
 
 ORDERS = (2, 3, 4, 5)
@@ -79,10 +79,10 @@ def harmonics(
     scale = np.float32(abs(microphone).max() + TINY)
     analytic = _analytic(sweep, size, samplerate)
     played = rfft(analytic.real)
-    turn = analytic / (abs(analytic) + np.float32(TINY))
-    cycles = abs(np.angle(_steps(analytic))) / (2 * np.pi)
+    turn = analytic * (power(analytic) + np.float32(TINY)) ** np.float32(-0.5)
+    cosines = _steps(turn).real
     symmetric = np.minimum(window, window[::-1])
-    energy = np.sqrt(near(abs(played) ** 2, symmetric, 1)) + TINY
+    energy = np.sqrt(near(power(played), symmetric, 1)) + TINY
     linear = near(rfft(microphone / scale, size) * played.conj(), window, 1) / energy**2 + TINY
     usual = np.average(energy * hz, weights=energy * hz)
     swept = energy * hz > _SWEPT * usual
@@ -92,8 +92,8 @@ def harmonics(
     for order in ORDERS:
         analytic *= turn
         # A harmonic above half the rate never reaches the samples, but this one would alias.
-        harmonic = rfft(analytic.real * (order * cycles < 0.5))
-        own = np.sqrt(near(abs(harmonic) ** 2, symmetric, order)) + TINY
+        harmonic = rfft(analytic.real * (cosines > math.cos(math.pi / order)))
+        own = np.sqrt(near(power(harmonic), symmetric, order)) + TINY
         level = near(left * harmonic.conj(), window, order) / own**2
         floor = _at(noise, order * hz / samplerate) * (window**2).sum() / own
         known = swept & (order * hz < _HIGHEST_SHARE * samplerate)
@@ -116,8 +116,9 @@ def _analytic(signal: Samples, size: int, samplerate: int) -> NDArray[np.complex
     spectrum = rfft(signal / np.float32(abs(signal).max() + TINY), size)
     low = spectrum[: round(_RUMBLE_HZ * size / samplerate) + 1]
     low *= np.sin(np.linspace(0, np.pi / 2, len(low))) ** 4
-    real, imaginary = irfft(np.array([spectrum, -1j * spectrum]))
-    return real + 1j * imaginary
+    analytic = np.empty(size, np.complex64)
+    analytic.real, analytic.imag = irfft(spectrum), irfft(-1j * spectrum)
+    return analytic
 
 
 def _steps(analytic: NDArray[np.complexfloating]) -> NDArray[np.complexfloating]:
@@ -125,10 +126,10 @@ def _steps(analytic: NDArray[np.complexfloating]) -> NDArray[np.complexfloating]
     return analytic * np.roll(analytic, 1).conj()
 
 
-def _at(power: Samples, cycles: Column) -> Column:
+def _at(powers: Samples, cycles: Column) -> Column:
     """A power spectrum, smoothed, at frequencies in cycles per sample."""
-    bins = np.minimum(cycles, _HIGHEST_SHARE) * 2 * (len(power) - 1)
-    return np.maximum(band_means(power.astype(float), bins, _OCTAVE_FRACTION), 0)
+    bins = np.minimum(cycles, _HIGHEST_SHARE) * 2 * (len(powers) - 1)
+    return np.maximum(band_means(powers.astype(float), bins, _OCTAVE_FRACTION), 0)
 
 
 def _noise(residual: Samples, samplerate: int) -> Samples:
@@ -137,4 +138,4 @@ def _noise(residual: Samples, samplerate: int) -> Samples:
     window = np.hanning(size).astype(np.float32)
     cells = rfft(residual[: len(residual) // size * size].reshape(-1, size) * window)
     # The power in a cell of noise is exponentially distributed.
-    return np.median(abs(cells) ** 2, axis=0) / (math.log(2) * (window**2).sum())
+    return medians(power(cells)) / (math.log(2) * (window**2).sum())

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, smoothed, stretch
+from ...dsp.signals import TINY, medians, smoothed, stretch
 from ...dsp.spectrogram import band_grid, spectrogram
 
 # The frequencies that are ahead, as multiples of the sweep's, less this many bins of leakage.
@@ -42,7 +42,10 @@ class Interference:
 def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) -> Interference:
     """In the residual `e` of the sweep `x`, which rings for this many taps."""
     played, left = (spectrogram(v, frame) for v in (x, e))
-    pitch, bins = np.argmax(played, axis=1)[:, None], np.arange(played.shape[1])
+    pitch, bins = (
+        np.argmax(played, axis=1)[:, None].astype(np.float32),
+        np.arange(played.shape[1], dtype=np.float32),
+    )
     low, high = (pitch, bins) if rising else (bins, pitch)
     ahead = (high > _AHEAD[0] * low + _LEAKED_BINS) & (high < _AHEAD[1] * low - _LEAKED_BINS)
     # Silence may lie at any offset, which is in the lowest bin.
@@ -51,7 +54,7 @@ def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) ->
     # In the bass that leaves hardly a bin, so those just past the harmonics join in.
     past = playing & (pitch < _PAST) & (abs(bins - _PAST * (pitch + 2)) < _PAST)
     second = (abs(bins - 2 * pitch) <= 0.2 * pitch + _LEAKED_BINS) & rising
-    excess = np.maximum(left - _CHANCE * np.median(left[:: len(left) // 256 + 1], axis=0), 0)
+    excess = np.maximum(left - _CHANCE * medians(left[:: len(left) // 256 + 1]), 0)
     level, harmonic = (
         np.einsum("ij,ij->i", excess, part) / np.maximum(part.sum(axis=1), 1)
         for part in (ahead | past, second)
@@ -63,7 +66,7 @@ def interference(x: Samples, e: Samples, frame: int, taps: int, rising: bool) ->
         [stretch(level, k, k + len(level)) for k in range(-_LASTING_FRAMES, _LASTING_FRAMES + 1)]
     )
     white = np.float32(0.375 * frame)
-    level = np.median(around, axis=0) / white
+    level = medians(around) / white
     # The level while it lasted, which is what stands out among the taps.
     unit, reach = level.max() + np.float32(TINY), taps // frame + 1
     ringing = stretch(level / unit, 0, len(level) + reach)

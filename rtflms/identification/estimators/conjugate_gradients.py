@@ -52,22 +52,20 @@ def descend(
 
 @kernel
 def _levinson(r: NDArray[np.float64], a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
-    """Fill zeros `a` with the prediction-error filter, and `b` with its reverse. Give its error."""
-    order, error = len(a) - 1, r[0]
+    """Fill zeros `a` with the prediction-error filter, and `b` with its reverse. Give its error.
+
+    The autocorrelation `r` is one longer than they are.
+    """
+    order, error, total = len(a) - 1, r[0], r[1]
     a[0] = b[order] = 1
     for m in range(1, order + 1):
-        total, first = 0.0, np.uint64(order - m)
-        for j in range(m + 1):
-            total += b[first + np.uint64(j)] * r[j]
-        reflection = -total / error
+        reflection, first, total = -total / error, np.uint64(order - m), 0.0
         if not abs(reflection) < 1:  # Rounding has taken over.
             break
-        for j in range(m + 1):
-            forward, backward = a[j], b[first + np.uint64(j)]
-            a[j], b[first + np.uint64(j)] = (
-                forward + reflection * backward,
-                backward + reflection * forward,
-            )
+        for j in range(np.uint64(m + 1)):
+            forward, backward = a[j], b[first + j]
+            a[j], backward = forward + reflection * backward, backward + reflection * forward
+            b[first + j], total = backward, total + backward * r[j + np.uint64(1)]
         error *= 1 - reflection * reflection
     return error
 
@@ -108,7 +106,7 @@ def _toeplitz_inverse(spectra: Samples, taps: int) -> Callable[[Samples], Sample
     coarse = regridded(spectra, min(spectra.shape[1], fast_size(8 * order + 1) // 2 + 1))
     for row, lags in enumerate(fft.irfft(coarse / units)):
         a, b = np.zeros((2, order + 1))
-        units[row] *= _levinson(lags[: order + 1], a, b)
+        units[row] *= _levinson(lags[: order + 2], a, b)
         columns[0, row, : order + 1], columns[1, row, taps - order : taps] = a, a[:0:-1]
     factors, errors = rfft(columns), units.astype(np.float32)
     conjugates = factors.conj()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
 from ...dsp.signals import centred, frames, power, regridded, smoothed, stretch
-from ...dsp.spectral_matrix import welch
+from ...dsp.spectral_matrix import cross_spectra, welch
 from ...dsp.transform import fast_size, irfft, rfft
 
 # Longer segments waste less on their overlap, and shorter ones stay in the processor's cache.
@@ -76,7 +76,6 @@ class ConvolutionOperator:
         self.taps, self.blocks, self.block = taps, blocks, block
         self.x = centred(x)
         rows = -(-blocks * block // max(_SEGMENT_LENGTHS * taps, _LEAST_SEGMENT))
-        rows += -rows % 8 * (rows > 4)  # Rows are transformed eight at a time.
         size = fast_size(-(-blocks // rows) * block + taps)
         self._per_row = (size - taps) // block
         hop = self._per_row * block
@@ -120,6 +119,12 @@ class ConvolutionOperator:
         gain += gains[:-1, None]
         first = (3 * reach + 1) * self.block + self.block // 2 - self.taps // 2
         return welch(self.x * gain.reshape(-1)[first:][: self.x.shape[1]], size)
+
+    def newest(self, weights: Samples, size: int) -> Samples:
+        """What the first tap knows beyond `information`, as only it has met the last samples."""
+        last = weights[-(self.taps // self.block + 1) :].repeat(self.block)[-self.taps :]
+        unmet = np.arange(self.taps - len(last), self.taps, dtype=np.float32) / self.taps
+        return cross_spectra(rfft(self.x[:, None, -len(last) :] * np.sqrt(last * unmet), size))
 
     def divide(self, y: Samples, ridge: Samples) -> Samples:
         """Taps that predict the outputs `y`, by spectral division with this ridge."""

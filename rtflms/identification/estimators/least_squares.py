@@ -5,6 +5,7 @@ its noise power, so weighted squares are on the scale of a chi-squared at any si
 """
 
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,10 +28,10 @@ _CLEANEST = 1e-13
 _CLEANEST_SWEEP = 1e-4
 # Above its band, a sweep has only splashed where it has under this share of its power inside.
 _SPLASH = np.float32(3e-3)
-# Iterations end when what is left to gain is this share of the error that noise gives the taps.
-_TOLERANCE, _INTERIM_TOLERANCE = 0.03, 0.15
-# A solve that needs more steps is ill-posed, as in mid-sweep. Until the last, the next one goes on.
-_MOST_STEPS, _INTERIM_STEPS, _MOST_ROUNDS = 24, 8, 4
+# The most steps, and the share of the error that noise gives the taps that may be left to gain.
+# A solve that needs more steps is ill-posed.
+_FULL, _BRIEF = (24, 0.03), (8, 0.15)
+_MOST_ROUNDS = 4
 # Powers that differ by this factor are not the same steady noise.
 _UNEVEN = 3.0
 # A reference is loud within 40 dB of its peak.
@@ -45,20 +46,26 @@ _EVEN_SWEEP = 0.85
 _LEAST_COLOUR = np.float32(0.03)
 
 
+class Effort(Enum):
+    FULL = "until the taps have converged"
+    BRIEF = "a few steps, from taps that are nearly right"
+    INTERIM = "a few steps, as another solve will follow with more audio"
+
+
 def solve(
     operator: ConvolutionOperator,
     d: Samples,
     guess: Samples,
     memory: Memory,
     sweep: Sweep | None = None,
-    interim: bool = False,
+    effort: Effort = Effort.FULL,
 ) -> Fit | None:
     """Fit the taps to `d`, from a guess that has no weight. None if nothing is heard.
 
     In one pass of a `sweep`, or after a burst, a low weight for a noisy block could gain nothing,
-    so all have the same. An `interim` fit is followed by another, and so need not converge.
+    so all have the same.
     """
-    problem = _Problem(operator, d, memory, interim, sweep is not None)
+    problem = _Problem(operator, d, memory, effort, sweep is not None)
     bins, once = memory.information.shape[2], sweep is not None and not sweep.repeats
     if not problem.heard.any():
         return None
@@ -79,13 +86,15 @@ def solve(
         if sweep and once:
             played = diagonal(information).sum(axis=0)
             ridge += problem.against_harmonics(sweep.top, played, now.cleaned, weights)
-            if not (interim or memory.energies.any()):
+            if effort is Effort.FULL and not memory.energies.any():
                 now = problem.divided(now, ridge / weights.max())
         w = problem.descend(now, weights, information, ridge, quantile(colour, 0.5))
         now = problem.residual(w, listen=not done and (unlearned or not guess.any()))
         noise_powers = now.powers
         quieter = problem.typical(before, 0.25) / problem.typical(now.powers, 0.25)
-        if max(quieter, float(weights @ before / (weights @ now.powers + TINY))) < _UNEVEN:
+        learned = float(weights @ before / (weights @ now.powers + TINY))
+        # What was learned changes the weights, unless they are even, and the ridge's colour.
+        if quieter < _UNEVEN and (learned < _UNEVEN or (even and effort is Effort.INTERIM)):
             break
     colour = _colour(now.spectrum(weights), bins) if unlearned else colour
     noise = problem.typical(now.powers, 0.5)
@@ -136,15 +145,14 @@ class _Problem:
         operator: ConvolutionOperator,
         d: Samples,
         memory: Memory,
-        interim: bool,
+        effort: Effort,
         sweep: bool,
     ) -> None:
         self._samples = len(d)
         self._missing = np.arange(len(d), operator.blocks * operator.block)
         d = np.append(d, np.full(len(self._missing), d[-1])).reshape(operator.blocks, -1)
         self._operator, self._d, self._memory = operator, d, memory
-        self._most_steps = _INTERIM_STEPS if interim else _MOST_STEPS
-        self._tolerance, self._sweep = _INTERIM_TOLERANCE if interim else _TOLERANCE, sweep
+        self._effort, self._sweep = effort, sweep
         self._tones: list[Tone] = []
         self.gradient = memory.gradient
         """As the last descent has left it."""
@@ -259,13 +267,17 @@ class _Problem:
         operator, held = self._operator, plus_diagonal(self._memory.information, ridge)
         self.gradient = operator.correlate(e, weights) + self._memory.gradient_at(w)
         self.gradient -= toeplitz_rows(w, ridge)
+        # A sweep's newest frequencies would overshoot, and take all the few steps that there are.
+        if self._sweep and self._effort is Effort.INTERIM:
+            information = information + operator.newest(block_weights, 2 * held.shape[2] - 2)
         error = float(weights.blocks @ powers) * operator.block
-        share = self._tolerance * colour * w.size / (self.heard.sum() * operator.block)
+        steps, tolerance = _FULL if self._effort is Effort.FULL else _BRIEF
+        share = tolerance * colour * w.size / (self.heard.sum() * operator.block)
         return w + descend(
             lambda v: operator.normal(v, weights) + toeplitz_product(v, held),
             self.gradient,
             held + information,
-            self._most_steps,
+            steps,
             lambda gained: share * max(error - gained, 1e-3 * error),
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, energy, frames, regridded
+from ...dsp.signals import TINY, energy, frames, regridded, smoothed
 from ..alignment import extent
 from ..alignment.delay_estimator import strongest_arrival
 from ..alignment.lag_map import LagMap, map_lags
@@ -30,6 +30,8 @@ _HIDDEN, _HIDDEN_SHARE = 4.0, 0.1
 _ROOM, _PLAIN = 3.0, 3.0
 # At an edge, the noise of the taps changes by this factor within the bins that a frame leaks into.
 _EDGE, _LEAKED_BINS = 10.0, 2
+# A band of a sweep shows the path's length once under this share of its echo is still to come.
+_UNHEARD = 0.01
 
 
 def located(
@@ -182,6 +184,10 @@ def _grown(
     window, frame = solved.model.window, solved.frame
     peak = path.peak if path.heard else solved.peak
     allowed = linear_cells(lags, solved.sweep, peak, job.audio.samplerate)
+    if job.interim and solved.unheard is not None:
+        # Little binds the taps where the sweep has only just been, so they ring through all lags.
+        ringing = lags.bands.mean(smoothed(solved.unheard[row, -1], _LEAKED_BINS)) > _UNHEARD
+        scores, lags = np.where(ringing, -1, scores), replace(lags, valid=lags.valid & ~ringing)
     wanted = extent.grown(lags, window, scores, allowed) if path.heard else window
     asked = job.request.taps or np.inf  # Taps that are set need no margin beyond them.
     within = path.lags.stop < window.stop and len(window) >= asked

@@ -16,7 +16,7 @@ from ..alignment.sweep import Sweep, find_sweep, heard_part, parted, unheard_sha
 from ..estimate import Model
 from ..estimators.convolution_operator import ConvolutionOperator
 from ..estimators.fit import Fit
-from ..estimators.least_squares import solve
+from ..estimators.least_squares import Effort, solve
 from ..estimators.shrinkage import shrink_bands
 from .job import Job
 
@@ -83,7 +83,8 @@ class Solution:
             and (later := {*model.clock.slips} - {*_first_slips(model, sweep)})
         ):
             d = _bridged(d, operator.predict(model.guess).reshape(-1), model, sorted(later))
-        fit = solve(operator, d, model.guess, model.memory, sweep, job.interim)
+        effort = Effort.INTERIM if job.interim else Effort.FULL
+        fit = solve(operator, d, model.guess, model.memory, sweep, effort)
         unheard = None
         if fit and sweep and not (model.remembers or sweep.repeated.mean() > _BASS):
             met = operator.x[:, operator.taps - 1 :][:, : len(d)]
@@ -95,7 +96,7 @@ class Solution:
                 fit = replace(fit, taps=taps)
                 # Frames blur that cut. If it reaches the peak, a few steps put back what was heard.
                 if not job.interim and energy(early) > _RINGING * energy(taps):
-                    fit = solve(operator, d, taps, model.memory, sweep, interim=True)
+                    fit = solve(operator, d, taps, model.memory, sweep, Effort.BRIEF)
         return cls(model, operator, d, fit, sweep, unheard) if fit else None
 
     @property
