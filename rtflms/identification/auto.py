@@ -189,7 +189,7 @@ class Auto:
         return self.unsteadiness * _improvement(self.known.estimate, estimate)
 
     def _new_schedule(self, now: int) -> Schedule:
-        return Schedule(self._rate, now, self.known.start, self.request.memory)
+        return Schedule(self._rate, now, self.known.start, self.request.memory, self._timing.even)
 
     def _start_tick(self) -> None:
         hop, self._tick_start = self.bank.hop, self.position

@@ -8,7 +8,8 @@ from .solving.job import LEAST_GROWTH, OPEN_S, TICK_S
 # A solve is due when the active audio has grown by this factor, or after this long until the
 # estimate has settled. It comes sooner while each one still teaches much.
 _GROWTH, _MOST_WAIT_S = 3.0, 4.0
-# A sweep brings new frequencies all the time. It is solved after this share of it, or this long.
+# A sweep brings new frequencies all the time, and no solve can predict them. But on the even
+# schedule they are watched, so it is solved after this share of it, or this long.
 _SWEEP_WAIT, _SWEEP_WAIT_S = 0.25, 1.0
 # A moving path is solved again after this share of the open audio, which bounds the cost.
 _AFFORDABLE = 0.2
@@ -28,8 +29,10 @@ def search_wait_s(seconds: float) -> float:
 class Schedule:
     """For the path whose audio begins at the sample `start`."""
 
-    def __init__(self, samplerate: int, now: int, start: int, memory: int | None = None) -> None:
-        self.memory = memory
+    def __init__(
+        self, samplerate: int, now: int, start: int, memory: int | None = None, even: bool = False
+    ) -> None:
+        self.memory, self._sweep_wait = memory, _SWEEP_WAIT if even else 1 - 1 / LEAST_GROWTH
         self._rate, self._start = samplerate, start
         self._age_s = (now - start) / samplerate
         self._due_age_s = LEAST_GROWTH * self._age_s
@@ -68,7 +71,9 @@ class Schedule:
         wait_s = OPEN_S if estimate.settled else _MOST_WAIT_S
         wait_s = min(wait_s, _MEMORY_WAIT * (self.memory or np.inf) / self._rate)
         if not estimate.shows_time:
-            wait_s = max(_SWEEP_WAIT_S, _SWEEP_WAIT * (now - estimate.model.start) / self._rate)
+            wait_s = max(
+                _SWEEP_WAIT_S, self._sweep_wait * (now - estimate.model.start) / self._rate
+            )
         grown = self._age_s >= max(self._due_age_s, TICK_S)
         return grown or (waited_s >= wait_s and self._active_at > self.solved_at)
 
