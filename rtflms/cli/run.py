@@ -17,6 +17,7 @@ from ..files.presets import files_named
 from ..reports import Report, check_free
 from ..reports.contents import NAMES
 from ..settings import Settings, Source, listed
+from .allocator import keep_little
 from .choices import choose_settings, given, notes_on_idle_flags
 from .display import has_display
 from .messages import NO_PATH, announcing_compilation, complain, say
@@ -88,6 +89,8 @@ def run(
         settings = replace(settings, seconds=_default_seconds(source, settings))
     for note in notes_on_idle_flags(settings, typed, paced or in_window):
         say(note)
+    if source == "live":  # It may run for days, and has time to spare.
+        keep_little()
     if not in_window:
         return _run_in_terminal(source, settings, files, outputs, paced, as_json)
     snapshot = _run_in_window(source, settings, files, outputs, demo=paced and not (out or as_json))

@@ -52,21 +52,27 @@ def _spectra(signals: Samples, window: Samples, chosen: range) -> Spectra:
     return rfft(cut.reshape(*shape, len(chosen), -1))
 
 
-def stft(
-    signals: Samples, size: int, window: Window = sine_window, chosen: slice = slice(None)
-) -> Spectra:
+def stft(signals: Samples, size: int, window: Window = sine_window) -> Spectra:
     """Half-overlapping frames of a signal, or of each row. Frame k is centred on k * size / 2.
 
     `istft` undoes the sine window.
     """
-    return _spectra(signals, window(size), _frame_numbers(signals, size)[chosen])
+    return _spectra(signals, window(size), _frame_numbers(signals, size))
 
 
-def stft_parts(signals: Samples, size: int, window: Window = sine_window) -> Iterator[Spectra]:
+def stft_parts(
+    signals: Samples, size: int, window: Window = sine_window, chosen: slice = slice(None)
+) -> Iterator[Spectra]:
     """The same a few frames at a time, which stay in the processor's cache."""
-    signals, every = np.ascontiguousarray(signals, np.float32), _frame_numbers(signals, size)
+    signals, every = (
+        np.ascontiguousarray(signals, np.float32),
+        _frame_numbers(signals, size)[chosen],
+    )
     count = _AT_ONCE // size // 8 * 8 or (4 if size <= _AT_ONCE else 1)
-    return (_spectra(signals, window(size), every[at : at + count]) for at in every[::count])
+    return (
+        _spectra(signals, window(size), every[at : at + count])
+        for at in range(0, len(every), count)
+    )
 
 
 def spectrogram(signal: Samples, size: int) -> Samples:

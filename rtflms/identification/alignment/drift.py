@@ -24,7 +24,7 @@ from scipy import fft
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
 from ...dsp.signals import TINY, energy, hann_window, power, regridded, smoothed
-from ...dsp.spectrogram import stft
+from ...dsp.spectrogram import stft_parts
 from .clock_map import ClockMap
 from .sweep import Sweep
 
@@ -59,13 +59,15 @@ class Correction:
 
 
 @kernel
-def _products(predicted: Spectra, left: Spectra, own: Samples, sums: NDArray[np.float64]) -> float:
-    """Turn `left` into its product with the prediction's conjugate, and give its former energy.
+def _products(
+    predicted: Spectra, left: Spectra, cross: Spectra, own: Samples, sums: NDArray[np.float64]
+) -> float:
+    """Give the residual's energy, and fill in the cross-spectra and the prediction's power.
 
-    `own` gets the prediction's power, and `sums` for each bin its total and that times the noise.
+    For each bin, that power and its product with the noise are added to `sums`.
     """
     total, bins = 0.0, own.shape[1]
-    for frame in range(len(own)):
+    for frame in range(len(left)):
         level = np.float32(0)
         for k in range(bins):
             level += left[frame, k].real ** 2 + left[frame, k].imag ** 2
@@ -76,7 +78,7 @@ def _products(predicted: Spectra, left: Spectra, own: Samples, sums: NDArray[np.
             noise = e.real * e.real + e.imag * e.imag + leaked + np.float32(_CLEANEST) * echo
             sums[0, k], sums[1, k] = sums[0, k] + echo, sums[1, k] + np.float64(echo) * noise
         for k in range(bins):
-            left[frame, k] *= predicted[frame, k].conjugate()
+            cross[frame, k] = left[frame, k] * predicted[frame, k].conjugate()
     return total
 
 
@@ -109,10 +111,13 @@ class _Likelihood:
 
     def __init__(self, y: Samples, e: Samples, size: int, sweep: Sweep | None) -> None:
         self.hop = size // 2
-        whole = slice(1, len(y) // self.hop)
-        predicted, self._cross = (stft(v, size, hann_window, whole) for v in (y, e))
-        self._own, sums = np.empty(predicted.shape, np.float32), np.zeros((2, self.hop + 1))
-        self._residual = _products(predicted, self._cross, self._own, sums) + TINY
+        count, sums, self._residual = len(y) // self.hop - 1, np.zeros((2, self.hop + 1)), TINY
+        self._own = np.empty((count, self.hop + 1), np.float32)
+        self._cross, at = np.empty(self._own.shape, np.complex64), 0
+        parts = (stft_parts(v, size, hann_window, slice(1, count + 1)) for v in (y, e))
+        for predicted, left in zip(*parts, strict=True):
+            self._residual += _products(predicted, left, self._cross[at:], self._own[at:], sums)
+            at += len(left)
         self._totals = totals = sums[0] + TINY
         # Noise counts as far as it comes with the echo, as distortion and misfit do.
         noise = smoothed(sums[1] / totals, 2) + np.float32(TINY)

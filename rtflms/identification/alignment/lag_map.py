@@ -164,6 +164,7 @@ class _Divisor:
         if marks_end:
             x *= np.clip((np.arange(len(x)) + played.start - marks_end) / (4 * block), 0, 1)
         shares, reference = _shares(x, block), rfft(x, size)
+        del x, fading
         spectrum = smoothed(power(reference), round(_SMOOTHING * size / (4 * block)))
         usual = np.float32(mean(spectrum) + TINY)
         inverse = 1 / (spectrum + np.float32(_REGULARISATION * usual + TINY))

@@ -17,44 +17,46 @@ from ...dsp.transform import fast_size, irfft, rfft
 
 # Longer segments waste less on their overlap, and shorter ones stay in the processor's cache.
 _SEGMENT_LENGTHS, _LEAST_SEGMENT = 3, 2048
+# The samples that are transformed together.
+_AT_ONCE = 2**17
 
 
 @kernel
-def _multiply(x: Spectra, w: Spectra, out: Spectra) -> None:
+def _multiply(x: Spectra, first: int, w: Spectra, out: Spectra) -> None:
     for row in range(len(out)):
         for k in range(out.shape[1]):
-            out[row, k] = x[0, row, k] * w[0, k]
+            out[row, k] = x[0, first + row, k] * w[0, k]
         for i in range(1, len(x)):
             for k in range(out.shape[1]):
-                out[row, k] += x[i, row, k] * w[i, k]
+                out[row, k] += x[i, first + row, k] * w[i, k]
 
 
 @kernel
-def _accumulate(e: Spectra, x: Spectra, total: Spectra) -> None:
+def _accumulate(e: Spectra, x: Spectra, first: int, total: Spectra) -> None:
     for row in range(len(e)):
         for i in range(len(x)):
             for k in range(e.shape[1]):
-                total[i, k] += e[row, k] * x[i, row, k].conjugate()
+                total[i, k] += e[row, k] * x[i, first + row, k].conjugate()
 
 
 @kernel
 def _weigh(signals: Samples, weights: Samples, block: int, overlap: int) -> None:
     """Take the weighted mean out of the segments' outputs, weigh them, and clear the rest."""
-    total = weight = 0.0
-    for row in range(len(weights)):
-        for j in range(weights.shape[1]):
-            part, level = signals[row, overlap + j * block :][:block], np.float32(0)
-            for n in range(block):
-                level += part[n]
-            total, weight = total + weights[row, j] * level, weight + weights[row, j] * block
+    total, weight, per_row = 0.0, 0.0, (signals.shape[1] - overlap) // block
+    for j in range(len(weights)):
+        row, start, level = j // per_row, overlap + j % per_row * block, np.float32(0)
+        for n in range(np.uint64(start), np.uint64(start + block)):
+            level += signals[row, n]
+        total, weight = total + weights[j] * level, weight + weights[j] * block
     offset = np.float32(total / (weight + 1e-300))
-    for row in range(len(weights)):
+    for row in range(len(signals)):
         for n in range(overlap):
             signals[row, n] = 0
-        for j in range(weights.shape[1]):
-            part, scale = signals[row, overlap + j * block :][:block], weights[row, j]
-            for n in range(block):
-                part[n] = (part[n] - offset) * scale
+        for j in range(per_row):
+            start, at = overlap + j * block, row * per_row + j
+            scale = weights[at] if at < len(weights) else np.float32(0)
+            for n in range(np.uint64(start), np.uint64(start + block)):
+                signals[row, n] = (signals[row, n] - offset) * scale
 
 
 @dataclass(frozen=True)
@@ -82,32 +84,29 @@ class ConvolutionOperator:
         self._overlap, rows = size - hop, -(-blocks // self._per_row)
         padded = stretch(self.x, taps - 1 - self._overlap, taps - 1 + rows * hop)
         self._spectra = rfft(frames(padded, size, hop))
-        self._first = 0
-        self._make_room()
+        self._first, self._size = 0, size
 
     def part(self, first: int, taps: int) -> "ConvolutionOperator":
         """For this many of the taps from `first` on. It shares the reference's spectra."""
         part = copy(self)
         part.x = self.x[:, self.taps - first - taps : self.x.shape[1] - first]
         part.taps, part._first = taps, self._first + first
-        part._make_room()
         return part
 
     def predict(self, w: Samples) -> Samples:
         """X w, with a row for each block."""
-        self._convolve(w)
-        return self._signals[:, self._overlap :].copy().reshape(-1, self.block)[: self.blocks]
+        return self._convolve(w)[:, self._overlap :].copy().reshape(-1, self.block)[: self.blocks]
 
     def correlate(self, e: Samples, weights: Weights) -> Samples:
         """Xᵀ W e."""
-        outputs = self._signals[:, self._overlap :]
+        signals = np.empty((self._spectra.shape[1], self._size), np.float32)
+        outputs = signals[:, self._overlap :]
         outputs[:] = stretch(e.reshape(-1), 0, outputs.size).reshape(outputs.shape)
-        return self._correlate(weights)
+        return self._correlate(signals, weights)
 
     def normal(self, w: Samples, weights: Weights) -> Samples:
         """Xᵀ W X w."""
-        self._convolve(w)
-        return self._correlate(weights)
+        return self._correlate(self._convolve(w), weights)
 
     def information(self, weights: Samples, size: int) -> Samples:
         """The spectral matrix of the block-Toeplitz one nearest to Xᵀ W X, by Welch's method."""
@@ -137,22 +136,27 @@ class ConvolutionOperator:
         played /= divisor
         return irfft(played)[:, : self.taps]
 
-    def _make_room(self) -> None:
-        self._work = np.empty_like(self._spectra[0])
-        self._signals = np.empty((len(self._work), 2 * self._work.shape[1] - 2), np.float32)
+    def _batches(self) -> list[slice]:
+        """The segments, in as many at a time as stay in the processor's cache."""
+        count = _AT_ONCE // self._size // 4 * 4 or 1
+        return [slice(at, at + count) for at in range(0, self._spectra.shape[1], count)]
 
-    def _convolve(self, w: Samples) -> None:
-        padded = stretch(w, -self._first, self._signals.shape[1] - self._first)
-        _multiply(self._spectra, rfft(padded), self._work)
-        irfft(self._work, self._signals)
+    def _convolve(self, w: Samples) -> Samples:
+        """Every segment's outputs, after its overlap."""
+        response = rfft(stretch(w, -self._first, self._size - self._first))
+        signals = np.empty((self._spectra.shape[1], self._size), np.float32)
+        for rows in self._batches():
+            spectra = np.empty_like(self._spectra[0, rows])
+            _multiply(self._spectra, rows.start, response, spectra)
+            irfft(spectra, signals[rows])
+        return signals
 
-    def _correlate(self, weights: Weights) -> Samples:
-        rows = stretch(weights.blocks, 0, len(self._signals) * self._per_row).reshape(
-            -1, self._per_row
-        )
-        row, at = np.divmod(weights.holes, self._per_row * self.block)
-        self._signals[row, self._overlap + at] = 0
-        _weigh(self._signals, rows, self.block, self._overlap)
+    def _correlate(self, signals: Samples, weights: Weights) -> Samples:
+        if len(weights.holes):
+            row, at = np.divmod(weights.holes, self._per_row * self.block)
+            signals[row, self._overlap + at] = 0
+        _weigh(signals, weights.blocks, self.block, self._overlap)
         total = np.zeros(self._spectra.shape[::2], np.complex64)
-        _accumulate(rfft(self._signals, out=self._work), self._spectra, total)
+        for rows in self._batches():
+            _accumulate(rfft(signals[rows]), self._spectra, rows.start, total)
         return irfft(total)[:, self._first : self._first + self.taps]
