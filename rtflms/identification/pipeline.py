@@ -160,4 +160,6 @@ class Pipeline:
         rows[AUTO.name] = auto.run(audio, whole_hops, learn)[: stop - start]
         for name, meter in self.meters.items():
             meter.residual.append(rows[name][: max(complete - start, 0)])
+        if not self.filters:
+            return rows[AUTO.name][None]
         return np.array([rows[name] for name in self._setup.settings.algorithms])

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...dsp.arrays import Samples
+from ...dsp.compiled import kernel
 from ...dsp.history_buffer import HistoryBuffer
 from ...dsp.resampler import REACH, resampled
 from .clock_map import ClockMap
@@ -20,6 +21,18 @@ _NEGLIGIBLE = np.float32(1e-18)
 _STALE_S = 4.0
 # For each loudspeaker. Microphones that have little in common would otherwise fill the memory.
 _MOST_SHARED = 5
+
+
+@kernel
+def _flush(samples: Samples) -> None:
+    for n in range(len(samples)):
+        samples[n] = samples[n] if abs(samples[n]) > _NEGLIGIBLE else 0
+
+
+def _flushed(rows: Samples) -> Samples:
+    copy = np.array(rows, np.float32, order="C")
+    _flush(copy.reshape(-1))
+    return copy
 
 
 @dataclass(frozen=True)
@@ -46,8 +59,8 @@ class History:
         return self.microphones.end
 
     def append(self, block: Block) -> None:
-        self.references.append(block.references * (abs(block.references) > _NEGLIGIBLE))
-        self.microphones.append(block.microphones * (abs(block.microphones) > _NEGLIGIBLE))
+        self.references.append(_flushed(block.references))
+        self.microphones.append(_flushed(block.microphones))
 
     def reserve(self, keep: int) -> None:
         """Keep at least this many samples from now on."""

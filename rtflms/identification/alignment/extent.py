@@ -42,26 +42,24 @@ def evidence(ratios: Samples, bands: BandGrid) -> Samples:
 
 
 @kernel
-def _viterbi(scores: Samples, cost: float, on: NDArray[np.bool_]) -> None:
-    leads = np.empty(len(scores))
+def _viterbi(scores: Samples, loudest: int, on: NDArray[np.bool_]) -> None:
+    count, leads = len(scores), np.empty(len(scores))
     for band in range(scores.shape[1]):
         lead = -np.inf  # of the best course that is in a run here, over the best that is not
-        for frame in range(len(scores)):
-            leads[frame] = lead = min(max(lead, -cost), 0.0) + scores[frame, band]
+        for frame in range(count):
+            # Ringing that the window cuts off makes a click at each end, which is no run by itself.
+            at_end = count > _FEW_FRAMES and not 2 <= frame < count - 3 and abs(frame - loudest) > 1
+            score = min(scores[frame, band], _RUN / 4) if at_end else scores[frame, band]
+            leads[frame] = lead = min(max(lead, -_RUN), 0.0) + score
         inside = False
-        for frame in range(len(scores) - 1, -1, -1):
-            on[frame, band] = inside = leads[frame] > (-cost if inside else 0.0)
+        for frame in range(count - 1, -1, -1):
+            on[frame, band] = inside = leads[frame] > (-_RUN if inside else 0.0)
 
 
 def runs(scores: Samples) -> NDArray[np.bool_]:
     """The cells whose evidence has the largest total, where each run of them costs a fixed sum."""
-    on, scores = np.empty(scores.shape, bool), np.array(scores, np.float32)
-    if len(scores) > _FEW_FRAMES:
-        # Ringing that the window cuts off makes a click at each end, which is no run by itself.
-        loudest = int(scores.sum(axis=1).argmax())
-        ends = [k % len(scores) for k in range(-3, 2) if abs(k % len(scores) - loudest) > 1]
-        scores[ends] = np.minimum(scores[ends], _RUN / 4)
-    _viterbi(scores, _RUN, on)
+    on = np.empty(scores.shape, bool)
+    _viterbi(np.ascontiguousarray(scores, np.float32), int(scores.sum(axis=1).argmax()), on)
     return on
 
 

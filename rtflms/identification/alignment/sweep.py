@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
+from ...dsp.compiled import kernel
 from ...dsp.signals import TINY, frames, hann_window, medians, power, quantile, stretch
 from ...dsp.spectrogram import istft, spectrogram, stft
 from ...dsp.transform import rfft
@@ -30,8 +31,6 @@ _HARMONIC_FALLING, _HARMONIC_RISING = 0.7, 0.25
 _BURST_FRAMES = 5
 # Its distortion stays with its echo. This is further off than any lag that is mapped.
 _NO_HARMONICS_S = 1000.0
-# The kurtosis is the median of about this many frames.
-_JUDGED_FRAMES = 100
 # A new pass begins where the tone jumps back by this many octaves.
 _JUMP_OCTAVES = 1.0
 # A frame is broadband if this share of it lies apart from its peak, and from the bins that leak.
@@ -119,14 +118,29 @@ def heard_part(taps: Samples, unheard: Samples) -> Samples:
     return istft(cells * np.minimum(2 - 2 * unheard[: len(cells)], 1), len(taps))
 
 
+@kernel
+def _measure(rows: Samples, swings: Samples, kurtoses: Samples) -> None:
+    """Each frame's kurtosis, and its energy around its mean, as silence may lie at any offset."""
+    size = rows.shape[2]
+    for row in range(len(rows)):
+        for frame in range(rows.shape[1]):
+            total = squares = fourths = np.float32(0)
+            for n in range(size):
+                total, squares = total + rows[row, frame, n], squares + rows[row, frame, n] ** 2
+            scale = np.float32(1 / (squares + TINY))
+            for n in range(size):
+                fourths += (rows[row, frame, n] ** 2 * scale) ** 2
+            swings[row, frame], kurtoses[row, frame] = squares - total**2 / size, size * fourths
+
+
 def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     """The reference as a sweep, judged in frames of `size`, or None if it is anything else.
 
     With a row for each loudspeaker, the loudest counts in each frame, as they take turns.
     """
-    rows = frames(np.ascontiguousarray(np.atleast_2d(x)), size, size)
-    # Silence may lie at any offset.
-    swings = np.einsum("lij,lij->li", rows, rows) - np.einsum("lij->li", rows) ** 2 / size
+    rows = frames(np.ascontiguousarray(np.atleast_2d(x), np.float32), size, size)
+    swings, kurtoses = np.empty((2, *rows.shape[:2]), np.float32)
+    _measure(np.ascontiguousarray(rows), swings, kurtoses)
     playing, swings = swings.argmax(axis=0), swings.max(axis=0)
     loud = swings > _SILENT * swings.max(initial=0)
     span = np.flatnonzero(loud)[[0, -1]] if loud.any() else (0, len(loud))
@@ -135,10 +149,7 @@ def find_sweep(x: Samples, size: int, samplerate: int) -> Sweep | None:
     if loud.sum() < 4:
         return None
     playing, at = playing[loud], np.flatnonzero(loud)
-    few = slice(None, None, len(at) // _JUDGED_FRAMES + 1)
-    squares = rows[playing[few], at[few]] ** 2
-    squares /= np.einsum("ij->i", squares)[:, None]
-    kurtosis = size * quantile(np.einsum("ij,ij->i", squares, squares), 0.5)
+    kurtosis = quantile(kurtoses[playing, at], 0.5)
     if not _KURTOSIS[0] < kurtosis < _KURTOSIS[1]:
         return None
     cells = power(rfft(rows[playing, at] * hann_window(size)))[:, 1:]

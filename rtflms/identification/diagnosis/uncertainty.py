@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
+from ...dsp.compiled import kernel
 from ...dsp.signals import TINY, power, regridded, sine_window, smoothed
 from ...dsp.spectrogram import istft, stft
 from ...dsp.transform import fast_size, rfft
@@ -56,13 +57,28 @@ def frequencies(samplerate: int) -> Samples:
     return hz
 
 
+@kernel
+def _gather(
+    spectrum: NDArray[np.float64], bins: NDArray[np.float64], out: NDArray[np.float64]
+) -> None:
+    """Each of `bins` takes those that are nearest to it, or if they are under two, a line."""
+    start = 0
+    for k in range(len(bins)):
+        stop = int(np.ceil((bins[k] + bins[k + 1]) / 2)) if k + 1 < len(bins) else len(spectrum)
+        below, total = min(int(bins[k]), len(spectrum) - 2), 0.0
+        for n in range(np.uint64(start), np.uint64(stop)):
+            total += spectrum[n]
+        share = min(bins[k] - below, 1)
+        line = (1 - share) * spectrum[below] + share * spectrum[below + 1]
+        out[k], start = total / (stop - start) if stop - start > 1 else line, stop
+
+
 def on_frequencies(spectrum: Samples, samplerate: int) -> Samples:
     """A power spectrum's mean around each of `frequencies`."""
     bins = frequencies(samplerate) * (2 * (len(spectrum) - 1) / samplerate)
-    starts = np.ceil(np.r_[0, (bins[1:] + bins[:-1]) / 2]).astype(np.intp)
-    counts = np.diff(starts, append=len(spectrum))
-    means = np.add.reduceat(spectrum.astype(float), starts) / np.maximum(counts, 1)
-    return np.where(counts > 1, means, np.interp(bins, np.arange(len(spectrum)), spectrum))
+    out = np.empty_like(bins)
+    _gather(np.ascontiguousarray(spectrum, float), bins, out)
+    return out
 
 
 def squared_gain(taps: Samples, samplerate: int) -> Samples:

@@ -35,13 +35,13 @@ def descend(
     the preconditioner. Steps end once what is left to gain is under the `tolerance` of the gain.
     """
     inverse = _preconditioner(spectrum, gradient.shape[1])
-    change, direction, last, gained = 0 * gradient, 0 * gradient, np.inf, 0.0
+    change, direction, last, gained = np.zeros_like(gradient), gradient, np.inf, 0.0
     for steps in range(most_steps):
         step = inverse(gradient)
         promise = dot(gradient, step)
         if promise <= (tolerance(gained) if steps else 0):
             break
-        direction = step + np.float32(promise / last) * direction
+        direction = step + np.float32(promise / last) * direction if steps else step
         curve = product(direction)
         length = np.float32(promise / (dot(direction, curve) + TINY))
         change += length * direction
@@ -51,22 +51,30 @@ def descend(
 
 
 @kernel
-def _levinson(r: NDArray[np.float64], a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
-    """Fill zeros `a` with the prediction-error filter, and `b` with its reverse. Give its error.
+def _levinson(r: NDArray[np.float64], a: NDArray[np.float64]) -> float:
+    """Fill zeros `a` with the prediction-error filter, and give its error. `r` is one longer.
 
-    The autocorrelation `r` is one longer than they are.
+    Its second half is held backwards in `b`, so that every loop runs forwards.
     """
     order, error, total = len(a) - 1, r[0], r[1]
+    b, mirrored, done = np.zeros(len(a)), np.empty(len(a)), 0
+    for j in range(len(a)):
+        mirrored[j] = r[len(a) - j]
     a[0] = b[order] = 1
-    for m in range(1, order + 1):
-        reflection, first, total = -total / error, np.uint64(order - m), 0.0
-        if not abs(reflection) < 1:  # Rounding has taken over.
-            break
-        for j in range(np.uint64(m + 1)):
-            forward, backward = a[j], b[first + j]
-            a[j], backward = forward + reflection * backward, backward + reflection * forward
-            b[first + j], total = backward, total + backward * r[j + np.uint64(1)]
+    while done < order and abs(total) < error:  # Otherwise rounding has taken over.
+        reflection, done, total = -total / error, done + 1, 0.0
+        first, half = np.uint64(order - done), done // 2
+        for j in range(np.uint64(half + 1)):
+            forward, backward = a[j] + reflection * b[first + j], b[first + j] + reflection * a[j]
+            total += forward * mirrored[first + j] + backward * r[j + np.uint64(1)]
+            a[j], b[first + j] = forward, backward
+        if done % 2:
+            a[half + 1] = b[order - done + half]
+        else:
+            total -= a[half] * r[half + 1]  # The middle is in both halves.
         error *= 1 - reflection * reflection
+    for j in range(done // 2):
+        a[done - j] = b[order - done + j]
     return error
 
 
@@ -105,8 +113,8 @@ def _toeplitz_inverse(spectra: Samples, taps: int) -> Callable[[Samples], Sample
     # The lags of a far finer spectrum would not be used.
     coarse = regridded(spectra, min(spectra.shape[1], fast_size(8 * order + 1) // 2 + 1))
     for row, lags in enumerate(fft.irfft(coarse / units)):
-        a, b = np.zeros((2, order + 1))
-        units[row] *= _levinson(lags[: order + 2], a, b)
+        a = np.zeros(order + 1)
+        units[row] *= _levinson(lags[: order + 2], a)
         columns[0, row, : order + 1], columns[1, row, taps - order : taps] = a, a[:0:-1]
     factors, errors = rfft(columns), units.astype(np.float32)
     conjugates = factors.conj()

@@ -127,6 +127,8 @@ class _Residual:
     """In each block."""
     holes: NDArray[np.intp]
     """The samples that were cleared, and have no weight."""
+    toneless: Samples | None
+    """Its spectrum under the weights of those powers, if tones were sought in it in vain."""
 
     @property
     def cleaned(self) -> Samples:
@@ -134,7 +136,7 @@ class _Residual:
         return self.y + self.e
 
     def spectrum(self, weights: Samples) -> Samples:
-        return weighted_spectrum(self.e, weights)
+        return weighted_spectrum(self.e, weights) if self.toneless is None else self.toneless
 
 
 class _Problem:
@@ -188,10 +190,12 @@ class _Problem:
         e, (means, powers) = np.empty_like(y), np.empty((2, len(y)), np.float32)
         _subtract(self._d, y, e, means)
         _level(e, quantile(means[self.heard], 0.5), self.heard, self._samples, powers)
+        spectrum = None
         if listen or self._tones:
             weights = self.weights(powers)
             if listen:
-                self._tones = find_tones(e, weights, self._operator)
+                spectrum = weighted_spectrum(e, weights)
+                self._tones = find_tones(e, weights, self._operator, spectrum)
             for tone in self._tones:
                 tone.remove(e, weights)
             if self._tones:
@@ -199,7 +203,7 @@ class _Problem:
         holes = (
             np.append(clear_clicks(e, powers), self._missing) if self._declick else self._missing
         )
-        return _Residual(w, y, e, powers, holes)
+        return _Residual(w, y, e, powers, holes, None if self._tones or self._sweep else spectrum)
 
     def unweighted_trial(self, now: _Residual) -> tuple[_Residual, Samples]:
         """Tell a talker from echo that is not learned yet. Both make loud blocks.

@@ -86,11 +86,17 @@ class Tone:
 
 
 def find_tones(
-    e: Samples, weights: Samples, operator: ConvolutionOperator | None = None
+    e: Samples,
+    weights: Samples,
+    operator: ConvolutionOperator | None = None,
+    spectrum: Samples | None = None,
 ) -> list[Tone]:
-    """The spectral lines that hold steady in the blocks `e`, a residual of any `operator`."""
+    """The spectral lines that hold steady in the blocks `e`, a residual of any `operator`.
+
+    `spectrum` is their `weighted_spectrum`, if that is at hand.
+    """
     blocks, size = e.shape
-    lines, tones = _lines(weighted_spectrum(e, weights)), []
+    lines, tones = _lines(weighted_spectrum(e, weights) if spectrum is None else spectrum), []
     length, played = (
         fft.next_fast_len(16 * blocks),
         _played(operator) if operator and lines else None,
@@ -112,8 +118,9 @@ def find_tones(
 def weighted_spectrum(e: Samples, weights: Samples) -> Samples:
     """The power spectrum of the blocks `e`, each taken over its noise."""
     size = e.shape[1] * min(_SPECTRUM_BLOCKS, max(len(e) // 4, 1))
-    whitened = (e * np.sqrt(weights)[:, None]).reshape(-1)
-    return power(rfft(frames(whitened, size, size) * hann_window(size))).sum(axis=0)
+    cut = frames((e * np.sqrt(weights)[:, None]).reshape(-1), size, size)
+    cut *= hann_window(size)
+    return power(rfft(cut)).sum(axis=0)
 
 
 def line_share(signal: Samples, lines: int = _MOST_TONES) -> float:
