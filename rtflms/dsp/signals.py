@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from .arrays import Samples
-from .compiled import kernel
+from .compiled import inner, kernel
 from .transform import Spectra, fast_size, irfft, rfft
 
 TINY = 1e-30
@@ -72,17 +72,23 @@ def _dot(a: Samples, b: Samples) -> float:
     return total
 
 
-@kernel
-def _moments(signal: Samples, offset: float) -> tuple[float, float]:
-    """The sum and the sum of squares, around an offset."""
+@inner
+def _around(signal: Samples, offset: np.float32) -> tuple[float, float]:
     total = squares = 0.0
     for first in range(0, len(signal), _RUN):
         part = part_squares = np.float32(0)
         for n in range(np.uint64(first), np.uint64(min(first + _RUN, len(signal)))):
-            value = signal[n] - np.float32(offset)
+            value = signal[n] - offset
             part, part_squares = part + value, part_squares + value * value
         total, squares = total + part, squares + part_squares
-    return total, squares
+    return total / max(len(signal), 1), squares
+
+
+@kernel
+def _moments(signal: Samples, centre: bool) -> tuple[float, float]:
+    """The mean, and the sum of squares around it or around zero."""
+    offset, squares = _around(signal, np.float32(0))
+    return offset, _around(signal, np.float32(offset))[1] if centre else squares
 
 
 def _flat(values: Samples) -> Samples:
@@ -91,12 +97,12 @@ def _flat(values: Samples) -> Samples:
 
 def energy(signal: Samples) -> float:
     """The sum of squares, over all rows."""
-    return _moments(_flat(signal), 0.0)[1]
+    return _moments(_flat(signal), False)[1]
 
 
 def centred_energy(signal: Samples) -> float:
     """The same around the mean."""
-    return _moments(_flat(signal), mean(signal))[1]
+    return _moments(_flat(signal), True)[1]
 
 
 def dot(a: Samples, b: Samples) -> float:
@@ -106,7 +112,7 @@ def dot(a: Samples, b: Samples) -> float:
 
 def mean(signal: Samples) -> float:
     """Over all rows, and 0 if there is nothing."""
-    return _moments(_flat(signal), 0.0)[0] / max(signal.size, 1)
+    return _moments(_flat(signal), False)[0]
 
 
 def centred(signals: Samples) -> Samples:

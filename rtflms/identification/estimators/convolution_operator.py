@@ -16,7 +16,7 @@ from ...dsp.spectral_matrix import cross_spectra, welch
 from ...dsp.transform import fast_size, irfft, rfft
 
 # Longer segments waste less on their overlap, and shorter ones stay in the processor's cache.
-_SEGMENT_LENGTHS, _LEAST_SEGMENT = 3, 2048
+_SEGMENT_LENGTHS, _LEAST_SEGMENT = 2, 2048
 # The samples that are transformed together.
 _AT_ONCE = 2**17
 
@@ -78,6 +78,7 @@ class ConvolutionOperator:
         self.taps, self.blocks, self.block = taps, blocks, block
         self.x = centred(x)
         rows = -(-blocks * block // max(_SEGMENT_LENGTHS * taps, _LEAST_SEGMENT))
+        rows += -rows % 4 * (rows > 2)  # Rows are transformed four at a time.
         size = fast_size(-(-blocks // rows) * block + taps)
         self._per_row = (size - taps) // block
         hop = self._per_row * block
