@@ -46,6 +46,8 @@ _INDEPENDENT = 0.7
 _CLEAR = 10.0
 # A sweep's taps also take up the drift during a decay, which turns high frequencies too far.
 _SWEEP_BINS = 100
+# A correction is taken no more than this many times over.
+_MOST_STEPS = 4.0
 # A residual of -35 dB.
 _ON_PEAK = 3e-4
 _SCANNED_BANDS, _NEWTON_STEPS = 40, 4
@@ -56,6 +58,20 @@ class Correction:
     clock: ClockMap
     gain: float = 0.0
     """The share of the residual that it removes."""
+    step: float = 0.0
+    """How far it has turned the line."""
+    pivot: float = 0.0
+    """The sample at which the lag is known best."""
+
+    def extrapolated(self, before: "Correction") -> "Correction":
+        """Where corrections that shrink as this one has would end. Taps take up part of each."""
+        if not 0 < self.step * before.step < before.step**2:
+            return self
+        further = self.step * (min(before.step / (before.step - self.step), _MOST_STEPS) - 1)
+        clock = self.clock.through(
+            self.pivot, self.clock.lag(self.pivot), self.clock.slope + further
+        )
+        return Correction(clock, self.gain)
 
 
 @kernel
@@ -264,4 +280,4 @@ def correct_drift(
             replace(clock, slope_error=min(error, clock.slope_error) if remembered else error)
         )
     clock = clock.through(at, clock.lag(at) + late, clock.slope + best)
-    return Correction(replace(clock, slope_error=error), abs(likelihood.gain(best)))
+    return Correction(replace(clock, slope_error=error), abs(likelihood.gain(best)), best, at)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..alignment import extent
+from ..alignment.drift import Correction
 from ..estimate import Estimate, Model
 from ..estimators.fit import commit
 from .job import LONGEST_SWEEP_S, OPEN_S, Job, Purpose
@@ -26,15 +27,17 @@ _SETTLED_SAMPLES = 6
 
 def refine(job: Job, model: Model) -> Estimate | None:
     """The estimate from the model's open audio. None if nothing was heard."""
-    may_shrink, asked = True, job.request.taps
+    may_shrink, asked, last = True, job.request.taps, Correction(model.clock)
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         solved = Solution.of(job, model)
         if solved is None:
             return None
         correction, window = solved.correction(), model.window
-        model = replace(model, guess=solved.fit.taps, clock=correction.clock)
         if correction.gain > _WORTH_SOLVING * model.guess.size / len(solved.d) and rounds_left:
+            last = correction.extrapolated(last)
+            model = replace(model, guess=solved.fit.taps, clock=last.clock)
             continue
+        model = replace(model, guess=solved.fit.taps, clock=correction.clock)
         estimate = placed(job, solved, model)
         wanted, tight = estimate.wanted, extent.with_margins(estimate.lags)
         if may_shrink and wanted == window and _RESIZE * len(tight) < len(window):
