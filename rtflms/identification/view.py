@@ -79,9 +79,11 @@ def view_of(
     whole, hz = path.penalised.taps, uncertainty.frequencies(samplerate)
     fit, window, shown = estimate.fit, estimate.model.window, estimate.shown
     if zero is not None and not asked and shown.start < zero < path.peak:
-        causal = without_first(whole, zero - window.start, path.noise_alone, len(path.lags))
+        # Only taps that are shown can make up for those that go.
+        head, tail = np.split(whole, [shown.stop - window.start])
+        causal = without_first(head, zero - window.start, path.noise_alone, len(path.lags))
         if causal is not None:
-            whole, shown = causal, range(zero, shown.stop)
+            whole, shown = np.concatenate([causal, tail]), range(zero, shown.stop)
     taps = estimate.cut(whole, shown)
     outside = whole - stretch(taps, window.start - shown.start, window.stop - shown.start)
     gain = uncertainty.squared_gain(whole, samplerate)

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, energy, frames, regridded, smoothed
+from ...dsp.signals import TINY, energy, filtered, frames, regridded, smoothed
 from ..alignment import extent
 from ..alignment.delay_estimator import strongest_arrival
 from ..alignment.lag_map import LagMap, map_lags
 from ..alignment.sweep import linear_cells
 from ..alignment.sweep_slip import ringing_error, size_error
+from ..diagnosis.distortion import distortion_share
 from ..diagnosis.interference import interference
 from ..estimate import Estimate, Model
 from ..estimators.fit import ROUNDING, Fit
@@ -184,6 +185,8 @@ def _grown(
     window, frame = solved.model.window, solved.frame
     peak = path.peak if path.heard else solved.peak
     allowed = linear_cells(lags, solved.sweep, peak, job.audio.samplerate)
+    if not job.interim and _are_late_lags_linear(solved, row):
+        allowed = lags.valid
     if job.interim and solved.unheard is not None:
         # Little binds the taps where the sweep has only just been, so they ring through all lags.
         ringing = lags.bands.mean(smoothed(solved.unheard[row, -1], _LEAKED_BINS)) > _UNHEARD
@@ -199,7 +202,19 @@ def _grown(
         return wanted
     if not solved.single_pass and _is_ghost(job, solved, row, other.lag):
         return wanted
-    return extent.hull(wanted, range(other.lag - frame, other.lag + frame))
+    # An arrival at the very end of the window would pass for a decay that goes on.
+    late = extent.with_margins(range(min(peak, other.lag), other.lag + frame))
+    return extent.hull(wanted, range(other.lag - frame, late.stop))
+
+
+def _are_late_lags_linear(solved: Solution, row: int) -> bool:
+    """Whether a falling sweep has no distortion, so that what comes late is the path's."""
+    if not solved.single_pass or solved.single_pass.rising:
+        return False
+    x, taps, count = solved.operator.x[row], solved.fit.taps[row], len(solved.d)
+    x = x[: count + len(taps) - 1]
+    d = filtered(x, taps) + solved.fit.residual.reshape(-1)[:count]
+    return not distortion_share(x, d, taps, solved.frame, 1, 0.0)
 
 
 def _is_ghost(job: Job, solved: Solution, row: int, lag: int) -> bool:
