@@ -216,8 +216,11 @@ class Auto:
         self.bank.set_blend_threshold(disturbed=self._trouble_since is not None)
 
     def _rest_if_needless(self, powers: Powers) -> None:
+        """On the even schedule the trackers move the taps that are shown, until those settle."""
+        estimate = self.known.estimate
+        watched = self._timing.even and not (estimate and estimate.settled)
         clean = powers.microphone > _CLEAN * powers.error and self._trouble_since is None
-        if clean and powers.output > _NEEDLESS * powers.error:
+        if clean and not watched and powers.output > _NEEDLESS * powers.error:
             self.bank.resting = True
 
     def _since(self, start: int) -> Powers:

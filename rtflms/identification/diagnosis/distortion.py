@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples, Spectra
-from ...dsp.signals import TINY, energy, filtered, frames, hann_window, mean, power, quantile
+from ...dsp.signals import TINY, energy, filtered, hann_window, mean, power
 from ...dsp.spectrogram import band_grid, stft
 
 LEAST_SHARE = 1e-4
@@ -22,8 +22,6 @@ _SIGNIFICANT = 40.0
 # A sweep gives each band too few cells for that, so bands are also pooled with this many to either
 # side. Each then brings no more than the first squared score, and itself needs the second.
 _POOLS, _MOST_POOLED, _LEAST_POOLED = (3, 12), 16.0, 2.0
-# A frame with this share of the echo's mean power holds no distortion to speak of.
-_PAUSE = 0.01
 # Hum in both signals can match in a band or two.
 _LEAST_BANDS = 3
 
@@ -40,7 +38,7 @@ def distortion_share(
     y = filtered(x, taps)
     e, scale = d - y, np.float32(np.sqrt(energy(y) / len(y)) + TINY)
     e -= np.float32(mean(e))
-    if not y.any() or energy(e) - _noise(y, e, frame) * bool(least) <= least * energy(y):
+    if energy(e) <= least * energy(y) or not y.any():
         return 0.0
     # Powers of signals at any other scale could overflow.
     x, y, e = x / abs(x).max(), y / scale, e / scale
@@ -59,15 +57,6 @@ def distortion_share(
     if np.count_nonzero(explained) < _LEAST_BANDS:
         return 0.0
     return float(explained.sum() / power(echo).sum())
-
-
-def _noise(y: Samples, e: Samples, frame: int) -> float:
-    """The least energy that the residual would have with no echo, going by the echo's pauses."""
-    echo, left = (
-        np.einsum("ij,ij->i", v, v) for v in (frames(y, frame, frame), frames(e, frame, frame))
-    )
-    pauses = left[echo < _PAUSE * echo.mean()]
-    return quantile(pauses, 0.25) * len(left) if len(pauses) > _GROUP_FRAMES else 0.0
 
 
 def _groups(signal: Samples, frame: int) -> Spectra:

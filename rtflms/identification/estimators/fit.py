@@ -39,6 +39,8 @@ class Memory:
     """At each frequency, the weighted energy of the reference."""
     scatter: Samples
     """At each frequency, the variance that noise gave to the gradient."""
+    curvature: Samples
+    """The information's, on the grid that it was measured on. It says how much of that leaked."""
     energies: Samples
     """The reference's and the microphone's, which set the prior, and the residual's."""
 
@@ -46,21 +48,26 @@ class Memory:
     def empty(cls, loudspeakers: int, taps: int) -> "Memory":
         zeros = np.zeros((loudspeakers, taps), np.float32)
         spectrum = np.zeros((loudspeakers, loudspeakers, _grid(taps) // 2 + 1), np.float32)
-        return cls(zeros, zeros, spectrum, spectrum, np.zeros(3))
+        return cls(zeros, zeros, spectrum, spectrum, spectrum, np.zeros(3))
 
     def moved(self, first: int, stop: int) -> "Memory":
         """For other taps, counted from today's first. Those that it never had were under noise."""
         bins = _grid(stop - first) // 2 + 1
         # A gradient that ended within the window would be a step, which the taps would fit.
         taps = stretch(self.taps, first, stop)
-        spectra = (regridded(v, bins) for v in (self.information, self.scatter))
-        return Memory(taps, 0 * taps, *spectra, self.energies)  # type: ignore[call-arg]
+        information, scatter, curvature = (
+            regridded(v, bins) for v in (self.information, self.scatter, self.curvature)
+        )
+        # A bin that stands for several blurs the phase as much again.
+        curvature = curvature * np.float32(1 + (bins != self.curvature.shape[2]))
+        return Memory(taps, 0 * taps, information, scatter, curvature, self.energies)
 
     def faded(self, kept: Samples) -> "Memory":
         """With this share of its weight, at each frequency or at all."""
         information, scatter = kept * self.information, kept**2 * self.scatter
         energies = float(kept.mean()) * self.energies
-        return Memory(self.taps, kept.min() * self.gradient, information, scatter, energies)
+        gradient, curvature = kept.min() * self.gradient, kept * self.curvature
+        return Memory(self.taps, gradient, information, scatter, curvature, energies)
 
     def gradient_at(self, w: Samples) -> Samples:
         if not self.energies.any():
@@ -124,7 +131,9 @@ class Fit:
         scatter = _scattered(self.information, colours) + self.memory.scatter
         information = self.information + self.memory.information
         factors = Factors.of(plus_diagonal(information, self.ridge))
-        cautious = _less_leakage(factors, information, self.ridge)
+        # The memory may have been measured on a coarser grid, or moved to one since.
+        curvatures = _curvature(information), _curvature(self.information) + self.memory.curvature
+        cautious = _less_leakage(factors, curvatures, self.ridge)
         variances, precisions = np.empty((2, *self.precision.shape), np.float32)
         for row, own in enumerate(self.precision):
             variances[row] = quadratic(scatter, factors.inverse_column(row)).clip(0)
@@ -159,6 +168,7 @@ def commit(
         gradient,
         past.information + information,
         past.scatter + _scattered(information, colours),
+        past.curvature + _curvature(information),
         past.energies
         + np.r_[
             energies_of(operator.x[:, :samples], d[:samples]),
@@ -175,16 +185,23 @@ def loading(information: Samples, memory: Memory) -> Samples:
     return _DISTINCT * others + (_DISTINCT_MEAN * others + _DEEPEST * total).mean()
 
 
-def _less_leakage(factors: Factors, information: Samples, ridge: Samples) -> Factors:
+def _curvature(information: Samples) -> Samples:
+    return np.diff(information, 2, prepend=information[..., :1], append=information[..., -1:])
+
+
+def _less_leakage(factors: Factors, curvatures: tuple[Samples, ...], ridge: Samples) -> Factors:
     """Without the information that only leaks from neighbouring bins.
 
     A frame blurs a cross-spectrum whose phase turns, so a delayed copy of a signal seems to have
     some content of its own. For the sine window that is an eighth of the second difference.
     """
-    edged = np.pad(information, ((0, 0), (0, 0), (1, 1)), "edge")
-    curvature, rows = np.diff(edged, 2), factors.mixing.conj()
-    leaked = np.array([quadratic(curvature, row) for row in rows]) * np.float32(_LEAKAGE / 8)
-    share = smoothed(leaked, _LEAKAGE_BINS) / smoothed(factors.pivots, _LEAKAGE_BINS)
+    rows = factors.mixing.conj()
+    leaks = [
+        smoothed(np.array([quadratic(c, row) for row in rows]), _LEAKAGE_BINS) for c in curvatures
+    ]
+    share = (
+        np.max(leaks, axis=0) * np.float32(_LEAKAGE / 8) / smoothed(factors.pivots, _LEAKAGE_BINS)
+    )
     least = ridge * power(rows).sum(axis=1)
     return Factors(factors.mixing, np.maximum(factors.pivots * (1 - share.clip(0)), least))
 
