@@ -9,7 +9,18 @@ from rtflms.dsp.transform import fast_size, irfft, rfft
 
 
 @pytest.mark.parametrize(
-    "shape", [(64,), (3, 512), (4096,), (4098,), (6, 12288), (2, 3, 128), (fast_size(70000),)]
+    "shape",
+    [
+        (64,),
+        (3, 512),
+        (4096,),
+        (4098,),
+        (6, 12288),
+        (2, 3, 128),
+        (fast_size(70000),),
+        (fast_size(200000),),
+        (100002,),
+    ],
 )
 def test_both_ways(rng, shape):
     x = rng.standard_normal(shape).astype(np.float32)

@@ -37,6 +37,11 @@ def test_noise_and_distortion_do_not_stretch_the_filter(run, name):
     assert "low-coherence" in [finding.code for finding in result.findings]
 
 
+@pytest.mark.parametrize("name", ["aec_fest_yw9v", "aec_fest_5Glx", "mac_fest"])
+def test_a_device_with_one_clock_is_not_resampled(run, name):
+    assert run(name)[2].drift_ppm == 0
+
+
 def test_a_poor_fit_is_no_change_of_path(run):
     assert run("aec_fest_6Sl3")[2].events == ()
 

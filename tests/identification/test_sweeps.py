@@ -208,7 +208,7 @@ def understated_db(result, path, low_hz, high_hz, bands):
 def test_a_run_that_stops_with_our_sweep_says_what_it_has_not_heard(rng, seconds):
     x, path = our_sweep(5)[: round(seconds * RATE)], room(rng, 0.3, RATE)
     result = identify(x, heard(rng, x, path, LAG, 50), RATE)
-    assert understated_db(result, path, 1600, 3900, 6) < 8
+    assert understated_db(result, path, 1600, 3900, 6) < 6
     assert db(*errors(result, path, LAG, HZ[HZ < 1500])[::2]) > 40
 
 
@@ -240,6 +240,13 @@ def test_a_late_echo_of_a_falling_sweep_is_no_error(rng):
     x, path = np.pad(one_pass(4)[::-1], (0, RATE)), np.r_[0.5, np.zeros(5000), 0.1]
     result = identify(x, heard(rng, x, path, LAG, 60), RATE)
     assert db(*errors(result, path, LAG)[::2]) > 50
+
+
+def test_a_falling_sweep_finds_echoes_that_lie_where_its_harmonics_would(rng):
+    x, path = np.pad(one_pass(4)[::-1], (0, RATE)), np.zeros(9001)
+    path[::3000] = 0.5 * 0.4 ** np.arange(4)
+    result = identify(x, heard(rng, x, path, LAG, 60), RATE)
+    assert db(*errors(result, path, LAG)[:2]) > 50
 
 
 def test_harmonics_that_ring_on_are_no_interference(rng):

@@ -146,7 +146,8 @@ def _beyond(levels: Samples) -> Samples:
     if part < 2:
         return np.zeros(2, np.float32)
     before, last = (levels[-2 - k * part :][:part].sum(axis=0) for k in (2, 1))
-    ratio = min(float(last.sum()) / (float(before.sum()) + TINY), _SLOWEST)
+    ratio = float(last.sum()) / (float(before.sum()) + TINY)
+    ratio = min(ratio, _SLOWEST) * (ratio < _CHANCE)  # A steep rise is an arrival, and no decay.
     return last * np.float32(ratio / (1 - ratio))
 
 

@@ -202,9 +202,7 @@ def _grown(
         return wanted
     if not solved.single_pass and _is_ghost(job, solved, row, other.lag):
         return wanted
-    # An arrival at the very end of the window would pass for a decay that goes on.
-    late = extent.with_margins(range(min(peak, other.lag), other.lag + frame))
-    return extent.hull(wanted, range(other.lag - frame, late.stop))
+    return extent.hull(wanted, range(other.lag - frame, other.lag + frame))
 
 
 def _are_late_lags_linear(solved: Solution, row: int) -> bool:

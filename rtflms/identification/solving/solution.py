@@ -91,12 +91,7 @@ class Solution:
             unheard = np.array([unheard_shares(x, operator.taps, frame) for x in met])
             unheard *= ~sweep.repeated
             if not sweep.repeats:
-                taps = np.array([*map(heard_part, fit.taps, unheard)])
-                early = (fit.taps - taps)[:, : max(fit.peaks) + frame // 2]
-                fit = replace(fit, taps=taps)
-                # Frames blur that cut. If it reaches the peak, a few steps put back what was heard.
-                if not job.interim and energy(early) > _RINGING * energy(taps):
-                    fit = solve(operator, d, taps, model.memory, sweep, Effort.BRIEF)
+                fit = _without_unheard(job, operator, d, fit, sweep, unheard)
         return cls(model, operator, d, fit, sweep, unheard) if fit else None
 
     @property
@@ -160,6 +155,20 @@ class Solution:
         e = (fit.residual + fit.predicted * heard).reshape(-1)[: len(y)] - y
         start = model.start - self.peak
         return correct_drift(y, e, 2 * self.frame, self.sweep, model.clock, start, founded)
+
+
+def _without_unheard(
+    job: Job, operator: ConvolutionOperator, d: Samples, fit: Fit, sweep: Sweep, unheard: Samples
+) -> Fit:
+    """The fit of a single pass, less the taps that nothing binds."""
+    taps, rise = np.array([*map(heard_part, fit.taps, unheard)]), max(fit.peaks) + operator.block
+    if job.interim or energy((fit.taps - taps)[:, :rise]) <= _RINGING * energy(taps):
+        return replace(fit, taps=taps)
+    # Frames blur that cut, and it has reached the peak. A few steps put back what was heard.
+    fit = solve(operator, d, taps, fit.memory, sweep, Effort.BRIEF) or fit
+    # They also fill the late taps again. A frame past the peak, those can go without harm.
+    late = unheard * (np.arange(unheard.shape[1]) > rise / operator.block + 2)[:, None]
+    return replace(fit, taps=np.array([*map(heard_part, fit.taps, late)]))
 
 
 def _first_slips(model: Model, sweep: Sweep) -> Slips:

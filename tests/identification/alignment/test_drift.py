@@ -4,7 +4,7 @@ import pytest
 from benchmarks import scenes
 from benchmarks.scenes import white
 from rtflms.identification.alignment.clock_map import ClockMap
-from rtflms.identification.alignment.drift import correct_drift, lateness
+from rtflms.identification.alignment.drift import Correction, correct_drift, lateness
 
 RATE, ONE_CLOCK = 8000, ClockMap()
 
@@ -30,6 +30,21 @@ def test_one_clock_is_left_alone(rng, source, snr_db):
     correction = corrected(rng, y, y, snr_db)
     assert correction.clock.exact
     assert correction.gain == 0
+
+
+def test_a_poor_prediction_of_a_few_syllables_is_no_drift(rng):
+    """Each frequency is then in only a few cells, which some slope always fits."""
+    for _ in range(8):
+        y, other = (scenes.speech(rng, 1.2, RATE) for _ in range(2))
+        assert corrected(rng, y, y + other).clock.exact
+
+
+def test_corrections_that_shrink_evenly_are_taken_to_their_end():
+    first = Correction(ClockMap(0.0, 40e-6), step=40e-6)
+    second = Correction(ClockMap(0.0, 64e-6), step=24e-6, pivot=1000.0)
+    clock = second.extrapolated(first).clock
+    assert (clock.slope, clock.lag(1000)) == pytest.approx((100e-6, 0.064))
+    assert first.extrapolated(second) is first
 
 
 def test_a_wrong_gain_or_phase_is_no_drift(rng):

@@ -5,10 +5,13 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
+from benchmarks import scenes
 from benchmarks.scenes import db
+from rtflms.identification.alignment.sweep import find_sweep
+from rtflms.identification.estimators import least_squares
 from rtflms.identification.estimators.convolution_operator import ConvolutionOperator
 from rtflms.identification.estimators.fit import Memory, commit
-from rtflms.identification.estimators.least_squares import solve
+from rtflms.identification.estimators.least_squares import Effort, solve
 
 TAPS, BLOCK, SAMPLES = 200, 128, 16384
 
@@ -102,3 +105,14 @@ def test_a_band_that_was_never_excited_stays_empty(rng):
     gain = abs(np.fft.rfft(taps * np.hanning(TAPS)))
     np.testing.assert_allclose(gain[:35], 1, atol=0.03)
     assert gain[55:].max() < 0.1
+
+
+def test_one_step_learns_most_of_a_sweep_that_is_under_way(rng, monkeypatch):
+    monkeypatch.setattr(least_squares, "_BRIEF", (1, 0.0))
+    monkeypatch.setattr(least_squares, "_MOST_ROUNDS", 1)
+    x, path = np.float32(scenes.sweep(8, 8000)[: 400 * BLOCK]), scenes.room(rng, 0.2, 8000)
+    d, taps = np.float32(scenes.heard(rng, x, path, 0, 50)), len(path)
+    operator = ConvolutionOperator(np.pad(x, (taps - 1, 0))[None], taps, 400, BLOCK)
+    blank, sweep = Memory.empty(1, taps), find_sweep(x, 2 * BLOCK, 8000)
+    fit = solve(operator, d, blank.taps, blank, sweep, Effort.INTERIM)
+    assert db(d, fit.residual.ravel()) > 25
