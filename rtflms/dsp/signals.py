@@ -68,7 +68,7 @@ def _dot(a: Samples, b: Samples) -> float:
         part = np.float32(0)
         for n in range(np.uint64(first), np.uint64(min(first + _RUN, len(a)))):
             part += a[n] * b[n]
-        total += part
+        total += float(part)
     return total
 
 
@@ -80,7 +80,7 @@ def _around(signal: Samples, offset: np.float32) -> tuple[float, float]:
         for n in range(np.uint64(first), np.uint64(min(first + _RUN, len(signal)))):
             value = signal[n] - offset
             part, part_squares = part + value, part_squares + value * value
-        total, squares = total + part, squares + part_squares
+        total, squares = total + float(part), squares + float(part_squares)
     return total / max(len(signal), 1), squares
 
 

@@ -87,7 +87,7 @@ def _products(
         level = np.float32(0)
         for k in range(bins):
             level += left[frame, k].real ** 2 + left[frame, k].imag ** 2
-        leaked, total = np.float32(_LEAKAGE * level / bins), total + level
+        leaked, total = np.float32(_LEAKAGE * level / bins), total + float(level)
         for k in range(bins):
             y, e = predicted[frame, k], left[frame, k]
             own[frame, k] = echo = y.real * y.real + y.imag * y.imag
