@@ -21,7 +21,6 @@ from .compiled import inner, kernel
 _MOST_BATCHED, _LEAST_PAIRED, _LEAST_FOLDED, _FOLD = 16384, 1024, 90_000, 64
 # Turns are the product of a coarse one and one of this many fine ones.
 _FINE = 128
-_AXES = np.array([0, 1], np.uint64)
 
 
 @inner
@@ -79,9 +78,9 @@ def _complex(z: Spectra, spare: Spectra, out: Spectra, axes: NDArray[np.uint64],
 
 
 @kernel
-def _transform(signals: Samples, spectra: Spectra, axes: NDArray[np.uint64], sign: int) -> None:
-    rows, size = signals.shape
-    half = size // 2
+def _transform(samples: Samples, bins: Spectra, size: int, sign: int) -> None:
+    rows, half, axes = len(samples) // size, size // 2, np.arange(2).view(np.uint64)
+    signals, spectra = samples.reshape(rows, size), bins.reshape(rows, half + 1)
     batched = rows if size < _LEAST_PAIRED else (rows - rows % 4) * (size <= _MOST_BATCHED)
     if batched and sign < 0:
         r2c(signals[:batched], spectra[:batched], axes[1:], True, np.float32(1), 1)
@@ -101,7 +100,7 @@ def _transform(signals: Samples, spectra: Spectra, axes: NDArray[np.uint64], sig
             _complex(z, z, pairs, axes, sign)
 
 
-def rfft(signals: Samples, size: int | None = None, out: Spectra | None = None) -> Spectra:
+def rfft(signals: Samples, size: int | None = None) -> Spectra:
     """The spectrum of a signal or of each row, padded with zeros to an even `size`."""
     rows, length = signals.shape[:-1], signals.shape[-1]
     size = size or length
@@ -110,9 +109,8 @@ def rfft(signals: Samples, size: int | None = None, out: Spectra | None = None) 
         padded[..., :length] = signals
     else:
         padded = np.ascontiguousarray(signals, np.float32)
-    if out is None:
-        out = np.empty((*rows, size // 2 + 1), np.complex64)
-    _transform(padded.reshape(-1, size), out.reshape(-1, size // 2 + 1), _AXES, -1)
+    out = np.empty((*rows, size // 2 + 1), np.complex64)
+    _transform(padded.ravel(), out.ravel(), size, -1)
     return out
 
 
@@ -122,7 +120,7 @@ def irfft(spectra: Spectra | Samples, out: Samples | None = None) -> Samples:
     if out is None:
         out = np.empty((*spectra.shape[:-1], 2 * bins - 2), np.float32)
     whole = np.ascontiguousarray(spectra, np.complex64)
-    _transform(out.reshape(-1, 2 * bins - 2), whole.reshape(-1, bins), _AXES, 1)
+    _transform(out.ravel(), whole.ravel(), 2 * bins - 2, 1)
     return out
 
 

@@ -280,7 +280,7 @@ class Auto:
     def _urge(self, state: State) -> Urge | None:
         """Why to look at the audio now, if there is a reason."""
         schedule, estimate, now = self._schedule, self.known.estimate, self.position
-        if schedule.is_due(now, estimate):
+        if schedule.is_due(now, estimate, self.bank.resting):
             return Urge.DUE
         if not (state.raised and estimate and schedule.may_examine(now)):
             return None

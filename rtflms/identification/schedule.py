@@ -8,6 +8,9 @@ from .solving.job import LEAST_GROWTH, OPEN_S, TICK_S
 # A solve is due when the active audio has grown by this factor, or after this long until the
 # estimate has settled. It comes sooner while each one still teaches much.
 _GROWTH, _MOST_WAIT_S = 3.0, 4.0
+# On fewer samples than this, much of a solve's cost is fixed. So at low rates, one that has nothing
+# to follow and nobody watching waits up to twice as long.
+_WORTHWHILE = 2**18
 # A sweep brings new frequencies all the time, and no solve can predict them. But on the even
 # schedule they are watched, so it is solved after this share of it, or this long.
 _SWEEP_WAIT, _SWEEP_WAIT_S = 0.25, 1.0
@@ -34,6 +37,7 @@ class Schedule:
     ) -> None:
         self.memory, self._sweep_wait = memory, _SWEEP_WAIT if even else 1 - 1 / LEAST_GROWTH
         self._rate, self._start = samplerate, start
+        self._longest_wait_s = min(max(_WORTHWHILE / samplerate, OPEN_S), (2 - even) * OPEN_S)
         self._age_s = (now - start) / samplerate
         self._due_age_s = LEAST_GROWTH * self._age_s
         self._first_look = round(1.5 * TICK_S * samplerate)
@@ -59,8 +63,11 @@ class Schedule:
         """Whether the audio is still open, so that a solve may add to it."""
         return not self.is_idle(self.solved_at)
 
-    def is_due(self, now: int, estimate: Estimate | None) -> bool:
-        """For a solve that goes on from this estimate, or with None for a search."""
+    def is_due(self, now: int, estimate: Estimate | None, unbeaten: bool = False) -> bool:
+        """For a solve that goes on from this estimate, or with None for a search.
+
+        It is `unbeaten` while the trackers find nothing to add.
+        """
         waited_s = (now - self.solved_at) / self._rate
         if estimate is None:
             return waited_s >= search_wait_s((now - self._start) / self._rate)
@@ -69,6 +76,8 @@ class Schedule:
         if now < self._trouble_at + self._first_look:  # A fit would spoil the evidence.
             return False
         wait_s = OPEN_S if estimate.settled else _MOST_WAIT_S
+        if estimate.settled and unbeaten and estimate.model.clock.exact:
+            wait_s = self._longest_wait_s
         wait_s = min(wait_s, _MEMORY_WAIT * (self.memory or np.inf) / self._rate)
         if not estimate.shows_time:
             wait_s = max(
