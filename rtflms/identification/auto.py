@@ -292,7 +292,7 @@ class Auto:
 
     def _keep_in_time(self) -> None:
         """Drift may have taken the first lags out of a fixed latency's reach."""
-        if (moved := self._predictor.in_time(self.alignment, self.position)) != self.alignment:
+        if (moved := self._predictor.in_time(self.alignment, self.position)) is not self.alignment:
             self._predictor.move(moved)
             self.bank.expect(self.bank.weights)
             self.bank.inflate_covariance(_DOUBT_MOVED)

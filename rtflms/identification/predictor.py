@@ -25,10 +25,7 @@ class Predictor:
         self._shape, self._timing, self._dc = (audio.samplerate, audio.loudspeakers), timing, dc
         self._aligned = Aligned(self._new_bank, self.alignment_for(estimate, at))
         self._fading: Aligned[KalmanBank] | None = None
-
-    @property
-    def bank(self) -> KalmanBank:
-        return self._aligned.estimator
+        self.bank = self._aligned.estimator
 
     @property
     def alignment(self) -> Alignment:
@@ -56,6 +53,7 @@ class Predictor:
         """
         old, self._dc = copy(self._aligned), self.bank.microphone_dc
         self._aligned.follow(alignment, taps=taps)
+        self.bank = self._aligned.estimator
         if self._timing.even and not self._fading:
             old.estimator = self.bank.copy() if old.estimator is self.bank else old.estimator
             self._fading, old.estimator.frozen = old, True
