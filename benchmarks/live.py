@@ -44,14 +44,18 @@ def resident_mb() -> float:
 
 
 def _measure(seconds: float, in_room: bool, taps: int | None) -> None:
+    import resource
+
     import jack_room
     import numpy as np
     from servers import JACK_DELAY
 
     from rtflms.analysis import Response, misalignment
+    from rtflms.cli.allocator import keep_little
     from rtflms.engine import Session
     from rtflms.settings import Settings
 
+    keep_little()  # as `rtflms live` does
     device, delays, gains = "system", np.zeros((1, 1), int), np.ones((1, 1))
     if in_room:
         device, delays, gains = jack_room.NAME, jack_room.DELAYS, jack_room.GAINS
@@ -82,6 +86,7 @@ def _measure(seconds: float, in_room: bool, taps: int | None) -> None:
     if snapshot.error:
         raise snapshot.error
     core = (time.process_time() - (cpu_began or 0)) / seconds
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     errors, right = [], 0
     for path in snapshot.paths:
         place = path.microphone - 1, path.loudspeaker - 1
@@ -97,7 +102,8 @@ def _measure(seconds: float, in_room: bool, taps: int | None) -> None:
         Row(f"{run}: highest worker load, once settled", 100 * load, "%"),
         Row(f"{run}: the whole process's share of one core", 100 * core, "%", "< 50"),
         Row(f"{run}: memory growth, once settled", latest_mb - settled_mb, "MB", "< 10"),
-        Row(f"{run}: memory", latest_mb, "MB", "< 1000" if in_room else "< 300"),
+        Row(f"{run}: memory", latest_mb, "MB"),
+        Row(f"{run}: peak memory", peak_mb, "MB", "< 1000" if in_room else "< 300"),
         Row(f"{run}: snapshots", snapshots / (1 - _SETTLED_SHARE) / seconds, "a second", ">= 30"),
         Row(f"{run}: paths with the right delay and polarity", int(right), "", f">= {delays.size}"),
         Row(f"{run}: misalignment, at worst", float(max(errors)), "dB", "< -60"),
