@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from .arrays import Samples
+from .arrays import Samples, aligned_zeros
 from .compiled import kernel
 from .sinc import FULL_BAND, Sinc
 
@@ -16,25 +16,27 @@ _PHASES = 128
 
 @cache
 def _table(sinc: Sinc) -> Samples:
-    return sinc.weights(np.arange(_PHASES + 2)[:, None] / _PHASES).astype(np.float32)
+    """For each phase, the weights and how they change up to the next."""
+    weights = sinc.weights(np.arange(_PHASES + 2)[:, None] / _PHASES)
+    table = aligned_zeros((_PHASES + 1, 2, 2 * sinc.reach), np.float32)
+    table[:, 0], table[:, 1] = weights[:-1], np.diff(weights, axis=0)
+    return table
 
 
 @kernel
 def _interpolate(
     x: Samples, first: int, lag: float, slope: float, start: int, table: Samples, out: Samples
 ) -> None:
-    width = table.shape[1]
+    width = table.shape[2]
     for n in range(len(out)):
         late = lag + slope * (start + n)
         whole = np.ceil(late)
         phase = (whole - late) * _PHASES
-        row, at = np.uint64(phase), np.uint64(start + n - int(whole) - first - width // 2 + 1)
-        low = high = np.float32(0)
+        row, share = np.uint64(int(phase)), np.float32(phase - int(phase))
+        at, total = np.uint64(start + n - int(whole) - first - width // 2 + 1), np.float32(0)
         for j in range(width):
-            sample = x[at + np.uint64(j)]
-            low += sample * table[row, j]
-            high += sample * table[row + np.uint64(1), j]
-        out[n] = low + np.float32(phase - row) * (high - low)
+            total += x[at + np.uint64(j)] * (table[row, 0, j] + share * table[row, 1, j])
+        out[n] = total
 
 
 def resampled(

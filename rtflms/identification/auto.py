@@ -12,7 +12,8 @@ from functools import partial
 import numpy as np
 
 from ..dsp.arrays import Samples
-from ..dsp.signals import TINY, significant_dc, stretch
+from ..dsp.signals import TINY, stretch
+from ..dsp.statistics import significant_dc
 from .alignment.audio import Audio
 from .diagnosis.error_classifier import Powers, State, Usual, classify
 from .estimate import Estimate

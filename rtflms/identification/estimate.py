@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ..dsp.arrays import Samples
-from ..dsp.signals import TINY, energy, stretch
+from ..dsp.signals import TINY, stretch
+from ..dsp.statistics import energy
 from .alignment.clock_map import ClockMap
 from .alignment.extent import best_place, hull
 from .alignment.sweep import Sweep

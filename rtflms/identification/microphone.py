@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..dsp.arrays import Samples
-from ..dsp.signals import significant_dc
+from ..dsp.statistics import significant_dc
 from .alignment.audio import Audio, History
 from .pipeline import Pipeline
 from .schedule import search_wait_s

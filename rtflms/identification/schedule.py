@@ -37,7 +37,8 @@ class Schedule:
     ) -> None:
         self.memory, self._sweep_wait = memory, _SWEEP_WAIT if even else 1 - 1 / LEAST_GROWTH
         self._rate, self._start = samplerate, start
-        self._longest_wait_s = min(max(_WORTHWHILE / samplerate, OPEN_S), (2 - even) * OPEN_S)
+        worthwhile_s = min(max(_WORTHWHILE / samplerate, OPEN_S), 2 * OPEN_S)
+        self._longest_wait_s = OPEN_S if even else worthwhile_s
         self._age_s = (now - start) / samplerate
         self._due_age_s = LEAST_GROWTH * self._age_s
         self._first_look = round(1.5 * TICK_S * samplerate)

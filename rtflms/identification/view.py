@@ -6,8 +6,9 @@ import numpy as np
 
 from ..dsp.arrays import Samples
 from ..dsp.resampler import REACH, resampled
-from ..dsp.signals import TINY, energy, power, regridded, stretch
+from ..dsp.signals import TINY, power, regridded, stretch
 from ..dsp.spectral_matrix import diagonal
+from ..dsp.statistics import energy
 from ..dsp.transform import rfft
 from ..filters.block_penalties import learned_from
 from ..filters.features import Feature

@@ -48,15 +48,6 @@ def test_a_line_keeps_its_power_on_a_coarser_grid():
     assert signals.regridded(line, 65).sum() == pytest.approx(1)
 
 
-def test_measures(rng):
+def test_power(rng):
     x = rng.standard_normal(1001).astype(np.float32) + 1
-    assert signals.energy(x) == pytest.approx(np.sum(x.astype(float) ** 2), rel=1e-5)
-    assert signals.mean(x) == pytest.approx(x.mean(dtype=float), rel=1e-5)
-    assert signals.quantile(x, 0.5) == np.median(x)
     np.testing.assert_allclose(signals.power(x + 2j * x), 5 * x**2, rtol=1e-5)
-
-
-def test_part_of_a_slow_cycle_is_no_dc_offset():
-    bass = np.sin(np.linspace(0, 5 * np.pi, 1000))
-    assert signals.significant_dc(bass) == 0
-    assert signals.significant_dc(0.01 * bass + 0.3) == pytest.approx(0.3, abs=0.002)

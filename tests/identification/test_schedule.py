@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from rtflms.identification.alignment.clock_map import ClockMap
 from rtflms.identification.schedule import Schedule, search_wait_s
 from rtflms.identification.solving.job import OPEN_S, TICK_S
 
@@ -60,3 +61,25 @@ def test_a_solve_of_more_audio_is_affordable_less_soon():
     assert young.is_affordable(9 * RATE + RATE // 2)
     assert not old.is_affordable(9 * RATE + RATE // 2)
     assert old.is_affordable(13 * RATE)
+
+
+@pytest.mark.parametrize(
+    ("rate", "even", "unbeaten", "wait_s"),
+    [
+        (16000, False, True, 16),
+        (48000, False, True, 8),
+        (16000, True, True, 8),
+        (16000, False, False, 8),
+    ],
+)
+def test_a_settled_estimate_waits_longest_at_a_low_rate_with_nothing_to_follow(
+    rate, even, unbeaten, wait_s
+):
+    settled = SimpleNamespace(
+        settled=True, shows_time=True, model=SimpleNamespace(clock=ClockMap())
+    )
+    schedule, now = Schedule(rate, 100 * rate, 0, even=even), 100 * rate
+    while not schedule.is_due(now, settled, unbeaten):
+        now += rate // 4
+        schedule.tick(now, 0.25)
+    assert now == (100 + wait_s) * rate

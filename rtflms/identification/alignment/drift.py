@@ -23,8 +23,9 @@ from scipy import fft
 
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, energy, hann_window, power, regridded, smoothed
+from ...dsp.signals import TINY, hann_window, power, regridded, smoothed
 from ...dsp.spectrogram import stft_parts
+from ...dsp.statistics import energy
 from .clock_map import ClockMap
 from .sweep import Sweep
 

@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import hann_window, loud_part
+from ...dsp.signals import hann_window
 from ...dsp.spectrogram import BandGrid, band_grid, frame_size, spectrogram
+from ...dsp.statistics import loud_part
 from ..estimators.tap_noise import TapNoise
 from .lag_map import LagMap
 from .sweep import Sweep

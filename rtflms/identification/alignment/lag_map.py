@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, centred, dot, energy, hann_window, mean, power, regridded, smoothed
+from ...dsp.signals import TINY, hann_window, power, regridded, smoothed
 from ...dsp.spectrogram import BandGrid, band_grid, cell_power, frame_size, spectrogram
+from ...dsp.statistics import centred, dot, energy, mean
 from ...dsp.transform import fast_size, irfft, rfft
 from .audio import Audio
 from .clock_map import ClockMap

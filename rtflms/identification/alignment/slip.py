@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, filtered, mean, power, sine_window, smoothed
+from ...dsp.signals import TINY, filtered, power, sine_window, smoothed
+from ...dsp.statistics import mean
 from ...dsp.transform import fast_size, irfft, rfft
 from .audio import Audio
 from .clock_map import ClockMap

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, frames, hann_window, medians, power, quantile, stretch
+from ...dsp.signals import TINY, frames, hann_window, power, stretch
 from ...dsp.spectrogram import istft, spectrogram, stft
+from ...dsp.statistics import medians, quantile
 from ...dsp.transform import rfft
 from .lag_map import LagMap
 

@@ -9,8 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ...dsp.arrays import Samples, Spectra
-from ...dsp.signals import TINY, centred, frames, hann_window, power
+from ...dsp.signals import TINY, frames, hann_window, power
 from ...dsp.spectrogram import band_grid
+from ...dsp.statistics import centred
 from ...dsp.transform import rfft
 
 # The least change that counts, in nepers: 0.7 dB.

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples, Spectra
-from ...dsp.signals import TINY, energy, filtered, hann_window, mean, power
+from ...dsp.signals import TINY, filtered, hann_window, power
 from ...dsp.spectrogram import band_grid, stft
+from ...dsp.statistics import energy, mean
 
 LEAST_SHARE = 1e-4
 """Distortion with less of the echo's power, 1% of its amplitude, is not worth a finding."""

@@ -14,7 +14,8 @@ from ...analysis.curve import Column, decibels
 from ...analysis.harmonics import Harmonics
 from ...analysis.spectrum import band_means, log_grid
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, medians, power
+from ...dsp.signals import TINY, power
+from ...dsp.statistics import medians
 from ...dsp.transform import fast_size, irfft, rfft
 
 ORDERS = (2, 3, 4, 5)

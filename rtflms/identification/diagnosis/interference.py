@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, medians, smoothed, stretch
+from ...dsp.signals import TINY, smoothed, stretch
 from ...dsp.spectrogram import band_grid, spectrogram
+from ...dsp.statistics import medians
 
 # The frequencies that are ahead, as multiples of the sweep's, less this many bins of leakage.
 _AHEAD, _LEAKED_BINS = (1.1, 1.85), 2

@@ -9,7 +9,8 @@ import numpy as np
 
 from ...dsp.arrays import Samples
 from ...dsp.history_buffer import HistoryBuffer
-from ...dsp.signals import TINY, centred_energy, energy, mean
+from ...dsp.signals import TINY
+from ...dsp.statistics import centred_energy, energy, mean
 from ..alignment.audio import Audio
 from .coherence import coherence, power_spectra
 from .uncertainty import frequencies

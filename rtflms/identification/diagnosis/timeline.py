@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...dsp.signals import TINY, energy
+from ...dsp.signals import TINY
+from ...dsp.statistics import energy
 from ..alignment.peak import strongest
 from ..estimate import Estimate
 from ..estimators.least_squares import Fit

@@ -8,7 +8,8 @@ taking on whatever gain in the unexcited band a causal path must have.
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, dot
+from ...dsp.signals import TINY
+from ...dsp.statistics import dot
 from .conjugate_gradients import descend
 from .fit import toeplitz_rows
 from .tap_noise import TapNoise

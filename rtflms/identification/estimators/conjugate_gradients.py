@@ -8,8 +8,9 @@ from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, dot, regridded
+from ...dsp.signals import TINY, regridded
 from ...dsp.spectral_matrix import Factors, diagonal, plus_diagonal
+from ...dsp.statistics import dot
 from ...dsp.transform import fast_size, irfft, rfft
 
 # The preconditioner's order is this many times the root of the taps, so that finding it costs

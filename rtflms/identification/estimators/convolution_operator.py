@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples, Spectra
 from ...dsp.compiled import kernel
-from ...dsp.signals import centred, frames, power, regridded, smoothed, stretch
+from ...dsp.signals import frames, power, regridded, smoothed, stretch
 from ...dsp.spectral_matrix import cross_spectra, welch
+from ...dsp.statistics import centred
 from ...dsp.transform import fast_size, irfft, rfft
 
 # Longer segments waste less on their overlap, and shorter ones stay in the processor's cache.

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, centred_energy, energy, power, regridded, smoothed, stretch
+from ...dsp.signals import TINY, power, regridded, smoothed, stretch
 from ...dsp.spectral_matrix import Factors, diagonal, plus_diagonal, product, quadratic
+from ...dsp.statistics import centred_energy, energy
 from ...dsp.transform import fast_size, irfft, rfft
 from .convolution_operator import ConvolutionOperator, Weights
 from .tap_noise import TapNoise

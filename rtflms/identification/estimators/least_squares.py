@@ -4,21 +4,21 @@ The open audio enters exactly. All that came before it is a `Memory`. A block's 
 its noise power, so weighted squares are on the scale of a chi-squared at any signal level.
 """
 
-from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.compiled import kernel
-from ...dsp.signals import TINY, loud_part, quantile, regridded, smoothed
+from ...dsp.signals import TINY, regridded, smoothed
 from ...dsp.spectral_matrix import diagonal, plus_diagonal
+from ...dsp.statistics import loud_part, quantile
 from ..alignment.sweep import Sweep
 from .clicks import AROUND_BLOCKS, clear_clicks
 from .conjugate_gradients import descend
 from .convolution_operator import ConvolutionOperator, Weights
 from .fit import PRIOR_WIDTH, Fit, Memory, energies_of, loading, toeplitz_product, toeplitz_rows
+from .residual import Residual, level, subtract
 from .tones import Tone, find_tones, weighted_spectrum
 
 # Single precision leaves an error this far under the signal, so no block can count for more.
@@ -115,30 +115,6 @@ def solve(
     )
 
 
-@dataclass(frozen=True)
-class _Residual:
-    """What some taps leave, less its DC offset, its steady tones and its clicks."""
-
-    taps: Samples
-    y: Samples
-    """Their prediction."""
-    e: Samples
-    powers: Samples
-    """In each block."""
-    holes: NDArray[np.intp]
-    """The samples that were cleared, and have no weight."""
-    toneless: Samples | None
-    """Its spectrum under the weights of those powers, if tones were sought in it in vain."""
-
-    @property
-    def cleaned(self) -> Samples:
-        """The microphone less the same."""
-        return self.y + self.e
-
-    def spectrum(self, weights: Samples) -> Samples:
-        return weighted_spectrum(self.e, weights) if self.toneless is None else self.toneless
-
-
 class _Problem:
     """One microphone's part of a solve."""
 
@@ -184,12 +160,12 @@ class _Problem:
         usual = min(self.typical(powers, 0.5), _UNEVEN * self.typical(powers, 0.25))
         return self.heard / loudest.clip(usual)
 
-    def residual(self, w: Samples, listen: bool = False) -> _Residual:
+    def residual(self, w: Samples, listen: bool = False) -> Residual:
         """With `listen`, steady tones are sought anew."""
         y = self._operator.predict(w) if w.any() else np.zeros_like(self._d)
         e, (means, powers) = np.empty_like(y), np.empty((2, len(y)), np.float32)
-        _subtract(self._d, y, e, means)
-        _level(e, quantile(means[self.heard], 0.5), self.heard, self._samples, powers)
+        subtract(self._d, y, e, means)
+        level(e, quantile(means[self.heard], 0.5), self.heard, self._samples, powers)
         spectrum = None
         if listen or self._tones:
             weights = self.weights(powers)
@@ -199,13 +175,13 @@ class _Problem:
             for tone in self._tones:
                 tone.remove(e, weights)
             if self._tones:
-                _level(e, 0.0, self.heard, self._samples, powers)
+                level(e, 0.0, self.heard, self._samples, powers)
         holes = (
             np.append(clear_clicks(e, powers), self._missing) if self._declick else self._missing
         )
-        return _Residual(w, y, e, powers, holes, None if self._tones or self._sweep else spectrum)
+        return Residual(w, y, e, powers, holes, None if self._tones or self._sweep else spectrum)
 
-    def unweighted_trial(self, now: _Residual) -> tuple[_Residual, Samples]:
+    def unweighted_trial(self, now: Residual) -> tuple[Residual, Samples]:
         """Tell a talker from echo that is not learned yet. Both make loud blocks.
 
         Only echo goes away in a fit that gives every block one weight. Returns what to go on from,
@@ -221,7 +197,7 @@ class _Problem:
             return trial, trial.powers
         return now, np.minimum(now.powers, trial.powers)
 
-    def divided(self, now: _Residual, ridge: Samples) -> _Residual:
+    def divided(self, now: Residual, ridge: Samples) -> Residual:
         """After spectral division, which is exact at the band's edges, where steps are slow.
 
         A sweep's last moment passes for a click until it is learned, so it is put back.
@@ -260,7 +236,7 @@ class _Problem:
 
     def descend(
         self,
-        now: _Residual,
+        now: Residual,
         block_weights: Samples,
         information: Samples,
         ridge: Samples,
@@ -294,29 +270,6 @@ def heard_blocks(d: Samples) -> NDArray[np.bool_]:
 def _loud(x: Samples) -> range:
     """The samples that hold all that is loud in any row of the reference."""
     return loud_part(x[0] if len(x) == 1 else abs(x).max(axis=0), _LOUD)
-
-
-@kernel
-def _subtract(d: Samples, y: Samples, e: Samples, means: Samples) -> None:
-    for block in range(len(e)):
-        total = np.float32(0)
-        for n in range(e.shape[1]):
-            e[block, n] = d[block, n] - y[block, n]
-            total += e[block, n]
-        means[block] = total / e.shape[1]
-
-
-@kernel
-def _level(
-    e: Samples, offset: float, heard: NDArray[np.bool_], count: int, powers: Samples
-) -> None:
-    """Take an offset out of the first `count` samples where heard, and clear the others."""
-    for block in range(len(e)):
-        total, kept = np.float32(0), heard[block] * min(count - block * e.shape[1], e.shape[1])
-        for n in range(e.shape[1]):
-            e[block, n] = e[block, n] - np.float32(offset) if n < kept else np.float32(0)
-            total += e[block, n] * e[block, n]
-        powers[block] = total / e.shape[1]
 
 
 def _colour(spectrum: Samples, bins: int) -> Samples:

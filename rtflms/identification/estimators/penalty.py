@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...dsp.arrays import Samples, Spectra
-from ...dsp.signals import TINY, energy, power, quantile, regridded, smoothed
+from ...dsp.signals import TINY, power, regridded, smoothed
 from ...dsp.spectrogram import frame_size
+from ...dsp.statistics import energy, quantile
 from ...dsp.transform import fast_size, irfft, rfft
 from ...filters import features
 from ...filters.feature_matrix import Feature, Stencil

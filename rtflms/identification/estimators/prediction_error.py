@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, energy, mean, power, power_of_two, quantile, regridded, smoothed
+from ...dsp.signals import TINY, power, power_of_two, regridded, smoothed
 from ...dsp.spectral_matrix import cross_spectra, diagonal, plus_diagonal
 from ...dsp.spectrogram import istft, stft
+from ...dsp.statistics import energy, mean, quantile
 from ...dsp.transform import irfft, rfft
 from .conjugate_gradients import descend
 from .convolution_operator import ConvolutionOperator, Weights

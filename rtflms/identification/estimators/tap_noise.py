@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import energy, mean, regridded
+from ...dsp.signals import regridded
 from ...dsp.spectrogram import Window, cell_power
+from ...dsp.statistics import energy, mean
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from scipy import fft
 
 from ...dsp.arrays import Samples
 from ...dsp.compiled import inner, kernel
-from ...dsp.signals import TINY, centred, frames, hann_window, power, smoothed, stretch
+from ...dsp.signals import TINY, frames, hann_window, power, smoothed, stretch
+from ...dsp.statistics import centred
 from ...dsp.transform import fast_size, rfft
 from .convolution_operator import ConvolutionOperator
 
@@ -24,18 +25,13 @@ _MOST_TONES = 12
 # What a block counts for while the taps can take up the tone, as when a sweep passes it.
 _ABSORBED = 1e-3
 
-
 Phasors = NDArray[np.complex128]
 
 
 @inner
 def _waves(omega: float, size: int) -> tuple[Samples, complex]:
     """A block of the cosine and of the sine, and the turn from one block to the next."""
-    waves, step, turn = (
-        np.empty((2, size), np.float32),
-        complex(np.cos(omega), np.sin(omega)),
-        1 + 0j,
-    )
+    waves, step, turn = np.empty((2, size), np.float32), np.exp(1j * omega), 1 + 0j
     for n in range(size):
         waves[0, n], waves[1, n], turn = turn.real, turn.imag, turn * step
     return waves, turn
@@ -66,9 +62,8 @@ def _subtract(e: Samples, omega: float, phasors: Phasors) -> None:
 def _wandering(phasors: Phasors, counted: Samples) -> Phasors:
     """A tone's slowly wandering level and phase in each block. Where it is hidden, their mean."""
     parts = np.array([phasors.real * counted, phasors.imag * counted, counted], np.float32)
-    re, im, total = smoothed(parts, _WANDER_BLOCKS) + parts.sum(axis=1)[:, None] * (
-        0.1 / len(counted)
-    )
+    means = parts.sum(axis=1, keepdims=True) / len(counted)
+    re, im, total = smoothed(parts, _WANDER_BLOCKS) + 0.1 * means
     return (re + np.complex128(1j) * im) / (total + np.float32(TINY))
 
 
@@ -97,10 +92,8 @@ def find_tones(
     """
     blocks, size = e.shape
     lines, tones = _lines(weighted_spectrum(e, weights) if spectrum is None else spectrum), []
-    length, played = (
-        fft.next_fast_len(16 * blocks),
-        _played(operator) if operator and lines else None,
-    )
+    length = fft.next_fast_len(16 * blocks)
+    played = _played(operator) if operator and lines else None
     for omega in lines:
         visible = np.ones(blocks, np.float32) if played is None else _visible(played, omega, blocks)
         counted = weights * visible

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...dsp.signals import TINY, centred_energy, filtered
+from ...dsp.signals import TINY, filtered
+from ...dsp.statistics import centred_energy
 from ..alignment.clock_map import ClockMap
 from ..estimate import Estimate
 from ..estimators.tones import line_share

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from ...dsp.arrays import Samples, Spectra
-from ...dsp.signals import TINY, centred_energy, energy, filtered, power, regridded, stretch
+from ...dsp.signals import TINY, filtered, power, regridded, stretch
+from ...dsp.statistics import centred_energy, energy
 from ...dsp.transform import fast_size, irfft, rfft
 from ..diagnosis.band_change import changed_bands
 from ..estimate import Estimate

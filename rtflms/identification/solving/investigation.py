@@ -9,7 +9,8 @@ from enum import Enum
 
 import numpy as np
 
-from ...dsp.signals import TINY, energy
+from ...dsp.signals import TINY
+from ...dsp.statistics import energy
 from ..alignment.clock_map import ClockMap
 from ..alignment.slip import Slip
 from ..alignment.sweep import find_sweep

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import TINY, energy, filtered, frames, regridded, smoothed
+from ...dsp.signals import TINY, filtered, frames, regridded, smoothed
+from ...dsp.statistics import energy
 from ..alignment import extent
 from ..alignment.delay_estimator import strongest_arrival
 from ..alignment.lag_map import LagMap, map_lags

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...dsp.signals import mean
 from ...dsp.spectrogram import frame_size
+from ...dsp.statistics import mean
 from ..alignment import extent
 from ..alignment.clock_map import ClockMap
 from ..alignment.delay_estimator import Arrival, strongest_arrival

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ...dsp.arrays import Samples
-from ...dsp.signals import energy, filtered, mean, power_of_two
+from ...dsp.signals import filtered, power_of_two
+from ...dsp.statistics import energy, mean
 from ..alignment import extent
 from ..alignment.audio import Audio
 from ..alignment.clock_map import ClockMap
