@@ -53,6 +53,13 @@ def test_drift_is_measured_and_corrected(rng, source, rate, ppm):
     assert "dropout" not in codes(result)
 
 
+@pytest.mark.parametrize(("rate", "ppm"), [(22050, 150), (44100, -76)])
+def test_drift_in_the_first_moments_is_no_change_of_path(rng, rate, ppm):
+    x = white(rng, 2, rate)
+    y = scenes.drifting(echo(x, np.array([0.5]), 300), ppm)
+    assert identify(x, y + scenes.noise_under(rng, y, 27), rate).events == ()
+
+
 def test_a_repeating_sweep_shows_its_drift(rng):
     x = np.tile(scenes.sweep(4), 4)
     result = identify(x, scenes.drifting(heard(rng, x, room(rng, 0.1), 500), 80), RATE)

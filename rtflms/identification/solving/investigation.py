@@ -125,6 +125,8 @@ def _explain(
         return slips.reopened(job, known, old, start, slip)
     if trouble.tracked > BETTER * left and heard > _SILENCE_BETTER * left:
         return None
+    if known.start > job.ago(RECENT_S):  # Drift looks like a change until it can be measured.
+        return None
     fresh = acquire(job, old.model.clock, start)
     if not (fresh and fresh.error_since(start) * fresh.optimism < BETTER * left):
         if heard > _SILENCE_BETTER * left or _is_silent(job, old, start):
