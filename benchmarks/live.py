@@ -55,7 +55,7 @@ def _measure(seconds: float, in_room: bool, taps: int | None) -> None:
     from rtflms.engine import Session
     from rtflms.settings import Settings
 
-    keep_little()  # as `rtflms live` does
+    keep_little()  # as `rtflms live --headless` does
     device, delays, gains = "system", np.zeros((1, 1), int), np.ones((1, 1))
     if in_room:
         device, delays, gains = jack_room.NAME, jack_room.DELAYS, jack_room.GAINS

@@ -89,9 +89,9 @@ def run(
         settings = replace(settings, seconds=_default_seconds(source, settings))
     for note in notes_on_idle_flags(settings, typed, paced or in_window):
         say(note)
-    if source == "live":  # It may run for days, and has time to spare.
-        keep_little()
     if not in_window:
+        if source == "live":  # It has time to spare, which the window has not.
+            keep_little()
         return _run_in_terminal(source, settings, files, outputs, paced, as_json)
     snapshot = _run_in_window(source, settings, files, outputs, demo=paced and not (out or as_json))
     return _conclude(snapshot, as_json) if snapshot else 0
