@@ -99,7 +99,8 @@ def test_memory_stays_flat():
         stream.process(x, d)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert np.median(sizes[28:]) < np.median(sizes[16:28]) + 100_000
+    for extreme in (min, max):  # It rises and falls with the solves.
+        assert extreme(sizes[28:]) < extreme(sizes[16:28]) + 100_000
 
 
 @pytest.mark.parametrize("length", [0, 1, 50, 2000])
