@@ -82,7 +82,8 @@ _OPTIONS = {
 kernel: Any = jit(**_OPTIONS)
 """For signal processing. Fast-math leaves out `nnan` and `ninf`, so comparisons keep their meaning.
 
-A kernel calls only kernels of its own file: numba's cache does not notice a change in another.
+numba's cache does not notice a change in another file. So a kernel calls only those of its own,
+and `columnwise` steps, after an edit to which its cache must be deleted.
 """
 inner: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
 """For a part of a kernel that Python never calls. It compiles sooner, and is cached with it."""

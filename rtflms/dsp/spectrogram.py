@@ -79,7 +79,8 @@ def spectrogram(signal: Samples, size: int) -> Samples:
     """The power in each frame and bin, under the Hann window."""
     out, at = np.empty((len(_frame_numbers(signal, size)), size // 2 + 1), np.float32), 0
     for part in stft_parts(signal, size, hann_window):
-        at += len(power(part, out[at : at + len(part)]))
+        power(part, out[at : at + len(part)])
+        at += len(part)
     return out
 
 

@@ -79,7 +79,7 @@ def _microphone_alone(audio: Audio, estimate: Estimate, start: int, stop: int) -
     d, window = audio.microphone(start, stop), estimate.model.window
     if not (others := [row for row in range(audio.loudspeakers) if row != audio.loudspeaker]):
         return d
-    x = audio.references(estimate.model.clock, start - window[-1], stop - window.start)
+    x = audio.under(estimate.model.clock, window, start, stop)
     return d - filtered(x[others], estimate.taps[others])
 
 

@@ -126,6 +126,10 @@ class Audio:
         """The same with a row for each."""
         return self._aligned(slice(None), clock, start, stop)
 
+    def under(self, clock: ClockMap, lags: range, start: int, stop: int) -> Samples:
+        """The references that taps at these lags need, to predict the microphone's samples."""
+        return self.references(clock, start - lags[-1], stop - lags.start)
+
     def reachable(self, clock: ClockMap, first: int, stop: int) -> int:
         """`stop`, or else as far as taps that begin at lag `first` have their reference."""
         return min(stop, self.known.stop - lead(clock, first, stop))

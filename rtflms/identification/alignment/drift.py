@@ -48,7 +48,7 @@ _CLEAR = 10.0
 # A sweep's taps also take up the drift during a decay, which turns high frequencies too far.
 _SWEEP_BINS = 100
 # A correction is taken no more than this many times over.
-_MOST_STEPS = 4.0
+_MOST_TIMES = 4.0
 # A residual of -35 dB.
 _ON_PEAK = 3e-4
 _SCANNED_BANDS, _NEWTON_STEPS = 40, 4
@@ -68,7 +68,7 @@ class Correction:
         """Where corrections that shrink as this one has would end. Taps take up part of each."""
         if not 0 < self.step * before.step < before.step**2:
             return self
-        further = self.step * (min(before.step / (before.step - self.step), _MOST_STEPS) - 1)
+        further = self.step * (min(before.step / (before.step - self.step), _MOST_TIMES) - 1)
         clock = self.clock.through(
             self.pivot, self.clock.lag(self.pivot), self.clock.slope + further
         )

@@ -1,6 +1,5 @@
 """What the filters' errors say of the steady estimate, as a pure function of their powers."""
 
-from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -43,7 +42,7 @@ class Powers(NamedTuple):
     trackers: tuple[float, ...]
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Powers":
+    def of(cls, values: list[float]) -> "Powers":
         reference, microphone, predicted, output, error, *trackers = values
         return cls(reference, microphone, predicted, output, error, tuple(trackers))
 

@@ -75,8 +75,9 @@ def _predicts(job: Job, estimate: Estimate) -> bool:
     if not estimate.shows_time or stop - start < audio.samples(RECENT_S):
         return False
     d = audio.microphone(start, stop)
-    y = filtered(audio.references(clock, start - window[-1], stop - window.start), estimate.taps)
+    y = filtered(audio.under(clock, window, start, stop), estimate.taps)
     left, heard = centred_energy(d - y), centred_energy(d)
+    # The first test spares the second one's transform.
     return left < BETTER * heard and left < BETTER * heard * (1 - line_share(d))
 
 

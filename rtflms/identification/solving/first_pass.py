@@ -108,8 +108,8 @@ def _by_break(job: Job, known: Knowledge, estimate: Estimate) -> Knowledge:
 
 def _signals(job: Job, estimate: Estimate) -> tuple[Samples, Samples]:
     """The reference and the microphone that a fit was made from."""
-    model, window = estimate.model, estimate.model.window
-    x = job.audio.references(model.clock, model.start - window[-1], estimate.stop - window.start)
+    model = estimate.model
+    x = job.audio.under(model.clock, model.window, model.start, estimate.stop)
     return x, job.audio.microphone(model.start, estimate.stop)
 
 

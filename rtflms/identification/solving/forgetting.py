@@ -38,7 +38,7 @@ def find_change(job: Job, estimate: Estimate) -> BandChange | None:
     d = audio.microphone(start, stop)
     if not _is_usual(d, estimate.fit.microphone):
         return None
-    x = audio.references(clock, start - window[-1], stop - window.start)
+    x = audio.under(clock, window, start, stop)
     y = filtered(x, estimate.fit.taps)  # The penalty lowers the gain of a weak band.
     found = changed_bands(y, d, partial(_unsure, estimate, x), estimate.frame)
     return found and BandChange((start + stop) // 2, *found)

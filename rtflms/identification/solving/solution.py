@@ -46,7 +46,7 @@ def open_audio(audio: Audio, model: Model, stop: int) -> tuple[ConvolutionOperat
 def _operator(audio: Audio, clock: ClockMap, lags: range, heard: range) -> ConvolutionOperator:
     block = block_size(audio.samplerate)
     blocks = -(-len(heard) // block)
-    x = audio.references(clock, heard.start - lags[-1], heard.start + blocks * block - lags.start)
+    x = audio.under(clock, lags, heard.start, heard.start + blocks * block)
     return ConvolutionOperator(x, len(lags), blocks, block)
 
 
